@@ -14,9 +14,10 @@ from kon.index.entry import ADR, Entry
 from kon.index.reports import Head
 from kon.record.build import build_of
 from kon.record.names import verification_path
+from kon.text.regex import lazy_regex
 from kon.text.strings import one_line
 
-_TELLS_NOTHING = re.compile(
+_TELLS_NOTHING = lazy_regex(
     r"[._]?(docs?|documentation|src|source|packages|content|arch|archived?|superseded|deprecated"
     r"|.*(\bm?adrs?\b|decision|architect|design|records).*)",
     re.IGNORECASE,

@@ -16,11 +16,12 @@ from kon.record.model import Record, Seat, Settings
 from kon.record.turn import Turn
 from kon.text import escape
 from kon.text.markdown import Page, plain, plain_with_code
+from kon.text.regex import lazy_regex
 from kon.text.strings import plural
 
-_SENTENCE = re.compile(r"[.!?。]|(\S+ ){5}")  # tells a sentence from a label such as "Summary"
+_SENTENCE = lazy_regex(r"[.!?。]|(\S+ ){5}")  # tells a sentence from a label such as "Summary"
 # A label, which is dropped, or the start of a sentence, which is kept.
-_MINORITY = re.compile(
+_MINORITY = lazy_regex(
     r"(the )?(minority|dissent)\w*( \w+)?(?:[:.] ?|$)|(?=(the |a )?(minority|dissent))", re.I
 )
 

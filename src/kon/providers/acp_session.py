@@ -75,6 +75,7 @@ class AgentSession:
         """Start the agent's process, and agree on the protocol."""
         # Found first, because the agent's own PATH and directory are not ours.
         program = Path(shutil.which(command[0]) or command[0]).absolute()
+        sdk = asyncio.get_running_loop().run_in_executor(None, _sdk)  # loads while agents start
         try:
             self._child = await Child.spawn(
                 [str(program), *command[1:]], environment(self._folder), self._folder
@@ -83,7 +84,7 @@ class AgentSession:
             raise ModelError(
                 f"The agent {self._name} could not start `{command[0]}`: {error.strerror}."
             ) from None
-        self._rpc = await asyncio.to_thread(_sdk)  # it loads while the agents start
+        self._rpc = await sdk
         self._connection = self._rpc.Connection(self._handle, self._child.stdin, self._child.stdout)
         offer = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
         hello = {"protocolVersion": _PROTOCOL_VERSION, "clientCapabilities": offer}

@@ -9,8 +9,10 @@ import sys
 from asyncio.subprocess import SubprocessStreamProtocol
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import psutil
+if TYPE_CHECKING:
+    import psutil  # slow to import, and needed only at the end
 
 _LONGEST_LINE = 64 * 2**20  # an agent reports a whole file that it read as one line
 _STDERR_KEPT = 8192
@@ -113,11 +115,19 @@ class Child(SubprocessStreamProtocol):
             else:
                 os.killpg(self._process.get_pid(), number)
         for process in self._descendants:
-            with contextlib.suppress(psutil.Error):
-                process.send_signal(number)
+            _send(process, number)
 
 
-def _descendants_of(pid: int) -> list[psutil.Process]:
+def _send(process: "psutil.Process", number: int) -> None:
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        process.send_signal(number)
+
+
+def _descendants_of(pid: int) -> list["psutil.Process"]:
+    import psutil
+
     try:
         return psutil.Process(pid).children(recursive=True)
     except psutil.Error:

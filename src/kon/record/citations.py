@@ -12,32 +12,33 @@ from kon.record.places import CITED_LINES
 from kon.text.escape import code_spans
 from kon.text.markdown import Page, without_html_comments
 from kon.text.paths import looks_like_file
+from kon.text.regex import lazy_regex
 
-_WHOLE = re.compile(rf"([^\n:`]{{1,400}}){CITED_LINES}")
-_OPENING = re.compile(rf"`+ ?([^\s:`]{{1,400}}){CITED_LINES}(?=[,:]?\s|,\d)")
-_BARE = re.compile(
+_WHOLE = lazy_regex(rf"([^\n:`]{{1,400}}){CITED_LINES}")
+_OPENING = lazy_regex(rf"`+ ?([^\s:`]{{1,400}}){CITED_LINES}(?=[,:]?\s|,\d)")
+_BARE = lazy_regex(
     rf"(?<![\w./@+\\~-])(?!//)((?:[\w./@+-]|\\_){{1,400}}+){CITED_LINES}(?![^\W_]|_+[^\W_]|/|\.\d|-[a-z])"
 )
-_GAP = re.compile(r"[*_]{0,2}\)?[ \t]{0,12}[:—–-]?\s{0,12}\(?")
-_ANOTHER = re.compile(r"(?=[^:]*[./])[\w./@+\[\]-]+:L?[\d,L–-]+")
-_CANDIDATE = re.compile(r":L?\d")
+_GAP = lazy_regex(r"[*_]{0,2}\)?[ \t]{0,12}[:—–-]?\s{0,12}\(?")
+_ANOTHER = lazy_regex(r"(?=[^:]*[./])[\w./@+\[\]-]+:L?[\d,L–-]+")
+_CANDIDATE = lazy_regex(r":L?\d")
 _PATH = r"(?<![\w./@+\\~:`-])(?P<tick>`?)(?P<path>(?:[\w./@+-]|\\_){0,400}\w)"
 _RANGE = r"(?P<first>\d{1,9})(?:(?:[-–]L?| to )(?P<last>\d{1,9}))?(?!\w|[.,]\d)"
 # `a.py#L9`, "a.py, line 9", "a.py (line 9)" and "line 9 of a.py"
 _IN_WORDS = (
-    re.compile(rf"{_PATH}#L{_RANGE}(?P=tick)"),
-    re.compile(rf"{_PATH}(?P=tick),? (?:at |on )?[Ll]ines? {_RANGE}"),
-    re.compile(rf"{_PATH}(?P=tick) \([Ll]ines? {_RANGE}\)"),
-    re.compile(rf"\b[Ll]ines? {_RANGE} (?:of|in) {_PATH}(?P=tick)"),
+    lazy_regex(rf"{_PATH}#L{_RANGE}(?P=tick)"),
+    lazy_regex(rf"{_PATH}(?P=tick),? (?:at |on )?[Ll]ines? {_RANGE}"),
+    lazy_regex(rf"{_PATH}(?P=tick) \([Ll]ines? {_RANGE}\)"),
+    lazy_regex(rf"\b[Ll]ines? {_RANGE} (?:of|in) {_PATH}(?P=tick)"),
 )
 # What comes before a place in a pasted log: a time, a level, a stack frame, or talk of a log.
-_LOG = re.compile(
+_LOG = lazy_regex(
     r"\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAIL)\b|\bcaller\W"
     r"|\bat [\w.$<>]+ ?\(|(?i:\b(?:logs?|logged|trace|traceback|panic|stderr)\b)"
 )
 # Two patterns, since `re` scans far faster for one that starts with a literal.
-_ANCHOR_CANDIDATE = re.compile(r"#L\d")
-_LINE_CANDIDATE = re.compile(r"ines? \d")
+_ANCHOR_CANDIDATE = lazy_regex(r"#L\d")
+_LINE_CANDIDATE = lazy_regex(r"ines? \d")
 
 
 @dataclass(frozen=True)
@@ -185,9 +186,10 @@ def _with_colon(run: str) -> Iterator[_Found]:
         path = match[1]
         if path.isdecimal():  # a time of day
             continue
-        if match.re is _OPENING:
+        pattern = match.re.pattern
+        if pattern == _OPENING.pattern:
             start = match.start(1)
-        if match.re is _BARE and run.startswith("_", end):  # emphasis
+        if pattern == _BARE.pattern and run.startswith("_", end):  # emphasis
             path = path.lstrip("_")
             start += len(match[1]) - len(path)
         gap = _GAP.match(run, end)
@@ -196,7 +198,7 @@ def _with_colon(run: str) -> Iterator[_Found]:
         if quote_at in starts and _ANOTHER.fullmatch(quote):
             quote, quote_end = "", 0  # the next citation, not this one's quote
         first, last = int(match[2]), int(match[3] or match[2])
-        yield _Found(path, first, last, start, end, match.re is not _WHOLE, quote, quote_end)
+        yield _Found(path, first, last, start, end, pattern != _WHOLE.pattern, quote, quote_end)
 
 
 def _in_words(run: str) -> Iterator[_Found]:

@@ -4,17 +4,19 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import MISSING, fields, replace
+from functools import lru_cache
 from typing import Any
 
 import yaml
 
 from kon.record.format import ALL_FORMATS, PROTOCOL_FORMATS
 from kon.record.model import FORMAT, Seat, Settings
+from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_FRONT_MATTER, MAX_SEATS, size_in_words
 from kon.text.yaml import convert, load
 
-_FRONT = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_VERSION = re.compile(r"^[\"']?kon[\"']?[ \t]*:\s*[\"']?(\d{1,20}(?:\.\d{1,9})?)?", re.MULTILINE)
+_FRONT = lazy_regex(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_VERSION = lazy_regex(r"^[\"']?kon[\"']?[ \t]*:\s*[\"']?(\d{1,20}(?:\.\d{1,9})?)?", re.MULTILINE)
 
 
 def split(text: str) -> tuple[str | None, str]:
@@ -30,6 +32,7 @@ def is_kons(front: str | None) -> bool:
     return front is not None and _VERSION.search(front) is not None
 
 
+@lru_cache(maxsize=1)  # a run reads the same ones again for each reply
 def read_settings(front: str) -> Settings:
     """Read the settings, ignoring unknown keys. Raises ValueError with the cause."""
     if len(front.encode(errors="replace")) > MAX_FRONT_MATTER:

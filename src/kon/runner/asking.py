@@ -6,36 +6,35 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kon.errors import ContextOverflow, ModelError
 from kon.forms.accept import Reading, accept
 from kon.forms.base import fault
 from kon.forms.structured import as_markdown, extract_json, finished
-from kon.index import store
 from kon.protocols.steps import Ask
 from kon.providers.base import Message, Reply, Request, Traits
 from kon.providers.faults import ToolsRefused, timeout_fault
 from kon.record.finding import Finding
 from kon.record.model import Record, Seat
 from kon.record.turn import Turn
+from kon.runner import preload
 from kon.runner.cost import Meter, OverBudget, Price, price_of
 from kon.runner.options import RunOptions
 from kon.runner.pool import BackendPool
 from kon.runner.prompts import CHARS_PER_TOKEN, Prompt, Prompts
 from kon.runner.tools import tools_for
-from kon.storage import commit
-from kon.storage.config import Config
 from kon.storage.debate import DebateStore, now, provenance
 from kon.storage.seat_files import SeatFiles
 from kon.storage.spool_entries import Attempt, SavedReply
+from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_FILE, one_line, plural, size_in_words
 
 REASKS = 2
 COMPACT_MAX_TOKENS = 1_600
 _TOKENS_PER_ROW = 120  # of a small model's verification
 _SQUEEZES = (1, 2, 6)  # how many times smaller each try makes a prompt that does not fit
-_PRELOAD_DELAY = 0.5  # seconds by which a request has left, so that an import cannot delay it
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_JSON_STRING = lazy_regex(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 
 
 def spool_key(record: Record, ask: Ask) -> str:
@@ -236,9 +235,8 @@ class Asker:
         patience = min(request.patience, seconds * 0.75)
         request = replace(request, on_output=on_output, on_lost=on_lost, patience=patience)
         loop = asyncio.get_running_loop()
-        preload = loop.call_later(
-            _PRELOAD_DELAY, loop.run_in_executor, None, _preload, ask.seat, config
-        )
+        load = partial(preload.preload, ask.seat, config, self.prompts.renderer)
+        loading = loop.call_later(preload.DELAY, loop.run_in_executor, None, load)
         try:
             async with asyncio.timeout(seconds) as limit:
                 reply = await backend.ask(request)
@@ -250,7 +248,7 @@ class Asker:
                 raise OverBudget(f"Stopped {ask.seat.name} before it passed --max-cost.") from None
             raise timeout_fault(backend, seconds) from None
         finally:
-            preload.cancel()
+            loading.cancel()
         if len(reply.text) > MAX_FILE:
             raise ModelError(f"Its reply is over the limit of {size_in_words(MAX_FILE)}.")
         return reply
@@ -285,10 +283,3 @@ class Asker:
 def _tokens_in(messages: Sequence[Message]) -> int:
     """An estimate, for where the server has not counted."""
     return sum(len(message.text) for message in messages) // CHARS_PER_TOKEN
-
-
-def _preload(seat: Seat, config: Config) -> None:
-    """Import what the end of a turn or a run needs while the model thinks, not afterwards."""
-    commit.preload()
-    store.preload()
-    price_of(seat.model, config)

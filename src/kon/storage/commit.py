@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import time
 from collections.abc import Sequence
 from importlib import import_module
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from kon.errors import GitError, NotCommitted, UsageError
 from kon.storage.repo import Repo, literal
+from kon.text.regex import lazy_regex
 
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",
@@ -22,7 +22,7 @@ _UNDER_WAY = {
     "sequencer": "cherry-pick or revert",
 }
 _LOCK_WAIT = 4.0
-_LOCK = re.compile(r"(/[^\n]*/(?:index|HEAD|refs/\S+)\.lock)\b")
+_LOCK = lazy_regex(r"(/[^\n]*/(?:index|HEAD|refs/\S+)\.lock)\b")
 _COMMITTER = "locks/committer"  # holds the process ID of a `git commit` that has not ended
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -81,6 +82,7 @@ class SeatFiles:
     ) -> None:
         self.sources, self.commit, self.scrub = sources, commit, scrub
         self._under = tuple(under)
+        self._exporting = threading.Lock()
         try:
             # Each pattern stands alone, so that a repository's `!` cannot undo the user's.
             self._excluded = GitIgnoreSpec.from_lines(p for p in exclude if not p.startswith("!"))
@@ -195,8 +197,17 @@ class SeatFiles:
 
     def export(self, folder: Path) -> None:
         """Write the text files into an empty folder."""
-        for path in self.paths():
-            if (lines := self.lines(path)) is not None:
+        with self._exporting:  # the seats of a wave all ask at once
+            for path, packed in self._packed_texts.items():
                 target = folder / path
                 target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_text("\n".join(lines) + "\n", encoding="utf-8")
+                target.write_bytes(zlib.decompress(packed))
+
+    @cached_property
+    def _packed_texts(self) -> dict[str, bytes]:
+        """Each text file, compressed. It is kept, since removing credentials takes a long time."""
+        texts = {}
+        for path in self.paths():
+            if (lines := self.lines(path)) is not None:
+                texts[path] = zlib.compress(("\n".join(lines) + "\n").encode(), level=1)
+        return texts

@@ -3,11 +3,12 @@
 Pins store these tokens, so a change here must still find the pins that are on record.
 """
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_TOKEN = re.compile(r'"[^"\s]*"|\w+|[^\s;]')
+from kon.text.regex import lazy_regex
+
+_TOKEN = lazy_regex(r'"[^"\s]*"|\w+|[^\s;]')
 _CLOSERS = frozenset(")]}")
 _SIGNS = frozenset("([{,|") | _CLOSERS
 
