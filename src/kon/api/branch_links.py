@@ -1,7 +1,6 @@
 """Where the summary's citations are on the web."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 
 from kon.history.digest_types import BuildDigest
@@ -66,7 +65,7 @@ class Linker:
             mention = Mention(each.path, CITES, each.first, each.last, each.quote, name)
             if found := self._follow(mention, record):
                 commit, (path, first, last) = found
-                if url := self._url(commit, replace(each, path=path, first=first, last=last)):
+                if url := self._url(commit, each._replace(path=path, first=first, last=last)):
                     links[each.place] = url
         return links
 

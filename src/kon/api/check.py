@@ -9,7 +9,7 @@ from kon.api import commitments, lookup
 from kon.errors import Refused, UsageError
 from kon.history import edits
 from kon.history.approvals import stale_in_history, stale_on_branch
-from kon.history.branch import Branch, branch_from, snapshot_at
+from kon.history.branch import Branch, snapshot_at
 from kon.history.branch_copies import copies_on
 from kon.history.checking import check_since
 from kon.history.duplicate_ids import duplicate_ids
@@ -57,15 +57,12 @@ def check(
     repo: Repo,
     wanted: Sequence[str] = (),
     *,
-    base: str | None = None,
+    branch: Branch | None = None,
     allow_open: bool = False,
     require_decided: bool = False,
     tally: Tally | None = None,
 ) -> tuple[list[str], list[Finding]]:
     """Check records, and return their paths and findings. Citations are counted in `tally`."""
-    branch = None
-    if base is not None:
-        branch = branch_from(repo, base)
     if branch and not wanted and not _changes_a_record(branch):
         return [], []
     paths = select(repo, wanted, branch)

@@ -71,7 +71,7 @@ def check_all(
             paths, findings = check.check(
                 repo,
                 records,
-                base=base,
+                branch=branch,
                 allow_open=allow_open,
                 require_decided=require_decided,
                 tally=tally,

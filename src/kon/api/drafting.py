@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kon.api import audit, lookup
 from kon.api.importing import Imported, imported
@@ -40,8 +41,7 @@ class Draft:
     notes: tuple[str, ...]  # warnings for the user
 
 
-@dataclass(frozen=True)
-class DryRun:
+class DryRun(NamedTuple):
     """What a debate would ask and send, if it were started."""
 
     draft: Draft
@@ -101,10 +101,11 @@ def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
     context = _context(repo, config, motion, notes)
     if not context and git.has_uncommitted_code(repo):
         notes.append("Seats see only what is committed. Add uncommitted work with --context FILE.")
-    paths = []
+    precedent = []
     if audit.listing(repo).entries:
         paths = _files_concerned(repo, config, code_commit, settings, task)
-    precedent = [scrub(p, config) for p in audit.precedent(repo, task, paths, settings.supersedes)]
+        lines = audit.precedent(repo, task, paths, settings.supersedes)
+        precedent = [scrub(line, config) for line in lines]
     title = title or "Untitled"
     if title.endswith("…") and PROTOCOL_FORMATS[settings.protocol].has_plan:
         title = ""  # the plan will have a whole one

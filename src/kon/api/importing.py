@@ -1,8 +1,8 @@
 """Reading a team's own document for `design --plan`, and making it the first version of a plan."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kon.adr.paths import is_marked
 from kon.errors import UsageError
@@ -30,8 +30,7 @@ _NO_TITLE = lazy_regex(
 )
 
 
-@dataclass(frozen=True)
-class Imported:
+class Imported(NamedTuple):
     """A document, ready to be the first turn of a record."""
 
     title: str

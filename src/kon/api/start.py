@@ -3,8 +3,9 @@
 Nothing reaches the work tree until there is a turn, or a person is awaited.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kon import protocols
 from kon.api import audit, turns
@@ -44,8 +45,7 @@ class Confirm:
         """A new debate has passed every check, and is about to run."""
 
 
-@dataclass(frozen=True)
-class Started:
+class Started(NamedTuple):
     """The debate that a start opened, or went on with."""
 
     debate: DebateStore

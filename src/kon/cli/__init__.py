@@ -113,7 +113,7 @@ def cli(error_file: str | None) -> None:
 
 def main() -> None:
     """Set up the streams, and run the command."""
-    gc.set_threshold(100_000)  # parsing makes many short-lived objects, and no cycles
+    gc.set_threshold(500_000)  # parsing makes many short-lived objects, and no cycles
     # A stream that was closed before kon started is None.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from kon import rules
 from kon.errors import Refused
@@ -26,14 +26,14 @@ from kon.rules.evidence import mend
 from kon.rules.upgrade import enforce
 from kon.text.markdown import SHIELD_END, SHIELD_START, Block, Page
 from kon.text.regex import lazy_regex
-from kon.text.strings import tidy
+from kon.text.strings import MAX_FILE, tidy
 
 _ODD_SPACE_IN_HEADING = lazy_regex(r"(?m)^(#{1,6})(?![ \t])[^\S\n]")
 _FENCED = lazy_regex(r"(?:[^\n]{0,80}:\n+)?```(?:markdown|md) *\n(.*)\n```", re.I | re.S)
+_FAR_FROM_FULL = MAX_FILE // 10  # characters; nearer its limits, a record is always checked whole
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """The result of validating a reply. The turn is None if any finding is an error."""
 
     turn: Turn | None
@@ -69,6 +69,9 @@ def accept(
         reply = escaped(mended, document)
     turn = form.read(record, ask, blank, reply, findings)
 
+    if form.stands_alone and len(text) + len(reply) < _FAR_FROM_FULL:
+        text = _before_turns(text, record)  # or each reply of a panel has all the others read again
+        record, _ = parse(text, record.path)
     reported = {finding.rule for finding in findings if finding.severity == "error"}
     try:
         after, _ = parse(append(text, [turn], record.path), record.path)
@@ -93,6 +96,13 @@ def normalised(reply: str, record: Record, ask: Ask) -> str:
     if ask.answering:
         return response_table.move_to_front(_without_frame(reply, record, ask))
     return reply
+
+
+def _before_turns(text: str, record: Record) -> str:
+    """A record's text, as it was before its first turn."""
+    if not record.turns:
+        return text
+    return "\n".join(text.split("\n")[: record.turns[0].line - 1])
 
 
 def _document_revised(record: Record, ask: Ask) -> str:

@@ -108,6 +108,7 @@ ARGUMENT = Form(
     normalise=demote_title,
     compact_schema=_compact_argument_schema,
     from_json=_argument_from_json,
+    stands_alone=True,
 )
 SYNTHESIS = Form(
     name="synthesis",
@@ -116,4 +117,5 @@ SYNTHESIS = Form(
     normalise=demote_title,
     compact_schema=_compact_synthesis_schema,
     from_json=_synthesis_from_json,
+    stands_alone=True,
 )

@@ -41,6 +41,8 @@ class Form:
     needs_plan_code: bool = False
     # Whether `kon submit` adds to the reply what was edited in the plan's file.
     takes_plan_edits: bool = False
+    # Whether no rule compares such a turn with the others, so that it can be checked without them.
+    stands_alone: bool = False
 
     @property
     def template(self) -> str:

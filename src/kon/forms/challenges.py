@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from kon.forms.base import Form, advice, fault
 from kon.forms.json_fields import JsonObject, as_list, as_objects, as_text, paragraph, without_label
@@ -47,8 +48,7 @@ _COMPACT_OPENINGS = {
 }
 
 
-@dataclass(frozen=True)
-class _Points:
+class _Points(NamedTuple):
     """Reads and writes a list of points, which kon numbers after those already in the record."""
 
     letter: str  # of their IDs

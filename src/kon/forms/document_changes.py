@@ -1,7 +1,6 @@
 """Revising an imported document with a reply's sections. All else in it stays as typed."""
 
 import re
-from dataclasses import replace
 from difflib import SequenceMatcher
 
 from kon.forms.base import fault
@@ -117,7 +116,7 @@ def _with_parts(document: str, given: list[Part], faults: list[Finding]) -> str:
                 result[place][-1] = _rewritten(parts[place], new)
             elif not _has_children(given, index) and (parts[place].body or slot > place + 1):
                 for gone in range(place, slot):
-                    result[gone][-1] = replace(parts[gone], heading=[], lines=[])
+                    result[gone][-1] = parts[gone]._replace(heading=[], lines=[])
         levels.append(level)
         slots.append(slot)
     lines: list[str] = []
@@ -198,14 +197,14 @@ def _rewritten(old: Part, new: Part) -> Part:
     """The old part with the new one's text."""
     if new.name.casefold() not in (old.name.casefold(), old.label.casefold(), OPENING):
         first = old.heading[0].replace(_heading_text(old), _heading_text(new), 1)
-        old = replace(old, heading=[first, *old.heading[1:]])
+        old = old._replace(heading=[first, *old.heading[1:]])
     if same_text(old.body, new.body) and not DEFINITION.search(new.body):
         return old
     body = _as_typed(old.body, _with_unseen(old.body, new.body))
     if not old.body:
-        return replace(old, lines=_spaced(body))
+        return old._replace(lines=_spaced(body))
     before, _, after = "\n".join(old.lines).partition(old.body)
-    return replace(old, lines=f"{before}{body}{after}".split("\n"))
+    return old._replace(lines=f"{before}{body}{after}".split("\n"))
 
 
 def _with_unseen(old: str, new: str) -> str:

@@ -52,7 +52,7 @@ def checked_ruling(record: Record, reply: str, faults: list[Finding]) -> str:
         count = sum(not is_placeholder(item) for item in items)
         if count != wanted:
             faults.append(fault(f"`### {title}` must list {wanted}, and lists {count}."))
-    return write_ruling(replace(ruling, option=escape.literal(option or "")))
+    return write_ruling(ruling._replace(option=escape.literal(option or "")))
 
 
 def _read(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kon.history.branch import Branch, snapshot_at
 from kon.history.snapshot import Snapshot, snapshot_of
@@ -13,8 +13,7 @@ from kon.storage.sources import GitSources
 _ALL = -1  # as git's limit on a number of commits
 
 
-@dataclass(frozen=True)
-class BranchCopies:
+class BranchCopies(NamedTuple):
     """Every copy of a record that the branch's base or one of its commits holds, oldest first."""
 
     kept: Mapping[str, list[Snapshot]]  # by the path that the debate has now

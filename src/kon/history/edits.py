@@ -2,9 +2,8 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kon.history.snapshot import FRONT, RecordPart, Snapshot, hash_of
 from kon.record.finding import Finding
@@ -17,8 +16,7 @@ RULE = "history-rewritten"
 REMOVED = "removed"  # in an amendment, in place of a hash
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """One part of a record (front matter, task or turn) that differs from an earlier copy."""
 
     how: Literal["changed", "removed", "inserted", "moved"]

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from dataclasses import replace
 from typing import TypedDict
 
 from kon.errors import Refused, UsageError
@@ -82,7 +81,7 @@ def _numbered(record: Record) -> list[Version]:
     for version in versions(record):
         if found and not version.turn.is_new_version:
             intact = found[-1].intact and version.intact
-            version = replace(found.pop(), text=version.text, intact=intact)
+            version = found.pop()._replace(text=version.text, intact=intact)
         found.append(version)
     return found
 

@@ -4,9 +4,8 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from kon.record import front
 from kon.record.headings import title_of
@@ -20,8 +19,7 @@ from kon.text.reformatted import gist
 FRONT, TASK = "front", "task"
 
 
-@dataclass(frozen=True)
-class RecordPart:
+class RecordPart(NamedTuple):
     """The front matter, the title with the task, or one turn."""
 
     key: str  # FRONT, TASK, or a turn's ID: the same in every copy
@@ -55,8 +53,7 @@ class RecordPart:
         return gist(self.source), [challenge.id for challenge in raised]
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     """A record as one commit, one side of a merge or the work tree has it."""
 
     text: str

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from kon.errors import UsageError
 from kon.protocols.votes import normal
@@ -26,8 +27,7 @@ class Panel:
     converge: bool = False
 
 
-@dataclass(frozen=True)
-class Seating:
+class Seating(NamedTuple):
     """What a protocol needs from the flags and the config in order to fill its seats."""
 
     # Turns `PROVIDER[:MODEL][,key=value]…` into a seat. Given nothing, it uses the default model.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from kon.record.commitments import Commitment
 from kon.record.format import TURN_KINDS, Kind
@@ -45,8 +46,7 @@ class Done:
 Step = Wave | Turn | Done
 
 
-@dataclass(frozen=True)
-class Conclusion:
+class Conclusion(NamedTuple):
     """What a record decided, as plain text."""
 
     decision: str = ""

@@ -2,12 +2,12 @@
 
 import shutil
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from kon.providers.base import Access
 
 
-@dataclass(frozen=True)
-class _Known:
+class _Known(NamedTuple):
     """How an agent is started and installed."""
 
     command: str

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from kon.errors import ModelError
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     """One message. Each part ends at a point that later requests may share, and so can cache."""
 
     role: Literal["user", "assistant"]
@@ -20,8 +19,7 @@ class Message:
         return "\n\n".join(self.parts)
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     """A read-only tool. `run` bounds its own output, and reports bad arguments as text."""
 
     name: str

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import psutil  # slow to import, and needed only at the end
+    from kon.providers.descendants import Descendants
 
 _LONGEST_LINE = 64 * 2**20  # an agent reports a whole file that it read as one line
 _STDERR_KEPT = 8192
@@ -30,7 +30,7 @@ class Child(SubprocessStreamProtocol):
         self._stderr_tail = b""
         self._exited = asyncio.Event()
         self._stderr_closed = asyncio.Event()
-        self._descendants: list[psutil.Process] = []
+        self._descendants: Descendants | None = None
 
     @classmethod
     async def spawn(
@@ -91,9 +91,11 @@ class Child(SubprocessStreamProtocol):
 
     async def end(self) -> None:
         """Ask it to stop, then kill it and all that it started."""
+        from kon.providers.descendants import Descendants  # psutil is slow to import
+
         try:
             if not self._exited.is_set():
-                self._descendants = _descendants_of(self._process.get_pid())
+                self._descendants = Descendants(self._process.get_pid())
                 self.stdin.close()
                 self._signal(signal.SIGTERM)
                 with contextlib.suppress(TimeoutError):
@@ -114,21 +116,5 @@ class Child(SubprocessStreamProtocol):
                 self._process.kill()
             else:
                 os.killpg(self._process.get_pid(), number)
-        for process in self._descendants:
-            _send(process, number)
-
-
-def _send(process: "psutil.Process", number: int) -> None:
-    import psutil
-
-    with contextlib.suppress(psutil.Error):
-        process.send_signal(number)
-
-
-def _descendants_of(pid: int) -> list["psutil.Process"]:
-    import psutil
-
-    try:
-        return psutil.Process(pid).children(recursive=True)
-    except psutil.Error:
-        return []
+        if self._descendants:
+            self._descendants.signal(number)

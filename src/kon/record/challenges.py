@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from kon.record.finding import Finding
 from kon.record.headings import read_challenge, visible
@@ -45,8 +45,7 @@ _SEVERAL = lazy_regex(r"\W*[CF]\d+ ?(,|and|&|/|\+|[-–]) ?[CF]\d+ ?[:—–-]",
 _Starts = dict[int, tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Raised:
+class Raised(NamedTuple):
     """What a critic's turn holds: opening prose, the challenges, and closing prose."""
 
     text: str

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
@@ -41,8 +40,7 @@ _ANCHOR_CANDIDATE = lazy_regex(r"#L\d")
 _LINE_CANDIDATE = lazy_regex(r"ines? \d")
 
 
-@dataclass(frozen=True)
-class Citation:
+class Citation(NamedTuple):
     """A `path:first-last` in a text, with the quote that goes with it, if any."""
 
     path: str

@@ -6,8 +6,8 @@ The document may have any headings. Each one starts a part, which runs to the ne
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from kon.record.headings import visible
 from kon.text.markdown import Page, front_matter
@@ -27,8 +27,7 @@ _COUNTERPARTS = {
 }
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """A heading and the text under it. Joined, the lines of a document's parts are the document."""
 
     name: str
@@ -88,9 +87,9 @@ def _labelled(parts: list[Part], reserved: tuple[str, ...]) -> Iterator[Part]:
         key = part.name.casefold()
         seen[key] += 1
         if total[key] > 1:
-            yield replace(part, label=f"{part.name} ({seen[key]})")
+            yield part._replace(label=f"{part.name} ({seen[key]})")
         else:
-            yield replace(part, label=part.name)
+            yield part._replace(label=part.name)
 
 
 def counterpart(document: str, section: str) -> Part | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from kon.record.commitments import Commitment
 from kon.record.format import (
@@ -79,8 +80,7 @@ class Settings:
     verifies: str = ""  # in a verification: the path of its record or ADR
 
 
-@dataclass(frozen=True)
-class Exchange:
+class Exchange(NamedTuple):
     """The turns that raise challenges in one round, and those that answer. Either may be empty."""
 
     raised: tuple[Turn, ...]
@@ -95,8 +95,7 @@ class Exchange:
         return [response for turn in self.answers for response in turn.responses or ()]
 
 
-@dataclass(frozen=True)
-class Thread:
+class Thread(NamedTuple):
     """One challenge and its response, if it has one, each with the turn that it stands in."""
 
     challenge: Challenge

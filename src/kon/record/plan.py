@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from kon.record.document import document_of, end_line, first_line_of_text, said_under
 from kon.record.headings import visible
@@ -29,8 +29,7 @@ _LINT = "<!-- markdownlint-disable-file -->"
 _OPENING = lazy_regex(r"\A((?:.+\n\n){3})\n*")  # the title, two comments, and a blanked status
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """One `##` section of a plan."""
 
     name: str  # as in ORDER where it is one of those
@@ -43,8 +42,7 @@ class Section:
         return Section(name, f"## {name}\n\n{body}".rstrip(), body)
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """A plan, divided into its sections."""
 
     head: str  # the title and anything else before the first section, or an imported document

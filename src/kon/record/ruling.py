@@ -1,7 +1,7 @@
 """An Architect's ruling: an option, one sentence, the reasons and the accepted risks."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kon.record.headings import visible
 from kon.text import escape
@@ -12,8 +12,7 @@ _FIELD = lazy_regex(r"^[*_]*(option|decision)[*_]*\s*:[*_]*[ \t]*", re.IGNORECAS
 _PART = lazy_regex(r"\W*(?:three |two )?(?:(reasons?)|(?:accepted )?risks?(?: accepted)?)\W*", re.I)
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(NamedTuple):
     """The option that was picked, and why. The texts are inline markdown."""
 
     option: str

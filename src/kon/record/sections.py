@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from kon.record import headings, tables
 from kon.record.finding import Finding
@@ -21,8 +21,7 @@ _ANY_LEVEL = ("position", "ruling", "report")
 _ANSWERING: dict[Kind, Kind] = {"challenges": "responses", "review": "review-responses"}
 
 
-@dataclass(frozen=True)
-class TurnBlocks:
+class TurnBlocks(NamedTuple):
     """A turn as its heading and marker describe it, and the blocks of its body, still unread."""
 
     turn: Turn

@@ -1,8 +1,8 @@
 """Every version of a plan, rebuilt from the record's first draft and its diffs."""
 
 import difflib
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from kon.record.model import Record
 from kon.record.turn import Turn
@@ -14,8 +14,7 @@ MAX_VERSIONS = 50_000_000  # characters, in all of them together
 _HUNK = lazy_regex(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,\d+)? @@")
 
 
-@dataclass(frozen=True)
-class Version:
+class Version(NamedTuple):
     """The plan's text as one turn left it."""
 
     number: int

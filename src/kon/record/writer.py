@@ -58,7 +58,8 @@ def append(text: str, turns: Sequence[Turn], path: str = "") -> str:
     if len(result.encode()) > MAX_FILE:
         raise Refused(f"This would take the record over the limit of {size_in_words(MAX_FILE)}.")
     after, findings = parse(result, path)
-    if len(findings) > len(known) or not _same_turns(after.turns, (*before.turns, *turns)):
+    meant = [_shape(turn) for turn in (*before.turns, *turns)]
+    if len(findings) > len(known) or [_shape(turn) for turn in after.turns] != meant:
         cause = f" {findings[-1].message}" if findings else ""
         raise Refused(f"'{title_of(turns[0])}' would not read back as it was meant.{cause}")
     return result
@@ -118,14 +119,6 @@ def body(turn: Turn) -> str:
 def details(summary: str, content: str) -> str:
     """Write a block that is folded away behind its summary."""
     return f"<details><summary>{summary}</summary>\n\n{content}\n\n</details>"
-
-
-def _same_turns(read: Sequence[Turn], meant: Sequence[Turn]) -> bool:
-    """Whether turns have been read back as they were meant."""
-    if len(read) != len(meant):
-        return False
-    pairs = zip(read, meant, strict=True)
-    return all(one == other or _shape(one) == _shape(other) for one, other in pairs)
 
 
 def _shape(turn: Turn) -> tuple[object, ...]:

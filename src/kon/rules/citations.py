@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from kon.record.citations import Citation, cited_in
 from kon.record.finding import Finding
@@ -45,7 +44,7 @@ def _checked_citations(
     """Each citation's result, with the file and the line where it stands."""
     checker = _Checker(record, context.sources)
     for turn in record.of(*CITATIONS_CHECKED):
-        for citation in _cited_in_turn(turn.runs, turn.source, turn.line):
+        for citation in cited_in(turn.runs, turn.source, turn.line - 1):
             if checked := checker.in_turn(citation, turn):
                 yield checked, record.path, citation.line + 1
     if page := plan_page(record, context):
@@ -53,11 +52,6 @@ def _checked_citations(
         for citation in cited_in(page.runs(page.blocks), page.text):
             if checked := checker.in_plan(citation, recorded):
                 yield checked, plan_path(record.path), citation.line + 1
-
-
-@lru_cache(maxsize=64)  # each reply has the turns before it checked again
-def _cited_in_turn(runs: tuple[tuple[int, str], ...], source: str, line: int) -> list[Citation]:
-    return list(cited_in(runs, source, line - 1))
 
 
 class _Checker:

@@ -94,7 +94,7 @@ def _at_quote(
     if in_range and any(first <= cited.last and cited.first <= last for first, last in spans):
         return CheckedCitation(cited, "verified", actual)
     first, last = min(spans, key=lambda span: abs(span[0] - cited.first))
-    return CheckedCitation(cited, "moved", replace(actual, first=first, last=last))
+    return CheckedCitation(cited, "moved", actual._replace(first=first, last=last))
 
 
 def _by_ending(citation: Citation, commit: str, sources: Sources) -> CheckedCitation | None:
@@ -106,7 +106,7 @@ def _by_ending(citation: Citation, commit: str, sources: Sources) -> CheckedCita
     paths = sources.ending_in(citation.path, commit)
     for path in paths[:_MAX_NAMESAKES]:
         if (lines := sources.lines(commit, path)) is not None:
-            results.append(_in_file(citation, replace(citation, path=path), lines))
+            results.append(_in_file(citation, citation._replace(path=path), lines))
     if not results:
         return None
     if len(results) == 1:

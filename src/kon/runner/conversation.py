@@ -1,7 +1,8 @@
 """The turns of a record, as the text that a seat is shown."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from kon import protocols
 from kon.protocols.steps import Ask
@@ -13,8 +14,7 @@ from kon.record.writer import body
 from kon.text import escape
 
 
-@dataclass(frozen=True)
-class SeatAsk:
+class SeatAsk(NamedTuple):
     """Something that a seat is or was asked."""
 
     record: Record  # as it stood at the time

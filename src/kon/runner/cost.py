@@ -1,8 +1,8 @@
 """What calls cost. An unknown price is None, never 0."""
 
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 from kon.errors import KonError, UsageError
 from kon.providers.base import Reply
@@ -20,8 +20,7 @@ class OverBudget(KonError):
     """The next call could pass `--max-cost`."""
 
 
-@dataclass(frozen=True)
-class Price:
+class Price(NamedTuple):
     """USD for one token that the model reads, writes, reads from its cache, or caches."""
 
     read: float
@@ -102,8 +101,7 @@ def require_price(model: str, config: Config) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Allowance:
+class Allowance(NamedTuple):
     """What one call may use, and the USD that are held back for it."""
 
     tool_calls: int

@@ -73,9 +73,13 @@ class BackendPool:
         self._access = access
         self._open: dict[str, tuple[Backend, asyncio.Task[Traits]]] = {}
 
+    def has(self, seat: Seat) -> bool:
+        """Whether a seat's backend has begun to start."""
+        return seat.name in self._open
+
     def warm(self, seat: Seat) -> None:
         """Begin to start a seat's backend, without waiting for it."""
-        if seat.name not in self._open:
+        if not self.has(seat):
             backend = providers.open_backend(seat.provider, seat.model_name, self._access)
             self._open[seat.name] = backend, asyncio.create_task(backend.traits())
 

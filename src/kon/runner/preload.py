@@ -21,7 +21,7 @@ def preload(seat: Seat, config: Config, renderer: Renderer) -> None:
     with _loading:  # the seats of a wave would each compile the same things
         commit.preload()
         store.preload()
-        import_module("psutil")
+        import_module("kon.providers.descendants")
         price_of(seat.model, config)
         regex.preload()
         renderer.preload()

@@ -6,8 +6,8 @@ it. Then come the turns that the seat sees, and last the instructions for this t
 
 import json
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from kon.errors import UsageError
 from kon.forms import FORMS
@@ -36,8 +36,7 @@ CHARS_PER_TOKEN = 3
 _SMALL_CONTEXT = 16_500  # tokens; a model with no more than this gets compact prompts
 
 
-@dataclass(frozen=True)
-class Prompt:
+class Prompt(NamedTuple):
     """What is sent to a model for one turn."""
 
     system: str

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from kon.record.citations import find_citations
 from kon.runner.passages import Passage, split
@@ -63,8 +64,7 @@ class CodeFile:
         return "\n".join(self.lines[passage.lines.start : passage.lines.stop])
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(NamedTuple):
     """A passage of a file, and how relevant it is."""
 
     file: CodeFile

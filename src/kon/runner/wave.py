@@ -113,7 +113,7 @@ class WaveCaller:
         seats = [ask.seat for ask in owed]
         if not debate.record.turns:  # the first call checks the seats of later waves too
             seats = [effective_seat(debate, seat) for seat in debate.record.settings.seats]
-        seats = [seat for seat in seats if not seat.manual]
+        seats = [seat for seat in seats if not (seat.manual or self._pool.has(seat))]
         for seat in seats:
             require_usable(debate, seat)
             if self._options.max_cost is not None:
