@@ -235,7 +235,7 @@ class Asker:
         patience = min(request.patience, seconds * 0.75)
         request = replace(request, on_output=on_output, on_lost=on_lost, patience=patience)
         loop = asyncio.get_running_loop()
-        load = partial(preload.preload, ask.seat, config, self.prompts.renderer)
+        load = partial(preload.preload, ask.seat, config, self.prompts)
         loading = loop.call_later(preload.DELAY, loop.run_in_executor, None, load)
         try:
             async with asyncio.timeout(seconds) as limit:

@@ -7,7 +7,7 @@ from importlib import import_module
 from kon.index import store
 from kon.record.model import Seat
 from kon.runner.cost import price_of
-from kon.runner.rendering import Renderer
+from kon.runner.prompts import Prompts
 from kon.storage import commit
 from kon.storage.config import Config
 from kon.text import regex
@@ -16,7 +16,7 @@ DELAY = 0.5  # seconds by which a request has left, so that loading cannot delay
 _loading = threading.Lock()
 
 
-def preload(seat: Seat, config: Config, renderer: Renderer) -> None:
+def preload(seat: Seat, config: Config, prompts: Prompts) -> None:
     """Import modules and prices, and compile patterns and templates. Run it in a thread."""
     with _loading:  # the seats of a wave would each compile the same things
         commit.preload()
@@ -24,5 +24,5 @@ def preload(seat: Seat, config: Config, renderer: Renderer) -> None:
         import_module("kon.providers.descendants")
         price_of(seat.model, config)
         regex.preload()
-        renderer.preload()
+        prompts.renderer.preload()
         gc.collect(0)  # all those new objects would otherwise be walked between two turns

@@ -25,7 +25,6 @@ from kon.record.writer import body
 from kon.runner import built_code, excerpts, relevance
 from kon.runner.conversation import as_own_reply, as_shown, asks_of_seat, clip, fitted_turns
 from kon.runner.excerpts import Excerpts
-from kon.runner.rendering import Renderer
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.templates import OVERRIDES, read_template
@@ -55,6 +54,8 @@ class Prompts:
     """Builds the prompts of one debate at one commit, and chooses their code only once."""
 
     def __init__(self, repo: Repo, visible: SeatFiles, record: Record) -> None:
+        from kon.runner.rendering import Renderer  # Jinja loads while the seats start
+
         self.repo = repo
         self.visible = visible
         self.diffs: dict[str, str] = {}  # of the branch, by file

@@ -5,11 +5,10 @@ import re
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from kon.errors import UsageError
 from kon.notices import muted
@@ -19,27 +18,35 @@ from kon.storage.repo import literal
 from kon.storage.sources import MAX_BLOB, GitSources, split_lines
 from kon.text.strings import printable
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
 MAX_SHOWN = 1_000_000
 _MOST_DIFFS = 300
 _MOST_STALE = 200
 _GREP_FLAGS = ("-I", "-z", "--no-color", "--no-column", "--no-recurse-submodules")
 _GREP_SECONDS = 30  # a model may write a pattern that backtracks for ever
 
-_SECRET = GitIgnoreSpec.from_lines(
-    [
-        *(".git", ".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc"),
-        *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.ppk", "*.gpg"),
-        *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".ssh/", ".aws/", ".gnupg/"),
-        *(".htpasswd", ".pgpass", ".git-credentials", "*.tfvars", "*.tfstate", "*.tfstate.*"),
-        *("credentials", "!credentials/", "credentials.json", "service-account*.json"),
-        *("secrets.json", "secrets.y*ml", "secrets.toml", "credentials.y*ml"),
-    ]
+_SECRET_FILES = (
+    *(".git", ".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.ppk", "*.gpg"),
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".ssh/", ".aws/", ".gnupg/"),
+    *(".htpasswd", ".pgpass", ".git-credentials", "*.tfvars", "*.tfstate", "*.tfstate.*"),
+    *("credentials", "!credentials/", "credentials.json", "service-account*.json"),
+    *("secrets.json", "secrets.y*ml", "secrets.toml", "credentials.y*ml"),
 )
+
+
+@cache
+def _matcher(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # slow to import, and most commands show no files
+
+    return GitIgnoreSpec.from_lines(patterns)
 
 
 def holds_secrets(path: str) -> bool:
     """Whether a file has a name that is usual for keys and passwords, such as `.env`."""
-    return _SECRET.match_file(path.lower())
+    return _matcher(_SECRET_FILES).match_file(path.lower())
 
 
 class ScreenedSources(GitSources):
@@ -85,7 +92,7 @@ class SeatFiles:
         self._exporting = threading.Lock()
         try:
             # Each pattern stands alone, so that a repository's `!` cannot undo the user's.
-            self._excluded = GitIgnoreSpec.from_lines(p for p in exclude if not p.startswith("!"))
+            self._excluded = _matcher(tuple(p for p in exclude if not p.startswith("!")))
         except ValueError as error:
             raise UsageError(f"An `exclude` pattern is wrong: {error}.") from None
 
