@@ -1,6 +1,8 @@
 """Rules about the source that import-linter's layers do not cover."""
 
 import ast
+import subprocess
+import sys
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -121,3 +123,12 @@ def test_one_name_means_one_class():
         if isinstance(node, ast.ClassDef) and module != "kon.public"
     )
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_what_only_a_prompt_or_an_agent_needs_is_not_loaded_at_the_start():
+    script = """
+import sys, kon.cli.debate, kon.cli.turns, kon.cli.conclude, kon.providers.acp
+sys.exit(" ".join({"jinja2", "pathspec", "psutil", "git"} & set(sys.modules)) or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -75,3 +75,13 @@ def test_a_pin_copies_no_credential(built):
     built.commit()
     built.kon("verify", "cache", "--pin", "C1=src/keys.py:1")
     assert "a1a1" not in built.read(FILE) and built.errors() == []
+
+
+def test_a_pin_says_which_earlier_lines_it_stops_watching(built):
+    three = ("--pin", "C1=src/cache.py:10-11", "--pin", "C1=src/cache.py:3")
+    assert "no longer pinned" not in built.kon("verify", "cache", *three).err
+    built.edit("src/cache.py", "del _cache", "_cache")
+    built.commit()
+    said = built.kon("verify", "cache", "--pin", "C1=src/cache.py:10-11").err
+    assert "C1 is no longer pinned at src/cache.py:3. " in said
+    assert "no longer pinned" not in built.kon("verify", "cache", *three).err

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kon.api.commitments import DecisionInForce
+from kon.api.commitments import DecisionInForce, build
 from kon.api.debates import locked
 from kon.errors import UsageError
+from kon.notices import notify
 from kon.record import verification
 from kon.record.commitments import Commitment
 from kon.record.format import Kind
@@ -22,6 +23,7 @@ from kon.text import escape
 from kon.text.pins import Pin
 from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_TASK, plural, shorten, size_in_words
+from kon.views.build import CommitmentReport
 
 _PIN = lazy_regex(r"([^=]+)=(.+):L?(\d{1,9})(?:-L?(\d{1,9}))?")
 _MOST_LINES = 200
@@ -62,7 +64,22 @@ def pin(
                 evidence, pins = f"{earlier.evidence}; {evidence}", [*earlier.pins, *pins]
             row = _row(store, commitment, "built", evidence, "")
             rows[commitment.id] = replace(row, pins=tuple(dict.fromkeys(pins)))
+    before = build(store.repo, decision.entry.path)
     _write(store, "pin", list(rows.values()), by)
+    for each in before["commitments"]:
+        if each["id"] in rows:
+            _warn_of_dropped(each, rows[each["id"]])
+
+
+def _warn_of_dropped(before: CommitmentReport, row: Row) -> None:
+    """A new row replaces the old one, so say which lines still hold and are no longer watched."""
+    kept = {f"{pin.path}:{pin.line}" for pin in row.pins}
+    holding = [pin["now"] for pin in before["pins"] if pin["now"]]
+    if dropped := [place for place in dict.fromkeys(holding) if place not in kept]:
+        notify(
+            f"Warning: {row.id} is no longer pinned at {', '.join(dropped)}. To keep a line "
+            "watched, run this again with one more --pin for it."
+        )
 
 
 def _commitment(decision: DecisionInForce, name: str) -> Commitment:
