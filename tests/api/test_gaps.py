@@ -85,3 +85,11 @@ def test_a_pin_says_which_earlier_lines_it_stops_watching(built):
     said = built.kon("verify", "cache", "--pin", "C1=src/cache.py:10-11").err
     assert "C1 is no longer pinned at src/cache.py:3. " in said
     assert "no longer pinned" not in built.kon("verify", "cache", *three).err
+
+
+def test_that_warning_names_only_a_few_lines(built):
+    built.write("src/big.py", "".join(f"limit_{n} = {n}\n" for n in range(30)))
+    built.commit()
+    built.kon("verify", "cache", "--pin", "C1=src/big.py:1-30")
+    said = built.kon("verify", "cache", "--pin", "C1=src/big.py:2").err
+    assert "at src/big.py:1, src/big.py:3," in said and "src/big.py:6, and 24 more." in said

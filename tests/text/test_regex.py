@@ -1,3 +1,4 @@
+import copy
 import re
 import subprocess
 import sys
@@ -21,6 +22,7 @@ def test_a_pattern_is_compiled_on_first_use_with_its_flags():
     assert words.pattern == r"(c\d)"
     assert words.findall("C1 and c2") == ["C1", "c2"]
     assert words.sub(r"<\1>", "C1") == "<C1>"
+    assert copy.deepcopy(words).findall("C3") == ["C3"]
 
 
 def test_a_faulty_pattern_fails_only_when_it_is_used(monkeypatch):

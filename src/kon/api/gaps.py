@@ -28,6 +28,7 @@ from kon.views.build import CommitmentReport
 _PIN = lazy_regex(r"([^=]+)=(.+):L?(\d{1,9})(?:-L?(\d{1,9}))?")
 _MOST_LINES = 200
 _LONGEST_QUOTE = 200
+_MOST_NAMED = 5  # places, in a warning
 
 
 def waive(
@@ -75,10 +76,13 @@ def _warn_of_dropped(before: CommitmentReport, row: Row) -> None:
     """A new row replaces the old one, so say which lines still hold and are no longer watched."""
     kept = {f"{pin.path}:{pin.line}" for pin in row.pins}
     holding = [pin["now"] for pin in before["pins"] if pin["now"]]
-    if dropped := [place for place in dict.fromkeys(holding) if place not in kept]:
+    dropped = [place for place in dict.fromkeys(holding) if place not in kept]
+    if len(dropped) > _MOST_NAMED:
+        dropped[_MOST_NAMED:] = [f"and {len(dropped) - _MOST_NAMED} more"]
+    if dropped:
         notify(
-            f"Warning: {row.id} is no longer pinned at {', '.join(dropped)}. To keep a line "
-            "watched, run this again with one more --pin for it."
+            f"Warning: {row.id} is no longer pinned at {', '.join(dropped)}. To keep those lines "
+            "watched, pin them together with the new ones."
         )
 
 

@@ -24,13 +24,13 @@ from kon.record.writer import append
 from kon.rules.context import RuleContext, Sources
 from kon.rules.evidence import mend
 from kon.rules.upgrade import enforce
+from kon.text.bounds import may_have_too_many_tokens
 from kon.text.markdown import SHIELD_END, SHIELD_START, Block, Page
 from kon.text.regex import lazy_regex
-from kon.text.strings import MAX_FILE, tidy
+from kon.text.strings import tidy
 
 _ODD_SPACE_IN_HEADING = lazy_regex(r"(?m)^(#{1,6})(?![ \t])[^\S\n]")
 _FENCED = lazy_regex(r"(?:[^\n]{0,80}:\n+)?```(?:markdown|md) *\n(.*)\n```", re.I | re.S)
-_FAR_FROM_FULL = MAX_FILE // 10  # characters; nearer its limits, a record is always checked whole
 
 
 class Reading(NamedTuple):
@@ -49,12 +49,16 @@ def accept(
     sources: Sources,
     *,
     last_chance: bool = False,
+    quick: bool = False,
 ) -> Reading:
     """Validate a reply in markdown as the next turn of `record`, whose file holds `text`.
 
     The reply is escaped, its citations are checked against `sources`, its form reads it, and the
     rules of `kon check` are run on the record as it would then be. `meta` becomes the turn's
     marker. On a model's last chance, a false citation is written as "not verified".
+
+    With `quick`, a form that stands alone is checked without the record's other turns. The limits
+    of the whole record are then proved only when the turn is written.
     """
     form = FORMS[ask.form]
     document = _document_revised(record, ask)
@@ -69,8 +73,8 @@ def accept(
         reply = escaped(mended, document)
     turn = form.read(record, ask, blank, reply, findings)
 
-    if form.stands_alone and len(text) + len(reply) < _FAR_FROM_FULL:
-        text = _before_turns(text, record)  # or each reply of a panel has all the others read again
+    if quick and form.stands_alone and not may_have_too_many_tokens(text + reply):
+        text = _before_turns(text, record)
         record, _ = parse(text, record.path)
     reported = {finding.rule for finding in findings if finding.severity == "error"}
     try:

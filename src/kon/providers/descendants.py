@@ -12,7 +12,7 @@ class Descendants:
     """What a child has started so far, at any depth, even outside its process group."""
 
     def __init__(self, pid: int) -> None:
-        children = _children_by_parent()
+        children = _children_by_parent(asyncio.get_running_loop())
         self._processes = list(children[pid])
         for process in self._processes:  # the list grows as it is read
             self._processes += children[process.pid]
@@ -24,9 +24,9 @@ class Descendants:
 
 
 @cache
-def _children_by_parent() -> defaultdict[int, list[psutil.Process]]:
-    """All of kon's descendants. Children that are ended together share one slow search."""
-    asyncio.get_running_loop().call_soon(_children_by_parent.cache_clear)
+def _children_by_parent(loop: asyncio.AbstractEventLoop) -> defaultdict[int, list[psutil.Process]]:
+    """All of kon's descendants. The children that a loop ends together share one search."""
+    loop.call_soon(_children_by_parent.cache_clear)
     children = defaultdict(list)
     with contextlib.suppress(psutil.Error):
         for process in psutil.Process().children(recursive=True):

@@ -49,7 +49,7 @@ def spool_key(record: Record, ask: Ask) -> str:
 
 
 def validate_reply(
-    text: str, record: Record, ask: Ask, saved: SavedReply, visible: SeatFiles
+    text: str, record: Record, ask: Ask, saved: SavedReply, visible: SeatFiles, quick: bool = False
 ) -> Reading:
     """Validate the last attempt as the next turn of `record`, whose markdown is `text`.
 
@@ -65,7 +65,10 @@ def validate_reply(
         return Reading(None, (fault(f"The reply is not valid JSON: {error}."),))
     last_chance = len(saved.attempts) > REASKS
     marker = saved.marker | saved.usage()
-    reading = accept(text, record, ask, reply, marker, visible.screened(), last_chance=last_chance)
+    sources = visible.screened()
+    reading = accept(
+        text, record, ask, reply, marker, sources, last_chance=last_chance, quick=quick
+    )
     if reading.findings and not last_chance:
         return Reading(None, reading.findings)
     return reading
@@ -109,14 +112,16 @@ class Asker:
         visible = self.prompts.visible
         marker = provenance(ask.seat.model, visible.commit)
         saved = debate.spool.paid(spool_key(debate.record, ask)) or SavedReply(marker)
-        if not saved.attempts:
+        is_new = not saved.attempts  # an older reply is checked in full, in case its write failed
+        if is_new:
             saved.marker = marker  # the code may have changed since an earlier run failed
         self.options.listener.began(ask)
         try:
-            if not saved.attempts:
+            if is_new:
                 await self._add_attempt(ask, saved, findings=())
             while True:
-                reading = validate_reply(debate.stored.text, debate.record, ask, saved, visible)
+                text, record = debate.stored.text, debate.record
+                reading = validate_reply(text, record, ask, saved, visible, quick=is_new)
                 if reading.turn:
                     return reading.turn
                 await self._ask_again(ask, saved, reading.findings)

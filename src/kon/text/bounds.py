@@ -40,14 +40,18 @@ def bounded(parser: MarkdownIt) -> MarkdownIt:
     return parser
 
 
+def may_have_too_many_tokens(text: str) -> bool:
+    """Whether a text could pass `MAX_TOKENS`. A table pads its rows, so pipes count per line."""
+    return 4 * len(text) + 3 * text.count("\n") * text.count("|") > MAX_TOKENS
+
+
 def _set_budget(state: StateCore) -> None:
     """Before parsing, work out how many times the text's lines may be read."""
     lines = state.src.count("\n")
     if lines > MAX_LINES:
         raise OverLimit(f"it is over the limit of {MAX_LINES:,} lines")
     state.env["reads"] = min(50_000 + _READS_PER_LINE * lines, 3 * MAX_LINES)
-    # Counting slows the parser. A table pads its rows, so pipes count for each line.
-    if 4 * len(state.src) + 3 * lines * state.src.count("|") > MAX_TOKENS:
+    if may_have_too_many_tokens(state.src):  # counting them slows the parser
         state.tokens = _LimitedTokens()
 
 

@@ -20,6 +20,9 @@ class _Lazy:
     def compiled(self) -> re.Pattern[str]:
         return re.compile(self.pattern, self._flags)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return re.compile, (self.pattern, self._flags)
+
     def __getattr__(self, name: str) -> Any:
         value = getattr(self.compiled, name)
         setattr(self, name, value)
