@@ -77,16 +77,38 @@ def assert_nothing_is_left(agent):
 
 
 def test_one_process_is_sent_only_what_is_new(tmp_path):
-    usage = {"totalTokens": 130, "inputTokens": 10, "outputTokens": 20, "cachedReadTokens": 100}
-    agent = ScriptedAgent(tmp_path, usage=usage, child="session", stderr="chatter\n" * 50_000)
+    agent = ScriptedAgent(tmp_path, child="session", stderr="chatter\n" * 50_000)
     progress = []
     judging = Request("Now judge.", [Message("user", ("Who won?",))], on_output=progress.append)
     replies = ask(agent, FIRST, SECOND, replace(SECOND, resend=True), judging)
-    assert replies[1] == Reply("Reply 2.", 110, 20, cache_read=100)
+    assert replies[1] == Reply("Reply 2.")
     prompts = [each["text"] for each in agent.events("prompt")]
     assert prompts == ["Be fair.\n\nOne?", "Two?", WHOLE, "Now judge.\n\nWho won?"]
     assert len(agent.events("start")) == 1 and progress[-1] > 0
     assert_nothing_is_left(agent)
+
+
+TURN = {"totalTokens": 130, "inputTokens": 10, "outputTokens": 20, "cachedReadTokens": 100}
+CALLS = [
+    {"totalTokens": 55, "outputTokens": 5, "cachedReadTokens": 50, "cachedWriteTokens": None},
+    {"totalTokens": 75, "outputTokens": 15, "cachedReadTokens": 50, "_meta": {"tier": "a"}},
+]
+
+
+@pytest.mark.parametrize(
+    ("script", "counts"),
+    [
+        ({"usage": TURN}, (110, 20, 100)),
+        ({"call_usages": CALLS}, (110, 20, 100)),
+        ({"call_usages": CALLS, "usage": TURN}, (110, 20, 100)),
+        ({"call_usages": [None, "many", *CALLS]}, (110, 20, 100)),
+        ({"call_usages": [{"totalTokens": 130}]}, (None, None, 0)),
+    ],
+    ids=["at the end", "for each call", "both", "some malformed", "only a total"],
+)
+def test_a_turns_tokens_are_counted_once_however_they_are_reported(tmp_path, script, counts):
+    replies = ask(ScriptedAgent(tmp_path, bare=True, **script), FIRST, SECOND)
+    assert replies == [Reply("Reply 1.", *counts), Reply("Reply 2.", *counts)]
 
 
 def test_it_works_in_a_fresh_export_without_the_repositorys_agent_settings(tmp_path):

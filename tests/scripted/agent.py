@@ -12,7 +12,8 @@
     stderr       what it writes to stderr at start-up
     logged_out   refuse to open a session
     stop         the stop reason, "end_turn" by default
-    usage        the usage to report, in the protocol's own keys
+    usage        the usage to report as a turn ends, in the protocol's own keys; only if bare
+    call_usages  the same for each model call, sent as updates if the client asks; only if bare
     permissions  [{"kind": "edit", "path": "a.py"}, ...] to ask for on its first prompt, after some
                  commentary. A path is relative to its folder
     child        start a process that outlives it: "group", or "session" to leave the group too
@@ -94,13 +95,23 @@ def _serve_bare(script: _Script) -> None:
     if models := script.get("listed_models"):
         available = [{"modelId": model, "name": model.title()} for model in models]
         results["session/new"]["models"] = {"availableModels": available}
+    if usage := script.get("usage"):
+        results["session/prompt"]["usage"] = usage
+    call_usages = []
     for message in map(json.loads, sys.stdin):
+        if message["method"] == "initialize":
+            offer = message["params"]["clientCapabilities"].get("session", {})
+            if "tokenUsage" in offer:
+                call_usages = script.get("call_usages", [])
         if message["method"] == "session/set_model":
             script.log("model", id=message["params"]["modelId"])
         if message["method"] == "session/prompt":
             reply = script.reply_to(message["params"]["prompt"][0]["text"])
             time.sleep(script.get("delay", 0))
             send(method="session/update", params={"sessionId": "s", "update": _chunk(reply)})
+            for usage in call_usages:
+                update = {"sessionUpdate": "token_usage", "usage": usage}
+                send(method="session/update", params={"sessionId": "s", "update": update})
         if "id" in message:
             send(id=message["id"], result=results[message["method"]])
 
@@ -155,8 +166,7 @@ def _serve(script: _Script) -> None:
             await asyncio.sleep(script.get("delay", 0))
             await self.say(reply[: len(reply) // 2])
             await self.say(reply[len(reply) // 2 :])
-            ending = {"stopReason": script.get("stop", "end_turn"), "usage": script.get("usage")}
-            return acp.PromptResponse.model_validate(ending)
+            return acp.PromptResponse(stop_reason=script.get("stop", "end_turn"))
 
         async def say(self, text: str) -> None:
             update = schema.AgentMessageChunk.model_validate(_chunk(text))

@@ -171,7 +171,8 @@ def _reply(text: str, responses: list[Json]) -> Reply:
     def total(name: str) -> int:
         return sum(usage.get(name) or 0 for usage in usages)
 
-    if not total("totalTokens"):
+    is_split = any(usage.get("outputTokens") is not None for usage in usages)
+    if not (total("totalTokens") and is_split):
         return Reply(text)
     # Agents differ on whether inputTokens counts the cache, and agree on the total.
     written = total("outputTokens")

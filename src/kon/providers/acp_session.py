@@ -10,6 +10,7 @@ import logging
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
@@ -29,6 +30,11 @@ Json = dict[str, Any]
 
 START_SECONDS = 90
 _PROTOCOL_VERSION = 1
+_CAPABILITIES = {
+    "fs": {"readTextFile": False, "writeTextFile": False},
+    "terminal": False,
+    "session": {"tokenUsage": {}},
+}
 _SDK_ALIAS = "_kon_acp"
 _AUTH_REQUIRED = -32000
 _STDERR_SHOWN = 400
@@ -69,6 +75,7 @@ class AgentSession:
         self._calls: dict[str, Json] = {}
         self._said = ""
         self._written = 0
+        self._usage: Counter[str] = Counter()
         self._on_output: Callable[[int], None] = lambda tokens: None
 
     async def start(self, command: Sequence[str]) -> None:
@@ -86,8 +93,7 @@ class AgentSession:
             ) from None
         self._rpc = await sdk
         self._connection = self._rpc.Connection(self._handle, self._child.stdin, self._child.stdout)
-        offer = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
-        hello = {"protocolVersion": _PROTOCOL_VERSION, "clientCapabilities": offer}
+        hello = {"protocolVersion": _PROTOCOL_VERSION, "clientCapabilities": _CAPABILITIES}
         await self._call("initialize", hello, START_SECONDS)
 
     async def show(self, workspace: Workspace | None) -> None:
@@ -116,6 +122,7 @@ class AgentSession:
     async def prompt(self, text: str, on_output: Callable[[int], None]) -> tuple[str, bool, Json]:
         """What the agent said after its last tool call, whether it made any, and its response."""
         self._calls, self._said, self._written, self._on_output = {}, "", 0, on_output
+        self._usage.clear()
         params = {"sessionId": self._id, "prompt": [{"type": "text", "text": text}]}
         try:
             response = await self._call("session/prompt", params, None)
@@ -126,6 +133,8 @@ class AgentSession:
                 )
                 await asyncio.wait_for(cancel, 1)
             raise
+        if self._usage:  # older agents give no updates, and put their sum in the response
+            response["usage"] = dict(self._usage)
         return self._said.strip(), bool(self._calls), response
 
     def failure(self, what: str) -> ModelError:
@@ -176,7 +185,7 @@ class AgentSession:
         return None
 
     def _note(self, update: Json) -> None:
-        """Take in one piece of the agent's progress: some text, or a tool call."""
+        """Take in one piece of the agent's progress: some text, a tool call, or token counts."""
         kind = update.get("sessionUpdate")
         if kind in ("tool_call", "tool_call_update"):
             self._track(update)
@@ -186,6 +195,9 @@ class AgentSession:
                 self._said += text
             self._written += len(text)
             self._on_output(self._written // 4)
+        elif kind == "token_usage":
+            counts = update["usage"].items()
+            self._usage.update({name: count for name, count in counts if isinstance(count, int)})
 
     def _track(self, update: Json) -> Json:
         """All that is known of a tool call, since each message gives only what has changed."""
