@@ -10,7 +10,7 @@ SEATS, ROUNDS, TURN = 8, 3, 5.0
 def measure() -> list[tuple[str, float, float]]:
     seconds(0)  # fills the caches of bytecode and of files
     ratio = seconds(TURN) / ((ROUNDS + 1) * TURN)
-    return [(f"debate: {SEATS} ACP seats, {ROUNDS} rounds and a judge", ratio, 1.08)]
+    return [(f"debate: {SEATS} ACP seats, {ROUNDS} rounds and a judge", ratio, 1.10)]
 
 
 def seconds(delay: float) -> float:

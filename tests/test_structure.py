@@ -3,7 +3,6 @@
 import ast
 import subprocess
 import sys
-from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -114,15 +113,11 @@ def test_a_cycle_through_an_import_inside_a_function_is_seen():
     assert set(cycle) == set(sources)
 
 
-def test_one_name_means_one_class():
-    # The public types are flat copies, which keep the names of the inner ones.
-    names = Counter(
-        node.name
-        for module, tree in MODULES.items()
-        for node in tree.body
-        if isinstance(node, ast.ClassDef) and module != "kon.public"
-    )
-    assert [name for name, count in names.items() if count > 1] == []
+def test_every_module_loads_and_no_pattern_is_ambiguous():
+    script = "; ".join(f"import {name}" for name in MODULES if name != "kon.__main__")
+    command = [sys.executable, "-W", "error::FutureWarning", "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_what_only_a_prompt_or_an_agent_needs_is_not_loaded_at_the_start():

@@ -6,27 +6,26 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kon.adr.outline import LINK, Element, find_section, flat_text, link_target
 from kon.adr.vocabulary import fold, role_of, says_nothing
-from kon.text.regex import lazy_regex
 
 _LONGEST_POINT = 400
 _MOST_POINTS = 20
 _LONGEST_DECISION = 12_000
 _EFFECTS = ("consequences", "risks", "benefits")
-_CHOSEN = lazy_regex(
+_CHOSEN = re.compile(
     r"(?:[^:\"]{1,25}: ?)?[\"“'«](.{1,200}?)[\"”'»](?:[,.]| bec|$)|(.{1,200}?),? because", re.I
 )
-_MARKED_CHOSEN = lazy_regex(
+_MARKED_CHOSEN = re.compile(
     r"[(\[–—-] ?(?:chosen|taken|selected|accepted|preferred)\b|✅", re.IGNORECASE
 )
-_OPTION_NUMBER = lazy_regex(r"^(?:option|alternative) (\w{1,2})\b ?|^\d\d? ")
-_BAD = lazy_regex(
+_OPTION_NUMBER = re.compile(r"^(?:option|alternative) (\w{1,2})\b ?|^\d\d? ")
+_BAD = re.compile(
     r"(?:bad|negative|risk|con|downside|trade-?off)(?:,? because|:) ?|[❌⚠]\ufe0f? ?", re.I
 )
-_PATH = lazy_regex(
+_PATH = re.compile(
     r"(?![\d./]*$)(?:[\w.@-]+/)+[\w.@-]*|[\w-][\w.-]*\.[a-z]\w{1,9}|Makefile|Dockerfile"
 )
-_OPTION_HEADING = lazy_regex(r"pros and cons|(?:option|alternative) \w", re.IGNORECASE)
-_HOSTED_FILE = lazy_regex(r"/(?:blob|tree)/[^/]+/(.+)")
+_OPTION_HEADING = re.compile(r"pros and cons|(?:option|alternative) \w", re.IGNORECASE)
+_HOSTED_FILE = re.compile(r"/(?:blob|tree)/[^/]+/(.+)")
 
 
 def read_decision(elements: Sequence[Element]) -> str:

@@ -1,10 +1,10 @@
 """Reads dates as people write them. dateutil is not used, because it invents missing parts."""
 
 import datetime
+import re
 from collections.abc import Sequence
 
 from kon.adr.vocabulary import fold
-from kon.text.regex import lazy_regex
 
 _MONTH_NAMES = (
     "january jan januar janvier janv enero ene janeiro gennaio januari января январь stycznia",
@@ -25,7 +25,7 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|o)?"
 _IN_DIGITS = [
-    lazy_regex(rf"(?<!\d){form}(?!\d)")
+    re.compile(rf"(?<!\d){form}(?!\d)")
     for form in (
         rf"{_YEAR} ?[-‐‑–/._年년] ?(?P<month>\d\d?) ?[-‐‑–/._月월] ?(?P<day>\d\d?)",
         rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
@@ -39,7 +39,7 @@ _IN_DIGITS = [
     )
 ]
 _IN_WORDS = [
-    lazy_regex(rf"\b{form}\b")
+    re.compile(rf"\b{form}\b")
     for form in (
         rf"{_DAY} ?(?:of |de )?{_MONTH} ?(?:del? )?{_YEAR}",
         rf"{_MONTH} {_DAY} {_YEAR}",
@@ -50,7 +50,7 @@ _IN_WORDS = [
 ]
 
 
-_DAY_AND_MONTH = lazy_regex(r"(?<![\d./-])(\d\d?)[-/] ?(\d\d?)[-/] ?(\d{4}|\d\d)(?!\d)")
+_DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)[-/] ?(\d\d?)[-/] ?(\d{4}|\d\d)(?!\d)")
 
 
 def is_day_first(texts: Sequence[str]) -> bool | None:

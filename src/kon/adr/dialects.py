@@ -2,10 +2,8 @@
 
 import re
 
-from kon.text.regex import lazy_regex
-
-_ADORNMENT = lazy_regex(r"([=\-~^*#+\"'`])\1{2,}")
-_FIELD = lazy_regex(r"^:([\w -]{1,30}):", re.MULTILINE)
+_ADORNMENT = re.compile(r"([=\-~^*#+\"'`])\1{2,}")
+_FIELD = re.compile(r"^:([\w -]{1,30}):", re.MULTILINE)
 
 
 def as_markdown(path: str, text: str) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kon.adr.outline import Element, flat_text, inline
 from kon.adr.vocabulary import fold, role_of
-from kon.text.regex import lazy_regex
 
 # A role is what a label means in any language, such as "status" or "date": see `role_of`.
 Fields = defaultdict[str, list[str]]  # each role's values, a line each
@@ -14,8 +13,8 @@ _Labelled = Iterator[tuple[str | None, str]]  # a role, or None for an unknown l
 
 _BODY = {"context", "decision", "options", "consequences"}
 _SECTIONS = {"status", "date", "deciders", "title", "changelog", "supersedes", "superseded by"}
-_LABEL = lazy_regex(r"(?:^|[·|•;,.—–] | - |  )\W{0,6}([^\W\d][\w ()/-]{0,30})[:：]")
-_NO_COLON = lazy_regex(r"\W{0,6}(\w{1,12})\s(.{1,60})")
+_LABEL = re.compile(r"(?:^|[·|•;,.—–] | - |  )\W{0,6}([^\W\d][\w ()/-]{0,30})[:：]")
+_NO_COLON = re.compile(r"\W{0,6}(\w{1,12})\s(.{1,60})")
 
 
 def head_of(elements: Sequence[Element]) -> list[Element]:

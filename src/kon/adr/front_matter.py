@@ -4,11 +4,10 @@ import re
 
 from kon.errors import KonError
 from kon.text import yaml
-from kon.text.regex import lazy_regex
 
 LIMIT = 64 * 1024
-_FENCED = lazy_regex(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_PAIR = lazy_regex(r"^([\w-]{1,40}) ?[:=](.*)", re.MULTILINE)
+_FENCED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_PAIR = re.compile(r"^([\w-]{1,40}) ?[:=](.*)", re.MULTILINE)
 
 
 def split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:

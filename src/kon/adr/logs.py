@@ -12,31 +12,30 @@ from kon.adr.dates import read_date
 from kon.adr.naming import slug
 from kon.adr.outline import PROSE_ROLES, flat_text, inline
 from kon.adr.vocabulary import opening_status, role_of
-from kon.text.regex import lazy_regex
 
-_FENCE = lazy_regex(r" {0,3}(```|~~~)")
-_HEADING = lazy_regex(r" {0,3}(#{1,6})[ \t]+(.*)")
-_ITEM = lazy_regex(r"[-*+] +(.*)")
-_TABLE_RULE = lazy_regex(r"\|?[ :]*-[-|: ]*")
+_FENCE = re.compile(r" {0,3}(```|~~~)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_ITEM = re.compile(r"[-*+] +(.*)")
+_TABLE_RULE = re.compile(r"\|?[ :]*-[-|: ]*")
 _DATE = r"(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?"
-_EDGE_DATE = lazy_regex(rf"^[\[(]?({_DATE})[\])]?|[\[(]?({_DATE})[\])]?$")
-_MARK = lazy_regex(
+_EDGE_DATE = re.compile(rf"^[\[(]?({_DATE})[\])]?|[\[(]?({_DATE})[\])]?$")
+_MARK = re.compile(
     r"[^\w\"'`]{0,4}(?P<mark>(?P<series>(?i:m?adr|decision)[-_ #]{0,2}|[A-Z]{1,6}[-_]?)?"
     r"(?P<number>\d{1,6}(?:\.\d{1,3})?[a-z]?))(?![\w/-]|\.\d)[\])]?"
 )
-_USUAL_SERIES = lazy_regex(r"(?:m?adr|decision|dec|dr|ad|dd|d)[-_ #]*", re.IGNORECASE)
+_USUAL_SERIES = re.compile(r"(?:m?adr|decision|dec|dr|ad|dd|d)[-_ #]*", re.IGNORECASE)
 _EDGES = " \t:：|·—–-."
-_LABEL = lazy_regex(
+_LABEL = re.compile(
     r"(?:[-*] +)?(?:\*\*(?P<bold>[^*:：]{1,40}?)(?:[.:：]\*\*|\*\*(?:[:：]|$))"
     r"|(?P<bare>[^\W\d][\w ]{0,30})[:：]) *"
 )
-_LINK_TO_FILE = lazy_regex(r"\]\([^)#:]*\.(?:md|rst|adoc)\)")
-_CHOICE = lazy_regex(
+_LINK_TO_FILE = re.compile(r"\]\([^)#:]*\.(?:md|rst|adoc)\)")
+_CHOICE = re.compile(
     r"^(?:use|using|adopt|keep|prefer|choose|drop|avoid|store|switch|move|no|never|we|why)\s"
     r"|\s(?:instead of|rather than|over|vs\.?)\s|, not\s",
     re.IGNORECASE,
 )
-_SENTENCE_END = lazy_regex(r"(?<=[^\W\d]\w)(?<!\bD\d)[.;] ")
+_SENTENCE_END = re.compile(r"(?<=[^\W\d]\w)(?<!\bD\d)[.;] ")
 _LONGEST_LINE = 2000
 
 

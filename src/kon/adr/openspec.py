@@ -9,12 +9,11 @@ from kon.adr.dates import read_date
 from kon.adr.outline import Element, find_section, flat_text, with_ticks
 from kon.adr.paths import locate, split_name
 from kon.adr.types import Adr, AdrStatus
-from kon.text.regex import lazy_regex
 
-_KIND = lazy_regex(
+_KIND = re.compile(
     r"(?:(?:change|proposal|technical|design|document) ?)+(?:[:：—-] ?|for |$)", re.I
 )
-_NUMBERED = lazy_regex(r"(?:decision|d)? ?\d*(?:[.:)]| [—–-]) ", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?:decision|d)? ?\d*(?:[.:)]| [—–-]) ", re.IGNORECASE)
 
 
 def as_change(adr: Adr, elements: Sequence[Element]) -> Adr:

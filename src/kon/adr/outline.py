@@ -10,16 +10,15 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
 from kon.adr.vocabulary import role_of
-from kon.text.regex import lazy_regex
 
 # A link stays in the text as \x02label\x01target\x03, so that a sentence keeps its word order.
-LINK = lazy_regex("\x02([^\x01-\x03]*)\x01([^\x01-\x03]*)\x03")
+LINK = re.compile("\x02([^\x01-\x03]*)\x01([^\x01-\x03]*)\x03")
 LABEL_LEVEL = 7  # a bold or `Label:` line that stands in for a heading
-_CONTROL = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 _TICK = "\x04"  # stands for a backtick around code, until `outline` has read the structure
 _LONGEST_ELEMENT = 4000
-_BADGE = lazy_regex(r"/badge/(\w{1,20})-((?:[^-?]|--){1,80})")
-_ALT = lazy_regex(r"""\salt=(["'])(.*?)\1""", re.IGNORECASE)
+_BADGE = re.compile(r"/badge/(\w{1,20})-((?:[^-?]|--){1,80})")
+_ALT = re.compile(r"""\salt=(["'])(.*?)\1""", re.IGNORECASE)
 PROSE_ROLES = {"context", "decision", "options", "consequences", "risks", "benefits"}
 
 _BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")

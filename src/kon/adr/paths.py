@@ -7,25 +7,23 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kon.text.regex import lazy_regex
-
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
 
-_ADR_FOLDER = lazy_regex(
+_ADR_FOLDER = re.compile(
     r"(?:^|[-_ ./])(?:m?adrs?|decisions|decision[-_ ]?(?:record|log)s?|entscheidungen"
     r"|d[eé]cisions|decisiones|decis[oõ]es|decisioni|besluiten|beslut)(?:$|[-_ ./])"
     r"|(?:architect[a-z]{0,5}|design)[-_ ]?decision|(?:^|/)decision(?:$|/)"
 )
-_DESIGN_FOLDER = lazy_regex(r"(?:^|/)(?:architecture|arch|design|records)(?:$|/)")
-_NOT_OURS = lazy_regex(
+_DESIGN_FOLDER = re.compile(r"(?:^|/)(?:architecture|arch|design|records)(?:$|/)")
+_NOT_OURS = re.compile(
     r"(?:^|/)(?:node_modules|vendor|third[-_]party|site-packages|_*fixtures_*|testdata"
     r"|_?templates?|issue_template)(?:$|/)"
 )
-_OTHER_SERIES = lazy_regex(
+_OTHER_SERIES = re.compile(
     r"(?:^|/)[._]?(?:posts|blog|news|change(?:log|set)?s?|releases?|release[-_]notes|migrations?"
     r"|meetings?|minutes|incidents?|post-?mortems?)(?:$|[/.])"
 )
-_NAME = lazy_regex(
+_NAME = re.compile(
     r"(?P<prefix>(?:[a-z]+[-_ ]){0,3}m?adr[-_ .]{0,3}(?:(?:[a-z]+[-_]){1,3}(?=\d{3}))?"
     r"|(?:decision|dec|dr|ad)[-_ ]?|(?-i:D)-?|(?-i:[A-Z]{1,6})[-_]?(?=\d{3})|)"
     r"(?:(?P<date>(?:19|20)\d\d(?:[-_.]?[01]\d[-_.]?[0-3]\d|[-_][01]\d(?!\d)))\d{0,6}"
@@ -35,15 +33,15 @@ _NAME = lazy_regex(
 )
 _FRONT_PAGES = {"readme", "index", "_index"}
 _NOT_RECORDS = _FRONT_PAGES | {"toc", "summary", "_sidebar", "changelog", "contributing", "license"}
-_TEMPLATE = lazy_regex(
+_TEMPLATE = re.compile(
     r"(?<![a-z])(?:template|vorlage|plantilla|mod[eè]le|modelo|skeleton|example|sample)(?![a-z])"
 )
-_LOG = lazy_regex(
+_LOG = re.compile(
     r"(?:[a-z]+[-_ .]){0,2}(?:m?adrs?|d[eé]cisions|decision[-_ ]?(?:log|record)s?|entscheidungen"
     r"|decisiones|decis[oõ]es|decisioni|besluiten|beslut)(?:[-_ ]log)?"
 )
-_IN_OPENSPEC = lazy_regex(r"(?:^|/)openspec/changes/")
-_CHANGE = lazy_regex(r"((?:.*/)?openspec/changes(?:/archive)?)/([^/]+)/(?:proposal|design)\.md")
+_IN_OPENSPEC = re.compile(r"(?:^|/)openspec/changes/")
+_CHANGE = re.compile(r"((?:.*/)?openspec/changes(?:/archive)?)/([^/]+)/(?:proposal|design)\.md")
 
 
 class Location(NamedTuple):

@@ -27,7 +27,6 @@ from kon.adr.titles import Title, read_title
 from kon.adr.types import Adr
 from kon.adr.vocabulary import fold, opening_status, says_nothing
 from kon.errors import KonError
-from kon.text.regex import lazy_regex
 from kon.text.strings import newlines, plain_spaces, shorten
 
 LIMIT = 5 * 1024 * 1024
@@ -35,22 +34,22 @@ LOG_LIMIT = 2 * 1024 * 1024  # all of a log is parsed, and only the start of an 
 _LONGEST_ENTRY_TITLE = 120  # an entry with no title goes by its first words
 # markdown-it needs minutes for 5 MB of brackets, and no real record says anything new this late.
 _PARSED_CHARACTERS, _PARSED_LINES = 128 * 1024, 5000
-_SENTENCE = lazy_regex(r"(?<=[\d)])\. (?=[A-Z][a-z]+ (?!\d{4}(?!-)))(?:Originally |Previously )?")
-_INDEX = lazy_regex(
+_SENTENCE = re.compile(r"(?<=[\d)])\. (?=[A-Z][a-z]+ (?!\d{4}(?!-)))(?:Originally |Previously )?")
+_INDEX = re.compile(
     r"(?:architect\w+ |design )?(?:decisions|decision (?:records|log)|adrs)(?: adrs?)?"
     r"|(?:adr )?index|table of contents"
 )
 # A line that is only a status, once folded: "This ADR was rejected", "Accepted, 2 May 2021".
-_NOTICE = lazy_regex(
+_NOTICE = re.compile(
     r"(?:note |warning )?(?:this (?:adr|decision|record) (?:is|was|has been) (?:now )?(\w+).*"
     r"|(\w+)(?: on)?(?: \d.{0,20}| (?:by) adr.*)?)"
 )
-_PLACEHOLDER = lazy_regex(r"[\[{<].*[\]}>]")
-_PLAN_FOLDER = lazy_regex(r"(?:^|[-_/.])(?:plans?|planning|tasks|todos?|roadmaps?)(?:$|/)")
-_PLAN_HEADING = lazy_regex(
+_PLACEHOLDER = re.compile(r"[\[{<].*[\]}>]")
+_PLAN_FOLDER = re.compile(r"(?:^|[-_/.])(?:plans?|planning|tasks|todos?|roadmaps?)(?:$|/)")
+_PLAN_HEADING = re.compile(
     r"(?:\d+ )*(?:(?:implementation|execution) (?:plan|steps)|tasks?( \d.*)?)"
 )
-_BETWEEN_NAMES = lazy_regex(r"[,;、](?![^()]{0,80}\))| and | & ")
+_BETWEEN_NAMES = re.compile(r"[,;、](?![^()]{0,80}\))| and | & ")
 
 
 def read_log(path: str, text: str, folders: Sequence[str] = ()) -> list[tuple[Adr, str]]:

@@ -7,12 +7,11 @@ from kon.adr.dates import read_date
 from kon.adr.outline import flat_text
 from kon.adr.types import AdrStatus
 from kon.adr.vocabulary import fold, opening_status, statuses_in
-from kon.text.regex import lazy_regex
 
-_TICKED = lazy_regex(r"\[[xX]\]|[☑☒]")
-_OTHER_RECORD = lazy_regex(r"(?<=[a-z] )\x02|\b(?:super[sc]edes|amends|replaces)\b", re.IGNORECASE)
-_BETWEEN_CHOICES = lazy_regex(r"[|/,]| or ")
-_BETWEEN_STEPS = lazy_regex(r"→|->|=>|[,;.] (?=\w+:? (?:on )?\d)")
+_TICKED = re.compile(r"\[[xX]\]|[☑☒]")
+_OTHER_RECORD = re.compile(r"(?<=[a-z] )\x02|\b(?:super[sc]edes|amends|replaces)\b", re.IGNORECASE)
+_BETWEEN_CHOICES = re.compile(r"[|/,]| or ")
+_BETWEEN_STEPS = re.compile(r"→|->|=>|[,;.] (?=\w+:? (?:on )?\d)")
 _LIFE: Sequence[AdrStatus] = ("proposed", "accepted", "rejected", "deprecated", "superseded")
 # Words that mean a status only as the stage of an RFC.
 _STAGES: dict[str, AdrStatus] = {
@@ -21,7 +20,7 @@ _STAGES: dict[str, AdrStatus] = {
     "closed": "rejected",
 }
 # These say where to look, and a record that is only proposed can have them too.
-_POINTER = lazy_regex(r"(?:implemented|amended|completed|resolved) (?:by|in)\b")
+_POINTER = re.compile(r"(?:implemented|amended|completed|resolved) (?:by|in)\b")
 
 
 def is_menu(values: Sequence[str]) -> bool:

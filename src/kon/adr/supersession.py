@@ -10,9 +10,8 @@ from kon.adr.fields import Fields, head_of
 from kon.adr.outline import LINK, Element, flat_text, link_target
 from kon.adr.paths import locate, split_name
 from kon.adr.vocabulary import PARTLY
-from kon.text.regex import lazy_regex
 
-_VERB = lazy_regex(
+_VERB = re.compile(
     r"\b(?:(?P<passive>(?:super[sc]ee?ded|replaced|obsoleted)(?:\W{1,3}(?:on |in )?[\d-]{7,10}\)?)?"
     r"\W{1,4}(?:by|with|in favou?r of)|deprecated\W{1,3}(?:by|in favou?r of)"
     r"|(?:ersetzt|abgelöst) (?:durch|von)|remplacée? par|(?:reemplazad|sustituid|substitu[ií]d)[oa]"
@@ -21,26 +20,26 @@ _VERB = lazy_regex(
     r"|substitui|sostituisce|vervangt|заменяет)\b",
     re.IGNORECASE,
 )
-_SUBJECT = lazy_regex(
+_SUBJECT = re.compile(
     r"\W*(?:(?:note|warning|update|important)\W+)?(?:(?P<this>(?:this|dies\w{0,2}|ce(?:t|tte|ci)?"
     r"|est[aeo]|quest[ao]|d(?:it|eze)|эт(?:о|от|а))(?: (?:adr|decision record|d[eé]cisi[oó]ne?"
     r"|record|documento?|proposal|one|entscheidung|decisão|besluit|решение))?)"
     r"(?: (?:is|was|has|been|now|fully|hereby|since))*)?\W*",
     re.IGNORECASE,
 )
-_REFERENCE = lazy_regex(
+_REFERENCE = re.compile(
     r"[\s:,&*\[(]{0,6}(?:(?:and|the|und|et|decision|record) |l['’]|adrs? (?=\x02)){0,2}"
     rf"(?:{LINK.pattern}|(?P<file>[\w./-]{{1,200}}\.(?:mdx?|rst|adoc)\b"
     r"|(?:adr-?)?\d{3,8}(?:-\d\d-\d\d)?-[^\W\d][\w-]{0,200})"
     r"|(?P<kind>(?:[a-z]{1,8}-)?(?:m?adrs?|dr))?[-_\s#]{0,3}(?P<number>\d{1,6})(?![-./]?\d|\w))\]?",
     re.IGNORECASE,
 )
-_NOT_WHOLLY = lazy_regex(
+_NOT_WHOLLY = re.compile(
     rf"(?:{PARTLY}|\bnot|\bnever|\bbe|\bif|§\S*|\b(?:section|point|clause|item)s? [^;.]*)"
     r"(?: \w+)?\W*$",
     re.IGNORECASE,
 )
-_NARROWED = lazy_regex(
+_NARROWED = re.compile(
     rf"['’]s\b|\W{{0,4}}(?:§|(?:{PARTLY}|only|sections?|for the|regarding|with respect|(?-i:D)\d+"
     r"|(?:decision|point|clause|item|rule|step)s? #?\d+)\b)"
     r"|(?:(?!adr|\x02)[^.;\n]){0,120}\b(?:bullet|paragraph|while (?:retain|keep)ing)\b",

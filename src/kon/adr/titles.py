@@ -8,13 +8,12 @@ from kon.adr.fields import head_of
 from kon.adr.outline import Element, flat_text
 from kon.adr.paths import FileName
 from kon.adr.vocabulary import opening_status, role_of
-from kon.text.regex import lazy_regex
 
 _KIND = r"(?:m?adr|(?:architect\w{1,5} |design )?decision record|architect\w{1,5} decision)"
 _NUMBER = r"(?:(?P<number>\d{1,8})(?:[-.]\d{1,4}){0,2}[a-z]?|x{3,4}|n{3,4})(?!\w)"
 _MARK = r"(?:[:：|·—–]|[.)-]{1,2}(?=\s))"
 _PREFIXES = [
-    lazy_regex(rf"[^\w\"'`{{<]{{0,4}}{form}\s*(?:{_MARK}|[-.](?=[^\W\d]))?\s*", re.IGNORECASE)
+    re.compile(rf"[^\w\"'`{{<]{{0,4}}{form}\s*(?:{_MARK}|[-.](?=[^\W\d]))?\s*", re.IGNORECASE)
     for form in (
         rf"(?:[\w ]{{1,30}} [-–—] )?(?:\w{{1,8}}-){{0,2}}(?:{_KIND}|decision|dr)(?: \(adr\))?"
         rf"(?:-[a-z]{{1,12}}){{0,2}}(?: no\.)?[-‑–_ #:.]{{0,3}}{_NUMBER}[\])]?",
@@ -22,8 +21,8 @@ _PREFIXES = [
         rf"(?:\d{{4}}-\d\d-\d\d|(?P<number>0\d{{1,5}}|\d{{1,6}}(?=\s*(?:{_MARK}|\]))))\b\]?",
     )
 ]
-_TAG = lazy_regex(r"^[\[(]([^\])]{1,40})[\])]:? ?|^([A-Z]{3,12}): | ?[\[(]([^\[(\])]{1,40})[\])]$")
-_PLACEHOLDER = lazy_regex(
+_TAG = re.compile(r"^[\[(]([^\])]{1,40})[\])]:? ?|^([A-Z]{3,12}): | ?[\[(]([^\[(\])]{1,40})[\])]$")
+_PLACEHOLDER = re.compile(
     r"[\[{<][^\]}>]*[\]}>]+"
     r"|(?=.*\{\{)(?:\{\{[^{}]*\}\}|adr|[\W\d])*+"
     r"|(?:(?:adr|decision|decision record|short|your) )?"

@@ -5,7 +5,6 @@ import unicodedata
 from functools import lru_cache
 
 from kon.adr.types import AdrStatus
-from kon.text.regex import lazy_regex
 
 _LABELS = {
     "status": "status, state, current status, decision status, adr status, statut, état, estado,"
@@ -111,7 +110,7 @@ def _as_pattern(word: str) -> str:
     return rf"\b{word}\b"
 
 
-_STATUS_WORD = lazy_regex("|".join(map(_as_pattern, sorted(_STATUS_OF, key=len, reverse=True))))
+_STATUS_WORD = re.compile("|".join(map(_as_pattern, sorted(_STATUS_OF, key=len, reverse=True))))
 
 
 @lru_cache(maxsize=1024)

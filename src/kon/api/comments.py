@@ -16,13 +16,12 @@ from kon.rules.evidence import mend
 from kon.storage.debate import DebateStore
 from kon.storage.sources import GitSources
 from kon.text import escape
-from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_TASK, one_line, shorten, tidy
 
 Comment = dict[str, Any]
 MAX_COMMENTS = 50_000_000  # bytes of JSON; each comment carries a hunk of the diff
 _EXPECTED = "Give the output of `gh api repos/OWNER/REPO/pulls/N/comments --paginate`"
-_NO_TITLE = lazy_regex(r"\s*(>|```|~~~|<|!\[|\|)")  # a quotation, a suggestion or a picture
+_NO_TITLE = re.compile(r"\s*(>|```|~~~|<|!\[|\|)")  # a quotation, a suggestion or a picture
 
 
 def challenge_from(debate: DebateStore, text: str) -> list[Turn]:

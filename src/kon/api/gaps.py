@@ -21,11 +21,10 @@ from kon.storage.sources import GitSources
 from kon.storage.verification import VerificationStore
 from kon.text import escape
 from kon.text.pins import Pin
-from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_TASK, plural, shorten, size_in_words
 from kon.views.build import CommitmentReport
 
-_PIN = lazy_regex(r"([^=]+)=(.+):L?(\d{1,9})(?:-L?(\d{1,9}))?")
+_PIN = re.compile(r"([^=]+)=(.+):L?(\d{1,9})(?:-L?(\d{1,9}))?")
 _MOST_LINES = 200
 _LONGEST_QUOTE = 200
 _MOST_NAMED = 5  # places, in a warning

@@ -19,11 +19,10 @@ from kon.storage.sources import GitSources
 from kon.text import escape
 from kon.text.bounds import OverLimit
 from kon.text.markdown import Page, front_matter, plain, unclosed
-from kon.text.regex import lazy_regex
 from kon.text.strings import plural, printable, shorten
 
 _MOST_REPORTED = 10  # stale citations
-_NO_TITLE = lazy_regex(
+_NO_TITLE = re.compile(
     r"[\W\d_]*(summary|abstract|overview|introduction|motivation|context|background|goals?"
     r"|problem|plan|(table of )?contents)\W*",
     re.IGNORECASE,

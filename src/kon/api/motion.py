@@ -1,5 +1,6 @@
 """Turning a request for a debate into the settings of its record. A wrong request costs no call."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,9 +12,8 @@ from kon.record.format import PROTOCOL_FORMATS
 from kon.record.model import Seat, Settings
 from kon.runner.pool import access_for, runs_here
 from kon.storage.config import REPOSITORY_FILE, Config, user_file
-from kon.text.regex import lazy_regex
 
-_LIGHT_MODEL = lazy_regex(r"haiku|-(mini|nano)\b|flash-lite")
+_LIGHT_MODEL = re.compile(r"haiku|-(mini|nano)\b|flash-lite")
 
 
 def seat_from(spec: str, config: Config) -> Seat:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from kon.text import escape
-from kon.text.regex import lazy_regex
 from kon.text.strings import plural, shorten, shorten_with_code
 
 # On GitHub these notify people, close issues or become links, except in code.
-_AS_CODE = lazy_regex(
+_AS_CODE = re.compile(
     r"(`[^`\s][^`]*`|(?:https?://|www\.)[^\s`]*[^\s`.,;:)]|(?<![^\W_])@[\w/-]+"
     r"|(?:\b[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+"
     r"|(?<![\w./-])[\w./-]{1,200}\.[a-z]\w{0,9}:\d+(?:-\d+)?\b)",  # a citation, to be linked

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
@@ -14,14 +15,13 @@ from kon.record.task import question
 from kon.storage.records import RecordFiles
 from kon.text import escape
 from kon.text.markdown import SHIELD_END, SHIELD_START
-from kon.text.regex import lazy_regex
 from kon.views.result_types import Objection, ResultReport
 
 _PLAIN_LINE = (
     r"(?!\d+[.)]\s)(?=[\w`])"
     r"""(?:[^\W_]|[,.:;?'"“”’…()/%#-]| (?=\S)|`[^`\n]+`|\[[\w ]+\](?=\())++"""
 )
-_PLAIN_BLOCK = lazy_regex(rf"{_PLAIN_LINE}|(?:- {_PLAIN_LINE}\n?)+")
+_PLAIN_BLOCK = re.compile(rf"{_PLAIN_LINE}|(?:- {_PLAIN_LINE}\n?)+")
 
 
 def madr(

@@ -6,19 +6,18 @@ from urllib.parse import quote
 from kon.text.escape import code_spans, literal
 from kon.text.links import without_unsafe_links
 from kon.text.markdown import BLOCKS, Page
-from kon.text.regex import lazy_regex
 from kon.text.strings import tidy
 
 _LAYOUT = (
     "a|b|i|p|u|br|em|hr|li|ol|ul|td|th|tr|div|img|kbd|sub|sup|code|span|h[1-6]|table|tbody|thead"
     "|center|strong|details"
 )
-_TAG = lazy_regex(
+_TAG = re.compile(
     rf"(?P<escaped>\\.|<https?://[^\s<>]*>|<[\w.+-]+@[\w.-]+>)|(?P<summary></?summary>)"
     rf"|<!--.{{0,20000}}?-->|</?(?P<name>{_LAYOUT})(?:\s[^<>]{{0,1000}})?/?>|(?P<other><(?=[a-z/!?]))",
     re.DOTALL | re.IGNORECASE,
 )
-_ATTRIBUTE = lazy_regex(r"""\s(\w+)=("[^"]*"|'[^']*'|[^\s>]+)""")
+_ATTRIBUTE = re.compile(r"""\s(\w+)=("[^"]*"|'[^']*'|[^\s>]+)""")
 
 
 def without_html(markdown: str) -> str:

@@ -13,13 +13,12 @@ from markupsafe import Markup
 from mdit_py_plugins.footnote import footnote_plugin
 
 from kon.text import escape
-from kon.text.regex import lazy_regex
 from kon.text.strings import shorten
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.use(footnote_plugin, inline=False)
-_OUTSIDE = lazy_regex(r"https?://|mailto:", re.IGNORECASE)
-_ALERT = lazy_regex(r"\[!(note|tip|important|warning|caution)\]", re.IGNORECASE)
+_OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]", re.IGNORECASE)
 
 
 class Prose:

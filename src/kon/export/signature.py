@@ -1,14 +1,14 @@
 """A checksum in each exported file, so that one that a person wrote or edited is never replaced."""
 
 import hashlib
+import re
 from pathlib import Path
 
 from kon.storage import files
-from kon.text.regex import lazy_regex
 from kon.text.strings import decode
 
 BLANK = "kon-export: unsigned"  # where the checksum goes
-_SIGNED = lazy_regex(r"kon-export: sum-[0-9a-f]{12}")
+_SIGNED = re.compile(r"kon-export: sum-[0-9a-f]{12}")
 _LARGEST = 500_000_000
 
 

@@ -26,11 +26,10 @@ from kon.rules.evidence import mend
 from kon.rules.upgrade import enforce
 from kon.text.bounds import may_have_too_many_tokens
 from kon.text.markdown import SHIELD_END, SHIELD_START, Block, Page
-from kon.text.regex import lazy_regex
 from kon.text.strings import tidy
 
-_ODD_SPACE_IN_HEADING = lazy_regex(r"(?m)^(#{1,6})(?![ \t])[^\S\n]")
-_FENCED = lazy_regex(r"(?:[^\n]{0,80}:\n+)?```(?:markdown|md) *\n(.*)\n```", re.I | re.S)
+_ODD_SPACE_IN_HEADING = re.compile(r"(?m)^(#{1,6})(?![ \t])[^\S\n]")
+_FENCED = re.compile(r"(?:[^\n]{0,80}:\n+)?```(?:markdown|md) *\n(.*)\n```", re.I | re.S)
 
 
 class Reading(NamedTuple):

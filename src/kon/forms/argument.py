@@ -16,9 +16,8 @@ from kon.record.model import Record
 from kon.record.turn import Turn
 from kon.text import escape
 from kon.text.markdown import plain
-from kon.text.regex import lazy_regex
 
-_VERDICT = lazy_regex(
+_VERDICT = re.compile(
     r"(?:^(?:#{1,6} |> |[-+*] )?|(?<=[.!?。] ))(?P<opened>[*_`]*)(?:my |final ){0,2}verdict"
     r"(?P<before_colon>[*_`]*)(?: *[:：]| [-–—] |(?=\n))(?P<after_colon>[*_]*)"
     r"\s*(?P<value>\S.*)(?:\n+[-*_]{3,})?\Z",

@@ -21,7 +21,6 @@ from kon.record.versions import current_plan, diff
 from kon.rules.answers import is_placeholder
 from kon.text import escape
 from kon.text.markdown import Page
-from kon.text.regex import lazy_regex
 from kon.text.strings import plural
 
 # The resources whose limits a challenger reports on.
@@ -37,7 +36,7 @@ BOUNDS = (
     "retry amplification",
 )
 _BOUNDED, _NOT_APPLICABLE, _NOT_REPORTED = "bounded", "not applicable", "not reported"
-_NO_CHALLENGES = lazy_regex(r"(?im)^\W*(I (have|raise|found) )?no challenges\b")
+_NO_CHALLENGES = re.compile(r"(?im)^\W*(I (have|raise|found) )?no challenges\b")
 
 # A small model repeats itself in an array, and a field's first words steer it more than a prompt
 # does. So each of its challenges has a name, and an opening, that ask for something else.

@@ -9,11 +9,10 @@ from kon.record.finding import Finding
 from kon.record.plan import DECISIONS, KONS_OWN, Plan, Section, section_name
 from kon.text import escape
 from kon.text.markdown import Page, same_text
-from kon.text.regex import lazy_regex
 
 WHOLE = "(whole document)"  # the heading under which a reply replaces all of it
-_ESCAPED_TAG = lazy_regex(r"\\(</?\w[^<>]{0,500}>)|!\\(\[[^\]]{0,500}\]\([^)]{0,500}\))")
-_OPENING_COMMENT = lazy_regex(r"<!--(?:(?!-->).)*+--> *\n+", re.DOTALL)
+_ESCAPED_TAG = re.compile(r"\\(</?\w[^<>]{0,500}>)|!\\(\[[^\]]{0,500}\]\([^)]{0,500}\))")
+_OPENING_COMMENT = re.compile(r"<!--(?:(?!-->).)*+--> *\n+", re.DOTALL)
 _ALIKE = 0.6  # the share of words at which a section under a new heading is an old one, renamed
 
 

@@ -39,16 +39,15 @@ from kon.record.turn import Turn
 from kon.record.versions import current_plan, diff, version_number
 from kon.text import escape
 from kon.text.markdown import Block, Page
-from kon.text.regex import lazy_regex
 from kon.text.words import takes_up
 
-_WRAPPER_HEADING = lazy_regex(
+_WRAPPER_HEADING = re.compile(
     r"\W*(the )?((revised|updated|changed|new) )?(plan|sections?|changes)"
     r"( (changes|updates|sections|v\d+|to the plan))?\W*",
     re.IGNORECASE,
 )
-_RESPONSES_HEADING = lazy_regex(r"\W*(responses?|findings)\W*", re.IGNORECASE)
-_NO_CHANGE = lazy_regex(r"\W*no change", re.IGNORECASE)
+_RESPONSES_HEADING = re.compile(r"\W*(responses?|findings)\W*", re.IGNORECASE)
+_NO_CHANGE = re.compile(r"\W*no change", re.IGNORECASE)
 
 
 def normalise(reply: str, ask: Ask) -> str:

@@ -23,10 +23,9 @@ from kon.record.plan import DECISIONS, Section, read_plan, section_name
 from kon.record.versions import current_plan
 from kon.text import escape
 from kon.text.markdown import Page, plain
-from kon.text.regex import lazy_regex
 
 _NEW_STEPS = Part("Changes after review", 2, [], [], "Changes after review")
-_DETAILS = lazy_regex(r"\s(?:[-+*] )?[*_]*(?:Files|Acceptance|Also)[*_]*:")
+_DETAILS = re.compile(r"\s(?:[-+*] )?[*_]*(?:Files|Acceptance|Also)[*_]*:")
 
 
 def write_plan(record: Record, data: JsonObject) -> Iterator[str]:

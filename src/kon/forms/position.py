@@ -1,5 +1,6 @@
 """The `position` form: an advocate's paper for one option, within a limit of words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,10 +14,9 @@ from kon.record.model import Record
 from kon.record.turn import Turn
 from kon.rules import sides
 from kon.text import escape
-from kon.text.regex import lazy_regex
 from kon.text.words import covers
 
-_UNSPACED_SCRIPT = lazy_regex(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
 def count_words(text: str) -> int:

@@ -15,9 +15,8 @@ from kon.record.tables import RESPONSE_HEADER, holds_responses, unread, write_ta
 from kon.record.turn import Turn
 from kon.text import escape
 from kon.text.markdown import Block, Page
-from kon.text.regex import lazy_regex
 
-_TABLE_HEADING = lazy_regex(r"\W*(responses?|answers|findings)\b.*", re.IGNORECASE)
+_TABLE_HEADING = re.compile(r"\W*(responses?|answers|findings)\b.*", re.IGNORECASE)
 
 
 def move_to_front(reply: str) -> str:

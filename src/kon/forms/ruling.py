@@ -17,11 +17,10 @@ from kon.record.turn import Turn
 from kon.rules.answers import is_placeholder
 from kon.text import escape
 from kon.text.markdown import plain, plain_with_code
-from kon.text.regex import lazy_regex
 
 REASONS, RISKS = 3, 2  # how many of each a ruling lists
-SECOND_SENTENCE = lazy_regex(r"(?<!\bvs)(?<!\b[a-zA-Z])(?<!\betc)(?<!\bapprox)[.!?]\s+[A-Z]")
-_LABEL = lazy_regex(
+SECOND_SENTENCE = re.compile(r"(?<!\bvs)(?<!\b[a-zA-Z])(?<!\betc)(?<!\bapprox)[.!?]\s+[A-Z]")
+_LABEL = re.compile(
     r"(?:#{1,6} |[-+*] )?(?P<opened>[*_]*)(?P<name>option|decision|reasons|accepted risks)"
     r"(?P<before_colon>[*_]*)(?: *[:：](?P<after_colon>[*_]*) *(?P<value>.*)|$)",
     re.IGNORECASE,

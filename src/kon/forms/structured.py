@@ -14,13 +14,12 @@ from kon.forms.json_schema import max_length
 from kon.forms.ruling import SECOND_SENTENCE
 from kon.protocols.steps import Ask
 from kon.record.model import Record
-from kon.text.regex import lazy_regex
 from kon.text.strings import shorten
 
 _LONGEST_TOKEN = 6  # characters
-_OPENS_WITH_OBJECT = lazy_regex(r'\s*(?:```(?:json)?\s*)?(\{)(?=\s*["}]|\s*$)')
-_HEADING_OR_TABLE = lazy_regex(r"^(#|\|)", re.MULTILINE)
-_WHOLE_SENTENCES = lazy_regex(r".{20,}[.!?](?=\s|$)", re.DOTALL)
+_OPENS_WITH_OBJECT = re.compile(r'\s*(?:```(?:json)?\s*)?(\{)(?=\s*["}]|\s*$)')
+_HEADING_OR_TABLE = re.compile(r"^(#|\|)", re.MULTILINE)
+_WHOLE_SENTENCES = re.compile(r".{20,}[.!?](?=\s|$)", re.DOTALL)
 
 
 def extract_json(reply: str, schema: JsonObject) -> JsonObject | None:

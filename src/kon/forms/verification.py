@@ -17,10 +17,9 @@ from kon.record.turn import Row, Turn
 from kon.rules.built import UNANSWERED, WITHOUT_EVIDENCE, states_of
 from kon.text import escape
 from kon.text.markdown import Block, Page
-from kon.text.regex import lazy_regex
 
 _HEADER = verification.HEADER[:4]
-_ID = lazy_regex(r"\W*([SCFDUR]\d{1,6})(?:\W*|\s*[:(—–].*)", re.IGNORECASE)
+_ID = re.compile(r"\W*([SCFDUR]\d{1,6})(?:\W*|\s*[:(—–].*)", re.IGNORECASE)
 _OTHER_NAMES = {"status": "state", "notes": "note"}
 
 

@@ -20,10 +20,9 @@ from kon.record.turn import Turn
 from kon.record.versions import current_plan, diff
 from kon.text import escape
 from kon.text.markdown import Block, Page, plain, plain_with_code, same_text
-from kon.text.regex import lazy_regex
 
 LABEL = "What changed:"
-_WORD = lazy_regex(r"[\w+/=@-]{6,}")
+_WORD = re.compile(r"[\w+/=@-]{6,}")
 
 
 @dataclass(frozen=True)

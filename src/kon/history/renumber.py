@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from kon.record.turn import Turn
-from kon.text.regex import lazy_regex
 
 # Code is quoted from somewhere, so it is matched only to be left alone.
-_ID = lazy_regex(r"(`++)(?:(?!\1).)*+\1|(?<![^\W_])([CFD][1-9]\d*)(?![^\W_])", re.DOTALL)
+_ID = re.compile(r"(`++)(?:(?!\1).)*+\1|(?<![^\W_])([CFD][1-9]\d*)(?![^\W_])", re.DOTALL)
 
 
 def in_text(text: str, ids: Mapping[str, str]) -> str:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from kon.storage import git
 from kon.storage.repo import Repo
-from kon.text.regex import lazy_regex
 
 _MOST_RENAMES = 20
 # A squash merge leaves a trailer in the middle of the message, often indented or in a list.
-_TRAILER = lazy_regex(r"kon-debate[*_]*:[*_]*[ \t]*((?:[^\s,]+, ?)*[^\s,]+)", re.IGNORECASE)
+_TRAILER = re.compile(r"kon-debate[*_]*:[*_]*[ \t]*((?:[^\s,]+, ?)*[^\s,]+)", re.IGNORECASE)
 
 
 class Past(NamedTuple):

@@ -14,10 +14,9 @@ from kon.index.entry import ADR, Entry
 from kon.index.reports import Head
 from kon.record.build import build_of
 from kon.record.names import verification_path
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line
 
-_TELLS_NOTHING = lazy_regex(
+_TELLS_NOTHING = re.compile(
     r"[._]?(docs?|documentation|src|source|packages|content|arch|archived?|superseded|deprecated"
     r"|.*(\bm?adrs?\b|decision|architect|design|records).*)",
     re.IGNORECASE,

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from kon.adr.paths import locate, split_name
 from kon.index.entry import ADR, Entry
 from kon.record import names
-from kon.text.regex import lazy_regex
 
 # `ADR-0022`, `ADR 7`, `adr#7`, `@ADR(61)`, `docs/adr/0007`, `ADRs 3, 4 and 9`, `RFC 12`.
 _NUMBER = r"\d{1,6}(?![^\W_]|\.\d)"
@@ -18,7 +17,7 @@ _SEVERAL = rf"(?P<plural>adr|rfc)s[ :#]{{1,3}}{_NUMBER}(?:(?:,? and |, | & |/){_
 NUMBERED = rf"(?i)(?<![^\W_])(?:{_ONE}|{_SEVERAL})"
 _WORD = r"[\w./-]{2,400}"  # a path, the end of a URL, or an ID
 _SUFFIX = r"(?i)\.(?:mdx?|markdown|rst|adoc|asciidoc|html?)$"
-_MAY_BE_FILE = lazy_regex(r"\d|\.(?:md|markdown|rst|adoc|asciidoc|htm)")  # a quick first test
+_MAY_BE_FILE = re.compile(r"\d|\.(?:md|markdown|rst|adoc|asciidoc|htm)")  # a quick first test
 _CUE = r"(?i)\b(?:kon [a-z]+|debate|decision|adr)[ :`'\"]{1,4}$"
 _DOCS_FOLDERS = r"(?i)(?:(?:\.?docs?|[^/]*(?:adr|rfc|decision|architect)[^/]*)/)*[^/]*$"
 # A line that names a record matches this POSIX pattern, unless the ID is only plain words.

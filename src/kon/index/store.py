@@ -14,7 +14,6 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from importlib import import_module
 from typing import TypeVar
 
 from kon.errors import KonError, UsageError
@@ -123,12 +122,6 @@ class Index:
         if all(scan.is_settled(mark, settled) for mark in stamps):
             self.tables.put("config", pack([paths, repr((self.repo.root, home, stamps)), folders]))
         return folders, []
-
-
-def preload() -> None:
-    """Import what reads a changed record now, where the time that it takes is not felt."""
-    for module in ("lineage", "parallel", "refresh"):
-        import_module(f"kon.index.{module}")
 
 
 def query(repo: Repo, ask: Callable[[Index], T]) -> T:

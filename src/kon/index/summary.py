@@ -28,18 +28,17 @@ from kon.record.writer import body
 from kon.storage import records
 from kon.storage.repo import Repo
 from kon.text.escape import code_spans
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line, printable
 from kon.views.debate import DebateView
 from kon.views.result import DATE, result_report
 from kon.views.result_types import Decided, ResultReport
 
-_BARE_PATH = lazy_regex(r"(?<![\w./@:\\-])(?:[\w.@-]{1,80}/){0,20}[\w@-][\w.@-]{0,80}[./]\w{1,40}")
+_BARE_PATH = re.compile(r"(?<![\w./@:\\-])(?:[\w.@-]{1,80}/){0,20}[\w@-][\w.@-]{0,80}[./]\w{1,40}")
 # Each alternative starts with a literal character, which lets `re` skip to the next one.
-_MARKUP = lazy_regex(
+_MARKUP = re.compile(
     r"<!--.{0,2000}?-->|</?(?:details|summary|br)>|#(?<![^\n]#)#* |\*\*|---+|``*", re.S
 )
-_ESCAPED = lazy_regex(r"\\([!-/:-@\[-`{-~])")
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
 class Summary(NamedTuple):

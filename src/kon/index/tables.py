@@ -19,7 +19,6 @@ from kon.index.reports import Head
 from kon.record.build import Answer, pin_from
 from kon.record.commitments import Commitment
 from kon.text.pins import Pin
-from kon.text.regex import lazy_regex
 from kon.text.words import is_unspaced
 from kon.views.result_types import ResultReport
 
@@ -27,7 +26,7 @@ from kon.views.result_types import ResultReport
 GAP = "\x1f"
 MARK = "\x02"  # before and after each match in a snippet
 
-_WORD = lazy_regex(r"\w+")
+_WORD = re.compile(r"\w+")
 _SCHEMA = (
     "TABLE state (name TEXT PRIMARY KEY, value BLOB)",
     "TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp, digest, head BLOB)",

@@ -16,12 +16,11 @@ from kon.record.model import Record, Seat, Settings
 from kon.record.turn import Turn
 from kon.text import escape
 from kon.text.markdown import Page, plain, plain_with_code
-from kon.text.regex import lazy_regex
 from kon.text.strings import plural
 
-_SENTENCE = lazy_regex(r"[.!?。]|(\S+ ){5}")  # tells a sentence from a label such as "Summary"
+_SENTENCE = re.compile(r"[.!?。]|(\S+ ){5}")  # tells a sentence from a label such as "Summary"
 # A label, which is dropped, or the start of a sentence, which is kept.
-_MINORITY = lazy_regex(
+_MINORITY = re.compile(
     r"(the )?(minority|dissent)\w*( \w+)?(?:[:.] ?|$)|(?=(the |a )?(minority|dissent))", re.I
 )
 

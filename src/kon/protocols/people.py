@@ -16,17 +16,16 @@ from kon.record.turn import Challenge, Choice, Turn
 from kon.record.versions import current_plan, diff, versions
 from kon.text import escape
 from kon.text.markdown import Page, plain
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line, shorten, tidy
 from kon.text.words import takes_up
 
-_UNKNOWN = lazy_regex(r"\W*(not found|unknown|question)s?\W*:\W*(\w.*)", re.IGNORECASE)
+_UNKNOWN = re.compile(r"\W*(not found|unknown|question)s?\W*:\W*(\w.*)", re.IGNORECASE)
 _QUESTION_MARKS = ("?", "？", "؟")
-_END_OF_TITLE = lazy_regex(
+_END_OF_TITLE = re.compile(
     r"\n|(?<=[.?!])(?i:(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\bcf\.)(?<!\betc\.))\s"
     r"|(?<=etc\.) (?=[A-Z])"
 )
-_SENTENCE_BREAK = lazy_regex(r"(?<=[?!؟]) |(?<=\.) (?![a-z\d])|(?<=[。？！]) ?")
+_SENTENCE_BREAK = re.compile(r"(?<=[?!؟]) |(?<=\.) (?![a-z\d])|(?<=[。？！]) ?")
 
 
 def questions_in(exploration: str) -> list[str]:

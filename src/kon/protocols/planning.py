@@ -14,12 +14,11 @@ from kon.record.turn import Turn
 from kon.rules.answers import is_placeholder
 from kon.text import escape
 from kon.text.markdown import Page, plain, plain_with_code
-from kon.text.regex import lazy_regex
 from kon.text.strings import shorten
 
 UPHOLD = "Uphold the challenge"
-_DISPUTE = lazy_regex(r"(?:^|[.\n])([^.\n]*\bdisput[^.\n]*)", re.IGNORECASE)
-_CONCEDED = lazy_regex(r"\b(no longer|not|don't|withdraw|drop)\b", re.IGNORECASE)
+_DISPUTE = re.compile(r"(?:^|[.\n])([^.\n]*\bdisput[^.\n]*)", re.IGNORECASE)
+_CONCEDED = re.compile(r"\b(no longer|not|don't|withdraw|drop)\b", re.IGNORECASE)
 
 
 def escalation(thread: Thread, default: str | None) -> OpenQuestion:

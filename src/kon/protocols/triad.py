@@ -11,7 +11,6 @@ from kon.protocols.base import Motion, Protocol, Schedule
 from kon.protocols.seats import Seating
 from kon.protocols.steps import Ask, Done, Step, Wave, answers, revision, seat_named, solo
 from kon.record.model import Record, Seat, Settings
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line
 
 ARCHITECT = "Architect"
@@ -21,7 +20,7 @@ LENSES = {
     "What stands in the way": "Whatever could make the new design fail, stall or cost more than it "
     "seems to: coupling, limits, missing pieces, migrations and operational risks.",
 }
-_EITHER_OR = lazy_regex(r"\S\s+(or|vs\.?|versus)\s+\S[^.?]*\?")
+_EITHER_OR = re.compile(r"\S\s+(or|vs\.?|versus)\s+\S[^.?]*\?")
 
 
 class TriadProtocol(Protocol):

@@ -1,13 +1,13 @@
 """What an agent is given: a throwaway copy of the files, an environment, and read permission."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from kon.providers.base import Workspace
-from kon.text.regex import lazy_regex
 
 # Agents load hooks, plugins and server commands from these, so a clone could run code with them.
 _AGENT_SETTINGS = (
@@ -32,7 +32,7 @@ _AGENT_SETTINGS = (
     "opencode.jsonc",
 )
 # CLAUDECODE makes Claude Code refuse to start, as it takes itself to be nested.
-_PRIVATE = lazy_regex(r"GIT_.*|KON_.*|OLDPWD|CLAUDECODE")
+_PRIVATE = re.compile(r"GIT_.*|KON_.*|OLDPWD|CLAUDECODE")
 _PATH_ARGUMENTS = ("path", "file_path", "filePath", "absolute_path", "dir_path", "directory")
 
 

@@ -1,6 +1,7 @@
 """Claude, and any other server that speaks the Anthropic Messages API."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
@@ -22,12 +23,11 @@ from kon.providers.http import (
     parse_arguments,
 )
 from kon.providers.reasoning import without_reasoning
-from kon.text.regex import lazy_regex
 
 _CLAUDE_CONTEXT = 200_000
 _BREAKPOINTS = 4  # the API's limit for one request
 _SHORTEST_CACHED = 2_000  # characters; no model caches fewer than 512 tokens
-_OUTPUT_LIMIT = lazy_regex(r"max_tokens: \d+ > (\d+)")  # an older model's complaint
+_OUTPUT_LIMIT = re.compile(r"max_tokens: \d+ > (\d+)")  # an older model's complaint
 # Claude sends pings while it thinks; another server may say nothing while it reads the prompt.
 _CLAUDE_IDLE, _OTHER_IDLE = 120, 600
 

@@ -8,17 +8,16 @@ from typing import Any
 from kon.errors import ContextOverflow, ModelError
 from kon.providers.base import Backend, ExplainsFailures
 from kon.providers.table import CLAUDE_WITHOUT_RETENTION
-from kon.text.regex import lazy_regex
 
-_OVERFLOW = lazy_regex(
+_OVERFLOW = re.compile(
     r"context[ _](size|length|window|limit)|prompt is too long|request_too_large", re.IGNORECASE
 )
-_LIMIT = lazy_regex(
+_LIMIT = re.compile(
     r"""(?: "n_ctx":\ | (?:tokens|\d)\ >\ | context\ (?:length|size)\ (?:is|of)\ (?:only\ )?
           | context\ size\ \( | limit\ of\ ) (\d{3,9})""",
     re.VERBOSE,
 )
-_RETENTION = lazy_regex(r"retention|data[ _-]sharing|\bZDR\b", re.IGNORECASE)
+_RETENTION = re.compile(r"retention|data[ _-]sharing|\bZDR\b", re.IGNORECASE)
 _LONGEST_DETAIL = 300
 _BUSY_RETRIES = 6  # their pauses add up to about a minute
 

@@ -1,12 +1,12 @@
 """Noticing a server that cuts a long prompt and answers anyway, as Ollama does by default."""
 
+import re
 from collections.abc import Sequence
 
 from kon.providers.base import Reply
 from kon.providers.endpoint import Endpoint, Json
-from kon.text.regex import lazy_regex
 
-_WORD = lazy_regex(r"[^\W_]+")
+_WORD = re.compile(r"[^\W_]+")
 _FEWEST_KEPT = 1024  # half of the smallest context in use; a lower count means something else
 _SMALLEST_USUAL_CONTEXT = 4096
 

@@ -9,37 +9,36 @@ from kon.record.finding import Finding
 from kon.record.headings import read_challenge, visible
 from kon.record.turn import Challenge
 from kon.text.markdown import IGNORED_HTML, Block, Page, without_html_comments
-from kon.text.regex import lazy_regex
 
 _WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-COUNT = lazy_regex(
+COUNT = re.compile(
     rf"^[*_]*(\d{{1,6}}|(?a:{'|'.join(_WORDS)}))[*_]*\s+(?:challenge|finding)s?\s+raised[*_.]*",
     re.IGNORECASE | re.MULTILINE,
 )
-EVIDENCE = lazy_regex(
+EVIDENCE = re.compile(
     r"(?:^|[.!?]\s)[\W_]{0,8}evidence[*_]*+(?:\s*+[:—–-]|$)[*_]*\s*(.*)", re.I | re.M
 )
-_BOUNDS = lazy_regex(r"[*_]*resource bounds[*_]*:", re.IGNORECASE)
-_ASIDE = lazy_regex(
+_BOUNDS = re.compile(r"[*_]*resource bounds[*_]*:", re.IGNORECASE)
+_ASIDE = re.compile(
     r"\W*((the )?problem( statement| restated)?|summary|notes?|conclusion|overview|context"
     r"|verdict(: the plan can.*)?"
     r"|resource bounds|first principles|simplicity|simpler|challenges|findings|still disputed"
     r"|evidence)\W*",
     re.IGNORECASE,
 )
-_OPENING = lazy_regex(r"\b(solves? (it|the)|simpler|restate\w*|first principles)\b", re.I)
-_LABEL = lazy_regex(
+_OPENING = re.compile(r"\b(solves? (it|the)|simpler|restate\w*|first principles)\b", re.I)
+_LABEL = re.compile(
     r"\W*(why( it matters)?|what goes wrong|impact|details?|argument|suggestion|fix"
     r"|severity(\W+(blocking|minor))?)\W*",
     re.I,
 )
-_LEAD = lazy_regex(
+_LEAD = re.compile(
     r"[\W_]{0,12}(?:\d{1,3}[.)] )?[*_`\[]{0,4}(?:[CF]-?|challenge |finding )\d{1,6}"
     r"(?:[*_`]{0,4}(?: \([^()]{0,40}\))?[*_`]{0,4} ?(?:[:)\]|—–-]|\.(?!\d))|[*_]{2})",
     re.IGNORECASE,
 )
-_LIKE_AN_ID = lazy_regex(r"\W*([^\W\d_]\W?\d|\d+[.):]|(challenge|finding) \w+\s*[:—–-])", re.I)
-_SEVERAL = lazy_regex(r"\W*[CF]\d+ ?(,|and|&|/|\+|[-–]) ?[CF]\d+ ?[:—–-]", re.IGNORECASE)
+_LIKE_AN_ID = re.compile(r"\W*([^\W\d_]\W?\d|\d+[.):]|(challenge|finding) \w+\s*[:—–-])", re.I)
+_SEVERAL = re.compile(r"\W*[CF]\d+ ?(,|and|&|/|\+|[-–]) ?[CF]\d+ ?[:—–-]", re.IGNORECASE)
 
 # The ID and title of each challenge, by the line where it starts.
 _Starts = dict[int, tuple[str, str]]

@@ -11,33 +11,32 @@ from kon.record.places import CITED_LINES
 from kon.text.escape import code_spans
 from kon.text.markdown import Page, without_html_comments
 from kon.text.paths import looks_like_file
-from kon.text.regex import lazy_regex
 
-_WHOLE = lazy_regex(rf"([^\n:`]{{1,400}}){CITED_LINES}")
-_OPENING = lazy_regex(rf"`+ ?([^\s:`]{{1,400}}){CITED_LINES}(?=[,:]?\s|,\d)")
-_BARE = lazy_regex(
+_WHOLE = re.compile(rf"([^\n:`]{{1,400}}){CITED_LINES}")
+_OPENING = re.compile(rf"`+ ?([^\s:`]{{1,400}}){CITED_LINES}(?=[,:]?\s|,\d)")
+_BARE = re.compile(
     rf"(?<![\w./@+\\~-])(?!//)((?:[\w./@+-]|\\_){{1,400}}+){CITED_LINES}(?![^\W_]|_+[^\W_]|/|\.\d|-[a-z])"
 )
-_GAP = lazy_regex(r"[*_]{0,2}\)?[ \t]{0,12}[:—–-]?\s{0,12}\(?")
-_ANOTHER = lazy_regex(r"(?=[^:]*[./])[\w./@+\[\]-]+:L?[\d,L–-]+")
-_CANDIDATE = lazy_regex(r":L?\d")
+_GAP = re.compile(r"[*_]{0,2}\)?[ \t]{0,12}[:—–-]?\s{0,12}\(?")
+_ANOTHER = re.compile(r"(?=[^:]*[./])[\w./@+\[\]-]+:L?[\d,L–-]+")
+_CANDIDATE = re.compile(r":L?\d")
 _PATH = r"(?<![\w./@+\\~:`-])(?P<tick>`?)(?P<path>(?:[\w./@+-]|\\_){0,400}\w)"
 _RANGE = r"(?P<first>\d{1,9})(?:(?:[-–]L?| to )(?P<last>\d{1,9}))?(?!\w|[.,]\d)"
 # `a.py#L9`, "a.py, line 9", "a.py (line 9)" and "line 9 of a.py"
 _IN_WORDS = (
-    lazy_regex(rf"{_PATH}#L{_RANGE}(?P=tick)"),
-    lazy_regex(rf"{_PATH}(?P=tick),? (?:at |on )?[Ll]ines? {_RANGE}"),
-    lazy_regex(rf"{_PATH}(?P=tick) \([Ll]ines? {_RANGE}\)"),
-    lazy_regex(rf"\b[Ll]ines? {_RANGE} (?:of|in) {_PATH}(?P=tick)"),
+    re.compile(rf"{_PATH}#L{_RANGE}(?P=tick)"),
+    re.compile(rf"{_PATH}(?P=tick),? (?:at |on )?[Ll]ines? {_RANGE}"),
+    re.compile(rf"{_PATH}(?P=tick) \([Ll]ines? {_RANGE}\)"),
+    re.compile(rf"\b[Ll]ines? {_RANGE} (?:of|in) {_PATH}(?P=tick)"),
 )
 # What comes before a place in a pasted log: a time, a level, a stack frame, or talk of a log.
-_LOG = lazy_regex(
+_LOG = re.compile(
     r"\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAIL)\b|\bcaller\W"
     r"|\bat [\w.$<>]+ ?\(|(?i:\b(?:logs?|logged|trace|traceback|panic|stderr)\b)"
 )
 # Two patterns, since `re` scans far faster for one that starts with a literal.
-_ANCHOR_CANDIDATE = lazy_regex(r"#L\d")
-_LINE_CANDIDATE = lazy_regex(r"ines? \d")
+_ANCHOR_CANDIDATE = re.compile(r"#L\d")
+_LINE_CANDIDATE = re.compile(r"ines? \d")
 
 
 class Citation(NamedTuple):

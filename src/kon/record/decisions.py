@@ -9,12 +9,11 @@ from kon.record.headings import mentioned
 from kon.record.plan import DECISIONS, Plan, Section
 from kon.text import escape
 from kon.text.markdown import Block, Page, plain
-from kon.text.regex import lazy_regex
 from kon.text.words import takes_up
 
 KEEP = "Keep it as it stands"
 
-_LABEL = lazy_regex(
+_LABEL = re.compile(
     r"[*_`]*+(?:D(\d{1,6})\b)?[*_`]*+\s*+(?:\(([^()]{0,200})\)|([CF]\d+))?"
     r"[*_`]*+\s*+[:.—–-][*_]*\s+"
 )
@@ -23,10 +22,10 @@ _MARK = (
     r"(`[^`]*`)| ?(?:\\?\[[*_]{{0,3}}{0}[*_]{{0,3}}\\?\]|\*\*\\?\[{0}\\?\]\*\*"
     r"|(?<![^\W_])[*_]{{0,3}}\({0}\)[*_]{{0,3}})"
 )
-_DEFAULT = lazy_regex(_MARK.format("default"), re.IGNORECASE)
-_CHOSEN = lazy_regex(_MARK.format("chosen"), re.IGNORECASE)
-_ONE_LINE = lazy_regex(r" ?\\?\[\*\*([^\[\]]+?)\*\*\\?\]\.?$")
-_NOTHING = lazy_regex(r"\W*(none|n/?a|nothing|no (open )?decisions?)\b[^?]*|\W*", re.IGNORECASE)
+_DEFAULT = re.compile(_MARK.format("default"), re.IGNORECASE)
+_CHOSEN = re.compile(_MARK.format("chosen"), re.IGNORECASE)
+_ONE_LINE = re.compile(r" ?\\?\[\*\*([^\[\]]+?)\*\*\\?\]\.?$")
+_NOTHING = re.compile(r"\W*(none|n/?a|nothing|no (open )?decisions?)\b[^?]*|\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 from kon.record.headings import visible
 from kon.text.markdown import Page, front_matter
-from kon.text.regex import lazy_regex
 
 END = "<!-- kon:document-end (keep this line: the sections after it are kon's own) -->"
 OPENING = "(opening)"  # the name of the text above the first heading
-DEFINITION = lazy_regex(r"\[[^\]]+\]:")  # of a link or a footnote
+DEFINITION = re.compile(r"\[[^\]]+\]:")  # of a link or a footnote
 
 # The headings under which a document may say what a section of kon's own plans says.
 _COUNTERPARTS = {

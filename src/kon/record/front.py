@@ -11,12 +11,11 @@ import yaml
 
 from kon.record.format import ALL_FORMATS, PROTOCOL_FORMATS
 from kon.record.model import FORMAT, Seat, Settings
-from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_FRONT_MATTER, MAX_SEATS, size_in_words
 from kon.text.yaml import convert, load
 
-_FRONT = lazy_regex(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_VERSION = lazy_regex(r"^[\"']?kon[\"']?[ \t]*:\s*[\"']?(\d{1,20}(?:\.\d{1,9})?)?", re.MULTILINE)
+_FRONT = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_VERSION = re.compile(r"^[\"']?kon[\"']?[ \t]*:\s*[\"']?(\d{1,20}(?:\.\d{1,9})?)?", re.MULTILINE)
 
 
 def split(text: str) -> tuple[str | None, str]:

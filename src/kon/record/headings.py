@@ -8,7 +8,6 @@ from kon.record.format import ALL_FORMATS, TURN_KINDS, Kind
 from kon.record.turn import Turn
 from kon.text import escape
 from kon.text.markdown import plain, plain_with_code
-from kon.text.regex import lazy_regex
 
 _LONGEST = 2_000  # all of a typed heading that is read
 # The kinds whose heading is one word and a name, by that word.
@@ -23,24 +22,24 @@ _BREAK = r"[\s:.,;|/·•→\-‐-―−]"
 _LEAD = r"(?:[\W_]|\d{1,3}[.)]\s){0,40}?"
 _ORDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _NUMBER = rf"[\s#_-]{{0,4}}(\d{{1,6}}|(?a:{'|'.join(_ORDINALS)}))(?![^\W_]|\.\d)"
-_COUNTED = lazy_regex("round|review|plan v", re.IGNORECASE)
+_COUNTED = re.compile("round|review|plan v", re.IGNORECASE)
 # `Round 1 — Azusa challenges`
-_NUMBERED = lazy_regex(rf"{_LEAD}(round|review|plan v){_NUMBER}(?: — |{_BREAK}*)(.*)", re.I)
+_NUMBERED = re.compile(rf"{_LEAD}(round|review|plan v){_NUMBER}(?: — |{_BREAK}*)(.*)", re.I)
 # `Azusa challenges (round 1)`
-_NUMBER_LAST = lazy_regex(rf"(.{{1,80}}?)[\s(:,\-‐-―−]{{1,5}}(round|review){_NUMBER}\W*", re.I)
+_NUMBER_LAST = re.compile(rf"(.{{1,80}}?)[\s(:,\-‐-―−]{{1,5}}(round|review){_NUMBER}\W*", re.I)
 # `Ruling — Architect`
-_SIMPLE = lazy_regex(rf"{_LEAD}([a-z]+)(?: — | ?[:|·(\-‐-―−]+ ?| by |\W*$)(.*)", re.I)
-_DECIDED = lazy_regex(r"\W*(accept|approve?|reject)(e?d)?(?![\w?]| (?!by |on |at )[^\W\d])", re.I)
+_SIMPLE = re.compile(rf"{_LEAD}([a-z]+)(?: — | ?[:|·(\-‐-―−]+ ?| by |\W*$)(.*)", re.I)
+_DECIDED = re.compile(r"\W*(accept|approve?|reject)(e?d)?(?![\w?]| (?!by |on |at )[^\W\d])", re.I)
 # The word that says which side a turn is. Group 1 matches only for challenges.
-_ROLE = lazy_regex(r"\b(?:(challenges)|responses)\b", re.IGNORECASE)
-_OTHER_ROLE = lazy_regex(r"\b(?:(challenge)|response|responds|repl(?:y|ies)|answers)\b", re.I)
+_ROLE = re.compile(r"\b(?:(challenges)|responses)\b", re.IGNORECASE)
+_OTHER_ROLE = re.compile(r"\b(?:(challenge)|response|responds|repl(?:y|ies)|answers)\b", re.I)
 _ID = r"(?:([CF])[ #‐-]?|(challenge|finding) ?#?[CF]?)0*(\d{1,6})(?![^\W_]|\.\d)"
-WRITTEN_CHALLENGE = lazy_regex(r"([CF][1-9][0-9]{0,5})(?:[:.]| [—–-]) (.*)")
-_CHALLENGE = lazy_regex(rf"{_LEAD}(?:issue |objection )?{_ID}", re.IGNORECASE)
-_SHORTCODE = lazy_regex(r":(?:[a-z][a-z0-9_-]{0,40}|[+-]1|100):", re.IGNORECASE)
-_STRUCK = lazy_regex(r"</?(?:del|s|strike)>", re.IGNORECASE)
+WRITTEN_CHALLENGE = re.compile(r"([CF][1-9][0-9]{0,5})(?:[:.]| [—–-]) (.*)")
+_CHALLENGE = re.compile(rf"{_LEAD}(?:issue |objection )?{_ID}", re.IGNORECASE)
+_SHORTCODE = re.compile(r":(?:[a-z][a-z0-9_-]{0,40}|[+-]1|100):", re.IGNORECASE)
+_STRUCK = re.compile(r"</?(?:del|s|strike)>", re.IGNORECASE)
 # `C1`, or a range such as `C1–C3`
-_MENTION = lazy_regex(
+_MENTION = re.compile(
     r"(?<![^\W_])([CF])[‐-]?0{0,4}(\d{1,6})"
     r"(?:(?:[-‐-―]|(?: ?[-‐-―] ?| to | through |\.\.)\1)(\d{1,6}))?(?![^\W_])",
     re.IGNORECASE,

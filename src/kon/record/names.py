@@ -4,13 +4,12 @@ import re
 import unicodedata
 
 from kon.record.format import ALL_FORMATS, PROTOCOL_FORMATS, VERIFY
-from kon.text.regex import lazy_regex
 
 FOLDER = ".kon"
 _PROTOCOL_OF = {row.prefix: name for name, row in PROTOCOL_FORMATS.items()}
 # The longest prefix is tried first, since one prefix may begin with another.
 _PREFIXES = "|".join(map(re.escape, sorted(_PROTOCOL_OF, key=len, reverse=True)))
-_NAME = lazy_regex(rf"((?a:{_PREFIXES}))(?:-(.+))?\.md", re.IGNORECASE)
+_NAME = re.compile(rf"((?a:{_PREFIXES}))(?:-(.+))?\.md", re.IGNORECASE)
 _VERIFICATION = f"{FOLDER}/{ALL_FORMATS[VERIFY].prefix}-"
 _FILLER = {"a", "an", "the", "of", "to", "for", "in", "on", "we", "should", "is", "do", "how"}
 

@@ -9,8 +9,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kon.text.regex import lazy_regex
-
 _REACH = 600  # characters on each side of a citation that are looked at
 _ADJACENT = 3  # words: a proposal as near as this is about the code itself, which is then no quote
 _MAX_LINES = 200  # of a block
@@ -24,25 +22,25 @@ _QUOTED = (
     r"|“(?P<curly>[^“”]+)”|‘(?P<single>[^‘]+?)’(?!\w)|(?<!\w)'(?P<straight>[^']+)'(?!\w)"
     r"|(?<!\w)\"(?P<double>(?:[^\"]|(?<=[(\[= ])\"[^\"\s]*\"(?=[^.;\w]|\.\w))+)\")"
 )
-_AFTER = lazy_regex(rf"{_LEAD_IN}(?P<bracket>\()?[*_]{{0,2}}{_QUOTED}")
-_DIRECT = lazy_regex(r"[*_)]*(?:,? (?:which |it )?(?:says|reads|states))?[\s:—–*_-]*[\"“'‘]")
-_BEFORE = lazy_regex(
+_AFTER = re.compile(rf"{_LEAD_IN}(?P<bracket>\()?[*_]{{0,2}}{_QUOTED}")
+_DIRECT = re.compile(r"[*_)]*(?:,? (?:which |it )?(?:says|reads|states))?[\s:—–*_-]*[\"“'‘]")
+_BEFORE = re.compile(
     rf"{_QUOTED}[*_]{{0,2}}[.,]?\s*(?:\(?(?:see|at|in|on|from)\s+|[(\[@—–]\s*|- )[*_]{{0,2}}\Z"
 )
-_ENDS_PARAGRAPH = lazy_regex(rf"{_LEAD_IN}(?:as follows:|this:)?(?P<stop>\.)?\s*")
-_SENTENCE_BREAK = lazy_regex(r"[.!?;:]\s(?=\S)|\||Evidence\W*|\b(?:because|since|but)\b")
+_ENDS_PARAGRAPH = re.compile(rf"{_LEAD_IN}(?:as follows:|this:)?(?P<stop>\.)?\s*")
+_SENTENCE_BREAK = re.compile(r"[.!?;:]\s(?=\S)|\||Evidence\W*|\b(?:because|since|but)\b")
 # In such a sentence, the code is what should be there, or what is not.
-_PROPOSES = lazy_regex(
+_PROPOSES = re.compile(
     r"\b(add(s|ed|ing)?|insert\w*|replac\w+|chang\w+|rewrit\w+|renam\w+|introduc\w+|propos\w+"
     r"|suggest\w*|becomes?|instead|should|would|could|will|must|needs?|e\.g|no|not|never|without"
     r"|missing|lacks?|append\w*|extend\w*)\b|n['’]t\b|^\W*(\d+\W+)?"
     r"(set|use|pass|put|call|wrap|write|make|try|fix|update|implement|after|before|below|above)\b",
     re.IGNORECASE,
 )
-_FENCE = lazy_regex(r"([\s>]*)(`{3,}|~{3,})\s*([^\s`]*)[^`]*")
+_FENCE = re.compile(r"([\s>]*)(`{3,}|~{3,})\s*([^\s`]*)[^`]*")
 _NOT_SOURCE = ("diff", "patch", "suggestion", "console", "shell-session", "log", "mermaid")
 # A terminal's output, or code that is labelled as a change to make.
-_NO_QUOTE = lazy_regex(
+_NO_QUOTE = re.compile(
     r"\A\s*(\$ |>>> |Traceback )|^ *(#|//|--) ?(?i:after|new|proposed|fix(ed)?)\W*$", re.MULTILINE
 )
 

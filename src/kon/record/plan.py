@@ -9,7 +9,6 @@ from typing import NamedTuple
 from kon.record.document import document_of, end_line, first_line_of_text, said_under
 from kon.record.headings import visible
 from kon.text.markdown import SHIELD_END, SHIELD_START, Page
-from kon.text.regex import lazy_regex
 from kon.text.strings import printable, tidy
 
 DECISIONS = "Decisions needed"
@@ -20,13 +19,13 @@ ORDER = (
     *("Goal", "Current status", "Approaches", "Diagrams", "Steps", "Resource bounds", "Risks"),
     *(DECISIONS, REVISIONS),
 )
-_BLANK = lazy_regex(r"(?:\s|<!--(?:(?!-->).)*+-->)*+", re.DOTALL)
-_RESPELLED = lazy_regex(r"[*~\\\[\t]|\b_|_\b|  |``|#$")  # what prettier may write in another way
+_BLANK = re.compile(r"(?:\s|<!--(?:(?!-->).)*+-->)*+", re.DOTALL)
+_RESPELLED = re.compile(r"[*~\\\[\t]|\b_|_\b|  |``|#$")  # what prettier may write in another way
 _STATUS_START = "<!-- kon:status (kon writes these lines, and replaces any edit of them) -->"
 _STATUS_END = "<!-- kon:status-end -->"
-_STATUS = lazy_regex(rf"((?:.*\n){{0,200}}?){re.escape(_STATUS_START)}([\s\S]*?){_STATUS_END}")
+_STATUS = re.compile(rf"((?:.*\n){{0,200}}?){re.escape(_STATUS_START)}([\s\S]*?){_STATUS_END}")
 _LINT = "<!-- markdownlint-disable-file -->"
-_OPENING = lazy_regex(r"\A((?:.+\n\n){3})\n*")  # the title, two comments, and a blanked status
+_OPENING = re.compile(r"\A((?:.+\n\n){3})\n*")  # the title, two comments, and a blanked status
 
 
 class Section(NamedTuple):

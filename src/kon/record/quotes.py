@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
-from kon.text.regex import lazy_regex
 from kon.text.strings import REDACTED
 
 _LONGEST_GAP = 2000  # characters that an ellipsis can stand for
-_OMISSION = lazy_regex(rf"\.\.\.|…|{re.escape(REDACTED)}")
+_OMISSION = re.compile(rf"\.\.\.|…|{re.escape(REDACTED)}")
 
 
 @lru_cache(maxsize=4)

@@ -24,16 +24,15 @@ from kon.record.turn import Response, Turn
 from kon.record.versions import MAX_VERSIONS, current_plan, versions
 from kon.text.bounds import OverLimit
 from kon.text.markdown import Block, Page, plain, plain_with_code
-from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_FILE, newlines, plain_spaces, shorten, size_in_words, task_title
 
-_ATTACHMENT = lazy_regex(
+_ATTACHMENT = re.compile(
     r"<details>\s*<summary>"
     r"(The plan as first drafted|Plan v\d+ → v\d+|The choices, as marked in the plan)<"
 )
 _TITLES = [row.title for row in ALL_FORMATS.values()] + list(PROTOCOL_FORMATS)
-_TITLE_PREFIX = lazy_regex(rf"^({'|'.join(map(re.escape, _TITLES))})\s*[:\-‐-―−]+\s*", re.I)
-_LINK_TO_PLAN = lazy_regex(r"Start\s+with\s+\[the\s+plan\]\(plan-")
+_TITLE_PREFIX = re.compile(rf"^({'|'.join(map(re.escape, _TITLES))})\s*[:\-‐-―−]+\s*", re.I)
+_LINK_TO_PLAN = re.compile(r"Start\s+with\s+\[the\s+plan\]\(plan-")
 _MAX_ANSWERS = 100_000  # a row for a range of IDs holds many
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from kon.record.headings import visible
 from kon.text import escape
 from kon.text.markdown import Page
-from kon.text.regex import lazy_regex
 
-_FIELD = lazy_regex(r"^[*_]*(option|decision)[*_]*\s*:[*_]*[ \t]*", re.IGNORECASE | re.MULTILINE)
-_PART = lazy_regex(r"\W*(?:three |two )?(?:(reasons?)|(?:accepted )?risks?(?: accepted)?)\W*", re.I)
+_FIELD = re.compile(r"^[*_]*(option|decision)[*_]*\s*:[*_]*[ \t]*", re.IGNORECASE | re.MULTILINE)
+_PART = re.compile(r"\W*(?:three |two )?(?:(reasons?)|(?:accepted )?risks?(?: accepted)?)\W*", re.I)
 
 
 class Ruling(NamedTuple):

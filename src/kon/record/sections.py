@@ -12,11 +12,10 @@ from kon.record.finding import Finding
 from kon.record.format import RAISING, Kind
 from kon.record.turn import Turn
 from kon.text.markdown import Block, Page
-from kon.text.regex import lazy_regex
 
-_MARKER = lazy_regex(r"\s*<!--\s*kon:turn\b(.*?)-->", re.DOTALL)
+_MARKER = re.compile(r"\s*<!--\s*kon:turn\b(.*?)-->", re.DOTALL)
 # A typed record has no turn markers: one would mean that its front matter was lost.
-_TYPED_AMENDMENT = lazy_regex(r"\s*<!--\s*kon:amendment\b(.*?)-->", re.DOTALL)
+_TYPED_AMENDMENT = re.compile(r"\s*<!--\s*kon:amendment\b(.*?)-->", re.DOTALL)
 _ANY_LEVEL = ("position", "ruling", "report")
 _ANSWERING: dict[Kind, Kind] = {"challenges": "responses", "review": "review-responses"}
 

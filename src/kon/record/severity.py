@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from kon.record.turn import Challenge
 from kon.text.markdown import Page, plain_with_code
-from kon.text.regex import lazy_regex
 
 BLOCKING, MINOR = SEVERITIES = ("blocking", "minor")
 
-_STATED = lazy_regex(r"(?:^|[.!?] )[-+* ]*severity(?: ?[:—–]| -) ?`?((?:non-)?\w{1,20})", re.I)
-_OPENING = lazy_regex(r"[*_]*severity[*_]*:[*_ ]*([a-z\d-]{1,20})[*_]*(\.\s+|\s*\n)", re.I)
+_STATED = re.compile(r"(?:^|[.!?] )[-+* ]*severity(?: ?[:—–]| -) ?`?((?:non-)?\w{1,20})", re.I)
+_OPENING = re.compile(r"[*_]*severity[*_]*:[*_ ]*([a-z\d-]{1,20})[*_]*(\.\s+|\s*\n)", re.I)
 
 
 def severity_of(challenge: Challenge) -> str | None:

@@ -7,14 +7,13 @@ from itertools import takewhile
 from kon.record.decisions import as_line
 from kon.record.plan import Plan, page_of, section_name
 from kon.text.markdown import Block, Page, plain, plain_with_code
-from kon.text.regex import lazy_regex
 from kon.text.strings import shorten
 
 # `Step 4` at the start of a heading, a list item, a row or a line.
-_LABELLED = lazy_regex(r"^[\W\d_]{0,20}step (\d{1,4})(?!\d)", re.IGNORECASE | re.MULTILINE)
-_NUMBERED = lazy_regex(r"^[\W_]{0,20}S?(\d{1,3})[.):\s|]", re.MULTILINE)
+_LABELLED = re.compile(r"^[\W\d_]{0,20}step (\d{1,4})(?!\d)", re.IGNORECASE | re.MULTILINE)
+_NUMBERED = re.compile(r"^[\W_]{0,20}S?(\d{1,3})[.):\s|]", re.MULTILINE)
 _ONE = r"#?\d{1,4}(?:\.\d+|[a-z])?\b"
-_REFERENCE = lazy_regex(
+_REFERENCE = re.compile(
     rf"\b(?:step ({_ONE})|steps ({_ONE}(?:(?:, and |, | and | & | to | ?[-–/] ?){_ONE}){{0,20}}))"
     r"( (?:of|in|from) (?!(?:the |this )?(?:plan|phase|milestone|steps)))?",
     re.IGNORECASE,
@@ -22,23 +21,23 @@ _REFERENCE = lazy_regex(
 
 # Headings under which a plan with no `## Steps` may list its work, the likeliest first.
 _WORK_HEADINGS = (
-    lazy_regex(r"[\W\d_]*(?:(?:implementation|the|proposed) )?steps?\b", re.IGNORECASE),
-    lazy_regex(
+    re.compile(r"[\W\d_]*(?:(?:implementation|the|proposed) )?steps?\b", re.IGNORECASE),
+    re.compile(
         r"[\W\d_]*(?:(?:milestone|phase|stage)s?\b|(?:the |proposed )?"
         r"(?:implementation|roll-?out|migration|execution|delivery|work|action|task|plan)s?"
         r"(?: (?:plan|steps|phases|items|breakdown|list|of work))?\W*$)",
         re.IGNORECASE,
     ),
 )
-_STEP_LABEL = lazy_regex(
+_STEP_LABEL = re.compile(
     r"(?:(?:step |S)\d[\d.]{0,8}[a-z]?\b|\d{1,3}(?:(?:\.\d+)+|[.):])(?= ))[\s.):—–-]*", re.I
 )
-_TASK_LABEL = lazy_regex(r"^\W*task \d[\w.]{0,8}[\s.):—–-]*", re.IGNORECASE)
-_GROUP_LABEL = lazy_regex(r"[\W\d_]*(?:(?:milestone|phase|stage|part|PR)\b|M\d)", re.IGNORECASE)
-_DETAIL_LABEL = lazy_regex(
+_TASK_LABEL = re.compile(r"^\W*task \d[\w.]{0,8}[\s.):—–-]*", re.IGNORECASE)
+_GROUP_LABEL = re.compile(r"[\W\d_]*(?:(?:milestone|phase|stage|part|PR)\b|M\d)", re.IGNORECASE)
+_DETAIL_LABEL = re.compile(
     r"(?:files?|acceptance(?: \w+)?|done when|tests?|verify|actions?|why|depends on) ?(?::|$)", re.I
 )
-_NOT_WORK = lazy_regex(
+_NOT_WORK = re.compile(
     r"\W*(?:out of scope|non-?goals?|not (?:doing|in)|notes?$|risks?$|open questions"
     r"|rollback(?: plan)?$)",
     re.IGNORECASE,

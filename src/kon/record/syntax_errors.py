@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from kon.record.finding import Finding
 from kon.text.markdown import IGNORED_HTML, Block, Page, unclosed
-from kon.text.regex import lazy_regex
 
 UNRESOLVED = "A merge conflict is unresolved."
-CONFLICT = lazy_regex(r"^(?:<{7,}|>{7}|\|{7})(?: |$)", re.MULTILINE)
-_STRUCTURE = lazy_regex(
+CONFLICT = re.compile(r"^(?:<{7,}|>{7}|\|{7})(?: |$)", re.MULTILINE)
+_STRUCTURE = re.compile(
     r"^ {0,3}(#{1,6} +[^\w\n]{0,9}(round|review|[CF]) ?\d|\|[^\w\n]{0,9}[CF]\d)", re.I | re.M
 )
 

@@ -9,7 +9,6 @@ from kon.record.headings import mentioned, visible
 from kon.record.turn import VERDICTS, Choice, Response
 from kon.text.escape import PIPE, is_answer
 from kon.text.markdown import Block, Page
-from kon.text.regex import lazy_regex
 
 RESPONSE_HEADER = ("ID", "Verdict", "Response", "Plan change")
 CHOICE_HEADER = ("ID", "Question", "Choice", "How")
@@ -26,8 +25,8 @@ _ID = r"(?:[CF][ ‐-]?|challenge [CF]?|finding [CF]?)\d{1,6}(?![^\W_]|\.\d)"
 # In `C1, 2` the number is an ID, and in `C1 - 2 caches` it is not.
 _NUMBER = r"#?\d{1,6}(?=\W{0,9}$|[,;/&+\-‐-―]| and | & )"
 _JOIN = r"(?: ?\([^()]{0,200}\))?(?:[\s,;/&+\-‐-―]|and|to|through|\.\.){1,9}"
-_IDS = lazy_regex(rf"[\W_]*+((?:{_ID}|{_NUMBER})(?:{_JOIN}(?:{_ID}|{_NUMBER}))*)", re.IGNORECASE)
-_ID_WORDS = lazy_regex(r"[CF][ ‐-]?\d+|challenge|finding|and|to|through", re.IGNORECASE)
+_IDS = re.compile(rf"[\W_]*+((?:{_ID}|{_NUMBER})(?:{_JOIN}(?:{_ID}|{_NUMBER}))*)", re.IGNORECASE)
+_ID_WORDS = re.compile(r"[CF][ ‐-]?\d+|challenge|finding|and|to|through", re.IGNORECASE)
 _VERBS = {"accept": "accepted", "reject": "rejected", "defer": "deferred"}
 
 

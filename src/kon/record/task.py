@@ -1,16 +1,16 @@
 """The Task section: the task in full, its context files, and the precedent that it was given."""
 
 import html
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from kon.record.writer import details
 from kon.text import escape
 from kon.text.markdown import Page
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line, tidy
 
-_CONTEXT = lazy_regex(r"<details>\s*<summary>Context: (.*)</summary>")
+_CONTEXT = re.compile(r"<details>\s*<summary>Context: (.*)</summary>")
 _PRECEDENT = "### Precedent"
 
 

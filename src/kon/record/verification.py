@@ -19,13 +19,12 @@ from kon.record.turn import Row, Turn
 from kon.text import escape
 from kon.text.markdown import Block, Page
 from kon.text.pins import Pin
-from kon.text.regex import lazy_regex
 
 HEADER = ("ID", "State", "Evidence", "Note", "Commitment")
 
-_NO_QUOTE = lazy_regex(r"[*_]*no quote[*_]*:[*_]*", re.IGNORECASE)
-_PATH = lazy_regex(r"(?<![\w./@+-])\.?[\w@+-]+(?:[./][\w@+-]+)+|\b[A-Z][a-z]+file\b")
-_PINS = lazy_regex(r"\s*<!--\s*kon:pins\b(.*)-->\s*", re.DOTALL)
+_NO_QUOTE = re.compile(r"[*_]*no quote[*_]*:[*_]*", re.IGNORECASE)
+_PATH = re.compile(r"(?<![\w./@+-])\.?[\w@+-]+(?:[./][\w@+-]+)+|\b[A-Z][a-z]+file\b")
+_PINS = re.compile(r"\s*<!--\s*kon:pins\b(.*)-->\s*", re.DOTALL)
 
 
 def require_fitting(settings: Settings, path: str) -> None:

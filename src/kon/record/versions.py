@@ -1,17 +1,17 @@
 """Every version of a plan, rebuilt from the record's first draft and its diffs."""
 
 import difflib
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from kon.record.model import Record
 from kon.record.turn import Turn
 from kon.text.bounds import OverLimit
-from kon.text.regex import lazy_regex
 from kon.text.strings import size_in_words
 
 MAX_VERSIONS = 50_000_000  # characters, in all of them together
-_HUNK = lazy_regex(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,\d+)? @@")
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,\d+)? @@")
 
 
 class Version(NamedTuple):

@@ -11,24 +11,23 @@ from kon.record.model import Exchange, Record
 from kon.record.turn import VERDICTS, Challenge, Turn
 from kon.rules.context import RuleContext
 from kon.text.markdown import plain
-from kon.text.regex import lazy_regex
 from kon.text.strings import plural, shorten
 
 FEWEST, MOST = 3, 7
 _GLANCE = 300  # characters: no placeholder is longer, so no more need be parsed
 
-_PLACEHOLDER = lazy_regex(
+_PLACEHOLDER = re.compile(
     r"[\W_]*+(t\.?b\.?[dac]|to ?do|to be (decided|determined|done)|fixme|n\W?a|none|nil|null|x++"
     r"|placeholder)?[\W_]*+",
     re.IGNORECASE,
 )
-_NO_CHANGE = lazy_regex(
+_NO_CHANGE = re.compile(
     r"\W*+(no\W*+|(none|nothing|n/a|unchanged|not applicable|no (plan )?changes?)"
     r"( (is )?(needed|required|necessary|made|yet|to the plan))?(\W*+|( ?[(:;,.—–]| - ).*))",
     re.IGNORECASE,
 )
-_ROUTINE = lazy_regex(r"[*_]*(problem|simpler|resource bounds|verdict\W+the plan cannot)\b", re.I)
-_WHY_FEW = lazy_regex(
+_ROUTINE = re.compile(r"[*_]*(problem|simpler|resource bounds|verdict\W+the plan cannot)\b", re.I)
+_WHY_FEW = re.compile(
     r"\b(only (one|two|1|2)|no (other|further|more)|nothing (else|more|further)|fewer than)\b", re.I
 )
 

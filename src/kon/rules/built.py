@@ -18,21 +18,20 @@ from kon.rules.evidence import check_at
 from kon.rules.upgrade import Stricter
 from kon.text.languages import DOCUMENT, SPACE, is_import, language_of, without_comments
 from kon.text.markdown import plain
-from kon.text.regex import lazy_regex
 
 UNANSWERED = "unanswered-commitment"
 WITHOUT_EVIDENCE = "built-without-evidence"
 
 # A removal is what the step itself does. "Keep 100 entries, dropping the oldest" is none.
-_REMOVES = lazy_regex(
+_REMOVES = re.compile(
     r"(?:^|[.:;,—] |\b(?:and|then) )\W*"
     r"(?:remove|delete|retire|uninstall|decommission|eliminate|get rid|rip out|take out)\b"
     r"|(?:^|[.:;—] )\W*(?:drop|strip|stop|removal|deletion)\b"
     r"|\b(?:is|are|be) (?:removed|deleted|retired)\b",
     re.IGNORECASE,
 )
-_ACCEPTANCE = lazy_regex(r"\bacceptance\b", re.IGNORECASE)
-_IMPORT_IS_THE_WORK = lazy_regex(r"import only:\W*\w", re.IGNORECASE)
+_ACCEPTANCE = re.compile(r"\bacceptance\b", re.IGNORECASE)
+_IMPORT_IS_THE_WORK = re.compile(r"import only:\W*\w", re.IGNORECASE)
 _ONLY_IMPORTS = (
     "{} is marked built, but it quotes only an import. Quote the line that uses it. If the import "
     "is itself the work, start the note with `Import only:` and say why."

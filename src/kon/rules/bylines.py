@@ -9,9 +9,8 @@ from kon.record.model import Record
 from kon.record.writer import byline
 from kon.rules.context import RuleContext
 from kon.text.markdown import same_text
-from kon.text.regex import lazy_regex
 
-_SHOWN = lazy_regex(r"^<sub>.*?(?=\n\n|\Z)", re.MULTILINE | re.DOTALL)
+_SHOWN = re.compile(r"^<sub>.*?(?=\n\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def bylines_are_true(record: Record, context: RuleContext) -> Iterator[Finding]:

@@ -14,46 +14,45 @@ from kon.rules.answers import is_placeholder, names_a_change
 from kon.rules.context import RuleContext, plan_page
 from kon.rules.upgrade import Stricter
 from kon.text.markdown import Page, plain_with_code, wording
-from kon.text.regex import lazy_regex
 from kon.text.strings import shorten
 
 _LONGEST = 2_000  # characters of a cell that are read
 
 # `TODO: …` and `[TBD] …`, but not "TODO comments are already linted".
-_MARKED = lazy_regex(
+_MARKED = re.compile(
     r"[\W_]*(?:to-?do|to do|tb[adc]|fixme|wip|xxx|placeholder)\s*(?:[:(\])!,;.—–]|- )"
     r"|[\W_]*(?-i:TODO|TBD|FIXME) (?:add|answer|ask|check|decide|explain|fill|fix|update|write)\b"
     r"|\W*lorem ipsum",
     re.IGNORECASE,
 )
 # A cell with only these words, and one of `_PUT_OFF`, promises an answer and gives none.
-_PUT_OFF = lazy_regex(
+_PUT_OFF = re.compile(
     r"\b(later|soon|shortly|tomorrow|pending|todo|tb[adc]|fixme|wip|yet|forthcoming|placeholder"
     r"|to (be|come|follow|answer)|goes here|(reason|answer|response|change) here|back to)\b"
 )
-_FILLER = lazy_regex(
+_FILLER = re.compile(
     r"a|an|the|this|that|it|i|we|ll|will|shall|need|needs|to|be|is|in|on|into|at|out|about|of|one"
     r"|no|not|have|still|you|your|here|goes|get|come|coming|back|follow|do|done|plan|point|challenge"
     r"|answer(ed)?|response|respond|reply|reason|change|update[d]?|fill(ed)?|writ(e|ten)|insert"
     r"|address(ed)?|explain(ed)?|add(ed)?|provided?|look|think|see|details?|[cf]\d+"
 )
-_SLOT = lazy_regex(
+_SLOT = re.compile(
     r"[<\[{]+(your |the )?(reason|answer|response|(plan )?change|why)( here)?[>\]}]+"
 )
 
-_NEW_STEP = lazy_regex(
+_NEW_STEP = re.compile(
     r"\b(?:new|extra|additional|(?:add(?:s|ed)?|insert(?:s|ed)?)(?: an?)?) steps?\b"
     r"(?! \d+(?:['’]s| acceptance))|\bstep \d+ (?:is |was )?(?:new|added)\W*$",
     re.IGNORECASE,
 )
-_NEW_SECTION = lazy_regex(
+_NEW_SECTION = re.compile(
     r"\b(?:new|add(?:s|ed)?(?: an?| the)?(?: new)?) (?:((?:[^\s,;.]+ ){1,3}?)section\b"
     r"|section:? [\"“`]([^\"”`]{1,60})|`?## (\w+))",
     re.IGNORECASE,
 )
 # Before "section", these do not name one: "added a note to that section".
 _NO_NAME = ("to", "in", "a", "the", "that", "this", "new", "short", "separate", "dedicated")
-_REMOVAL = lazy_regex(r"\b(remov|drop|delet|merg|fold|renumber|gone\b|cut\b)", re.IGNORECASE)
+_REMOVAL = re.compile(r"\b(remov|drop|delet|merg|fold|renumber|gone\b|cut\b)", re.IGNORECASE)
 
 
 def answers_are_not_put_off(record: Record, context: RuleContext) -> Iterator[Finding]:

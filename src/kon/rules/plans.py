@@ -1,5 +1,6 @@
 """Rules on the plan: it exists, it matches the record, and it reflects the answers."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -15,10 +16,9 @@ from kon.rules.answers import names_a_change
 from kon.rules.context import RuleContext, plan_page
 from kon.rules.upgrade import Stricter
 from kon.text.markdown import ARTICLES, Page, same_text, wording
-from kon.text.regex import lazy_regex
 
-_TOOLS_OWN = lazy_regex(r"[Dd](?i:ecisions?\W+needed|ebates?\W+revision)")
-_WORD = lazy_regex("[a-z]+")
+_TOOLS_OWN = re.compile(r"[Dd](?i:ecisions?\W+needed|ebates?\W+revision)")
+_WORD = re.compile("[a-z]+")
 
 
 def plan_is_sound(record: Record, context: RuleContext) -> Iterator[Finding]:

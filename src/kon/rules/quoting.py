@@ -7,19 +7,18 @@ from typing import Literal, NamedTuple
 
 from kon.record.nearby_quotes import NearbyQuote
 from kon.record.quotes import places
-from kon.text.regex import lazy_regex
 
 _MAX_PLACES = 1000  # of one line of a quote
-_STATEMENT = lazy_regex(
+_STATEMENT = re.compile(
     r"^(?!-).*[^\s=]\s*[=!<>:+-]?=|[;{]$|=>|->"
     r"|^(def|class|return|raise|throw|import|await|yield|func|fn|function|const|let|var) \S+$"
     r"|^(def|class|return|raise|throw|if|for|while|with|await|func|fn|function) .*[(\[:]"
     r"|^from \S+ import |^(SELECT|INSERT|UPDATE|DELETE|CREATE) ",
     re.DOTALL,
 )
-_CALL = lazy_regex(r"([A-Za-z_][\w.]{2,})[(\[][^)\]]")
-_LINE_NUMBER = lazy_regex(r"^\s*\d{1,6}(?:\s*[:|│]|\s{2}|\t)")
-_REMARK = lazy_regex(r"(?:^|\s)(?:#|//|--|/\*|<-+|←)\s.*")
+_CALL = re.compile(r"([A-Za-z_][\w.]{2,})[(\[][^)\]]")
+_LINE_NUMBER = re.compile(r"^\s*\d{1,6}(?:\s*[:|│]|\s{2}|\t)")
+_REMARK = re.compile(r"(?:^|\s)(?:#|//|--|/\*|<-+|←)\s.*")
 
 
 class Comparison(NamedTuple):

@@ -8,7 +8,6 @@ from kon.record.model import Record
 from kon.record.turn import Turn
 from kon.rules.context import RuleContext
 from kon.text.markdown import plain
-from kon.text.regex import lazy_regex
 
 DEFENDS = "Defends: "
 _LONGEST = 20_000  # characters: a paper takes its side long before that
@@ -22,7 +21,7 @@ _FOR = (
     r"|(?<!\w)(?<!that ){0} (?:wins|is (?:clearly |simply |actually )?(?:the )?"
     r"(?:better|best|right|superior))\b"
 )
-_CONCEDES = lazy_regex(
+_CONCEDES = re.compile(
     r"\b(i|we) (must |have to )?concede\b|\b(i|we) (cannot|can't) (honestly )?(defend|recommend)"
     r"|\bthe other (option|side) is (right|better)",
     re.IGNORECASE,

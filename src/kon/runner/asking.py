@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from kon.errors import ContextOverflow, ModelError
 from kon.forms.accept import Reading, accept
@@ -18,7 +17,6 @@ from kon.providers.faults import ToolsRefused, timeout_fault
 from kon.record.finding import Finding
 from kon.record.model import Record, Seat
 from kon.record.turn import Turn
-from kon.runner import preload
 from kon.runner.cost import Meter, OverBudget, Price, price_of
 from kon.runner.options import RunOptions
 from kon.runner.pool import BackendPool
@@ -27,14 +25,13 @@ from kon.runner.tools import tools_for
 from kon.storage.debate import DebateStore, now, provenance
 from kon.storage.seat_files import SeatFiles
 from kon.storage.spool_entries import Attempt, SavedReply
-from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_FILE, one_line, plural, size_in_words
 
 REASKS = 2
 COMPACT_MAX_TOKENS = 1_600
 _TOKENS_PER_ROW = 120  # of a small model's verification
 _SQUEEZES = (1, 2, 6)  # how many times smaller each try makes a prompt that does not fit
-_JSON_STRING = lazy_regex(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 
 
 def spool_key(record: Record, ask: Ask) -> str:
@@ -239,9 +236,6 @@ class Asker:
         # Pauses end well before the timeout, so that an overload is reported as one.
         patience = min(request.patience, seconds * 0.75)
         request = replace(request, on_output=on_output, on_lost=on_lost, patience=patience)
-        loop = asyncio.get_running_loop()
-        load = partial(preload.preload, ask.seat, config, self.prompts)
-        loading = loop.call_later(preload.DELAY, loop.run_in_executor, None, load)
         try:
             async with asyncio.timeout(seconds) as limit:
                 reply = await backend.ask(request)
@@ -252,8 +246,6 @@ class Asker:
             if overrun:
                 raise OverBudget(f"Stopped {ask.seat.name} before it passed --max-cost.") from None
             raise timeout_fault(backend, seconds) from None
-        finally:
-            loading.cancel()
         if len(reply.text) > MAX_FILE:
             raise ModelError(f"Its reply is over the limit of {size_in_words(MAX_FILE)}.")
         return reply

@@ -1,6 +1,7 @@
 """Writing the code that a prompt shows: the best passages that fit, as numbered lines."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,13 +10,12 @@ from kon.runner.relevance import CodeFile, Scored
 from kon.storage.seat_files import SeatFiles
 from kon.text import escape
 from kon.text.languages import SPACE
-from kon.text.regex import lazy_regex
 from kon.text.strings import plural
 
 MAX_EVIDENCE = 18  # citations that a small model picks from
 _MAX_LINE = 240  # characters
 _AROUND = 6  # lines on each side of the best one, where a whole passage is too long
-_TRIVIAL = lazy_regex(r"""(import|from|use|using|package|#|//|/?\*|\"\"\"|''')""")
+_TRIVIAL = re.compile(r"""(import|from|use|using|package|#|//|/?\*|\"\"\"|''')""")
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kon.text.definitions import Definition
-from kon.text.regex import lazy_regex
 
 _LONGEST_DEFINITION = 120  # lines; a longer one is cut into its inner definitions, or into pieces
 _LONGEST_CLASS = 30  # lines; the methods of a longer one are passages of their own
 _LONGEST_PIECE = 30  # lines
-_LEADING = lazy_regex(r"\s*(@|#|//|/\*|\*|--|\[\w.*\]$)")  # a decorator, or a comment
+_LEADING = re.compile(r"\s*(@|#|//|/\*|\*|--|\[\w.*\]$)")  # a decorator, or a comment
 
 
 class Passage(NamedTuple):

@@ -16,7 +16,6 @@ from kon.storage.seat_files import SeatFiles
 from kon.text import escape
 from kon.text.definitions import find_definitions
 from kon.text.languages import without_comments
-from kon.text.regex import lazy_regex
 from kon.text.words import keywords
 
 _MAX_WORDS = 24  # of a task, to search for
@@ -27,21 +26,21 @@ _SHORT_FILE = 120  # lines; of a longer one that does not match, only the head f
 _FILE_HEAD = 30  # lines
 _ELSEWHERE = 0.1  # the worth of a match outside the folder that a debate was started in
 _MAX_NAMED = 12  # files that are read because a turn names them
-_PATH = lazy_regex(r"[\w@+-]+(?:[./][\w@+-]+)+")
-_GUIDES = lazy_regex(r"(agents|claude|contributing|architecture|readme)(\.\w+)?", re.IGNORECASE)
-_NOISE = lazy_regex(
+_PATH = re.compile(r"[\w@+-]+(?:[./][\w@+-]+)+")
+_GUIDES = re.compile(r"(agents|claude|contributing|architecture|readme)(\.\w+)?", re.IGNORECASE)
+_NOISE = re.compile(
     r"(^|/)(node_modules|vendor|dist|skills/kon)/|[.-]lock(\.|$)|\.(min\.\w+|map|svg|sum)$"
 )
 # How much a match is worth outside the source. The first pattern that fits a path counts.
 _WORTH = (
-    (lazy_regex(r"(?i)(^|/)(change(s|log)|history|news|release.?notes)(\.(md|rst|txt)|/|$)"), 0.05),
-    (lazy_regex(r"(^|/)(docs?|site|examples?|fixtures|benchmarks?)/|\.(mdx?|rst|txt|\d)$"), 0.25),
-    (lazy_regex(r"(^|/)(_*tests?_*|spec)/|(^|/)test_|[._](test|spec)\.|Tests?\.\w+$"), 0.35),
+    (re.compile(r"(?i)(^|/)(change(s|log)|history|news|release.?notes)(\.(md|rst|txt)|/|$)"), 0.05),
+    (re.compile(r"(^|/)(docs?|site|examples?|fixtures|benchmarks?)/|\.(mdx?|rst|txt|\d)$"), 0.25),
+    (re.compile(r"(^|/)(_*tests?_*|spec)/|(^|/)test_|[._](test|spec)\.|Tests?\.\w+$"), 0.35),
 )
-_IMPORT = lazy_regex(r"(?m)^\s*(import|from \S+ import|use|using|#include) .*")
+_IMPORT = re.compile(r"(?m)^\s*(import|from \S+ import|use|using|#include) .*")
 # `Shop.fetch_price`, `fetchPrice` or `price(sku)`, but not a plain word or a file's name.
-_SYMBOL = lazy_regex(r"(?:\w+\.)*((?=\w*(?:[_(]|[a-z][A-Z])|[A-Z][a-z])\w{4,})(?:\(.*)?")
-_WORD = lazy_regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_SYMBOL = re.compile(r"(?:\w+\.)*((?=\w*(?:[_(]|[a-z][A-Z])|[A-Z][a-z])\w{4,})(?:\(.*)?")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import contextlib
 import faulthandler
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -27,14 +28,13 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from kon.errors import UsageError
 from kon.storage.repo import Repo
-from kon.storage.templates import OVERRIDES, SHIPPED, read_template
-from kon.text.regex import lazy_regex
+from kon.storage.templates import OVERRIDES, read_template
 from kon.text.strings import MAX_FILE, printable, shorten, size_in_words
 
 _SECONDS = 2  # of processor time, for one prompt
 _MEMORY = 512_000_000
 _FRAME = "turn.j2"
-_FORM_BLOCK = lazy_regex(r"\{%[-+]?\s*block\s+form\b")
+_FORM_BLOCK = re.compile(r"\{%[-+]?\s*block\s+form\b")
 
 
 class Renderer:
@@ -86,12 +86,6 @@ class Renderer:
         only_form = DictLoader({_FRAME: "{% block form %}{% endblock %}"})
         shipped.loader = ChoiceLoader([only_form, shipped.loader])
         return f"{text}\n\n{shipped.get_template(name).render(values).strip()}".strip()
-
-    def preload(self) -> None:
-        """Compile kon's own templates now, where the time that it takes is not felt."""
-        if self._shipped:
-            for file in SHIPPED.glob("*.j2"):
-                self._shipped.get_template(file.name)
 
     def _start_worker(self) -> "subprocess.Popen[bytes]":
         # -P keeps the repository off the import path, where its files could stand in for kon's.

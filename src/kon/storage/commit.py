@@ -2,14 +2,13 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from kon.errors import GitError, NotCommitted, UsageError
 from kon.storage.repo import Repo, literal
-from kon.text.regex import lazy_regex
 
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",
@@ -22,7 +21,7 @@ _UNDER_WAY = {
     "sequencer": "cherry-pick or revert",
 }
 _LOCK_WAIT = 4.0
-_LOCK = lazy_regex(r"(/[^\n]*/(?:index|HEAD|refs/\S+)\.lock)\b")
+_LOCK = re.compile(r"(/[^\n]*/(?:index|HEAD|refs/\S+)\.lock)\b")
 _COMMITTER = "locks/committer"  # holds the process ID of a `git commit` that has not ended
 
 
@@ -119,11 +118,6 @@ def _commit_once(repo: Repo, specs: Sequence[str], message: str) -> None:
         with contextlib.suppress(GitError):
             if not locked:
                 _run(repo, "reset", "-q", "--", *specs)
-
-
-def preload() -> None:
-    """Import GitPython now, where the time that it takes is not felt."""
-    import_module("git")
 
 
 def stage(repo: Repo, paths: Sequence[str]) -> None:

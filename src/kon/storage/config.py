@@ -17,7 +17,6 @@ from kon.providers.table import APIS, PROVIDERS, RESERVED
 from kon.storage import files
 from kon.storage.repo import Repo
 from kon.text import yaml
-from kon.text.regex import lazy_regex
 from kon.text.strings import MAX_FRONT_MATTER, decode
 
 REPOSITORY_FILE = ".kon/config.yaml"
@@ -37,7 +36,7 @@ _PANEL: dict[str, type] = {"seats": tuple, "judge": str, "rounds": int, "converg
 # The repository's file arrives with a clone. These could run a command, redirect a key, or spend.
 _USER_ONLY = ("agents", "providers", "prices", "contexts", "turn_timeout", "max_output_tokens")
 
-_PLAIN_NAME = lazy_regex(r"[\w.-]+")
+_PLAIN_NAME = re.compile(r"[\w.-]+")
 _ENVIRONMENT = {"KON_MODEL": "model", "KON_TURN_TIMEOUT": "turn_timeout"}
 
 

@@ -29,12 +29,11 @@ from kon.storage.spool import Spool
 from kon.storage.spool_entries import Marker, PendingCommit
 from kon.text.markdown import same_text
 from kon.text.redact import redact_content
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line, printable, shorten
 
 _LONGEST_MESSAGE = 10_000
 _LONGEST_VALUE = 200
-_LINK_DEFINITION = lazy_regex(r"^\[[^\]\n]+\]: .*", re.MULTILINE)  # which `same_text` cannot see
+_LINK_DEFINITION = re.compile(r"^\[[^\]\n]+\]: .*", re.MULTILINE)  # which `same_text` cannot see
 
 
 def now() -> str:

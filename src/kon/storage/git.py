@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 from kon.record.names import FOLDER
 from kon.storage.repo import Repo, literal
-from kon.text.regex import lazy_regex
 
 _OUTSIDE_RECORDS = f":(exclude){FOLDER}"
-_BLAMED_COMMIT = lazy_regex(r"^(?!0{40})([0-9a-f]{40,64}) \d", re.MULTILINE)
+_BLAMED_COMMIT = re.compile(r"^(?!0{40})([0-9a-f]{40,64}) \d", re.MULTILINE)
 
 
 class Commit(NamedTuple):

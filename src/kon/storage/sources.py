@@ -13,11 +13,10 @@ from typing import IO, Self
 from kon.errors import GitError, KonError
 from kon.storage import files, git
 from kon.storage.repo import Repo
-from kon.text.regex import lazy_regex
 from kon.text.strings import decode
 
 MAX_BLOB = 20_000_000
-_COMMIT = lazy_regex(r"[0-9a-f]{7,64}")
+_COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
 class GitSources:

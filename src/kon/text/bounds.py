@@ -6,7 +6,6 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 from kon.errors import Refused
-from kon.text.shortcuts import read_block
 
 MAX_LINES = 500_000
 MAX_TOKENS = 500_000
@@ -60,4 +59,4 @@ def _spend_budget(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     state.env["reads"] -= 1
     if state.env["reads"] < 0 or state.level > MAX_DEPTH:
         raise OverLimit("its quotes or lists are over the limit of nesting", line + 1)
-    return not silent and read_block(state, line, end)
+    return False

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kon.text.languages import DOCUMENT, language_of
-from kon.text.regex import lazy_regex
 
 _KEYWORDS = (
     "def|defp|defmodule|class|function|func|fn|fun|sub|struct|enum|union|interface|trait|impl"
@@ -30,12 +29,12 @@ _OPENINGS = (
     # test("keeps prices", () => {
     r"(?:describe|context|it|test)[( ]+['\"]([^'\"]+)",
 )
-_OPENING = lazy_regex(rf"(?!(?:{_STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})")
-_CONSTANT = lazy_regex(r"(?:[a-z]+ ){0,3}([\w$.-]+) *(?::[^=]*)?=(?!=)")
-_KEY = lazy_regex(r"['\"]?([\w$./@-]+)['\"]? *:")
-_HEADING = lazy_regex(r"#{1,6} +(.+)")
-_TABLE = lazy_regex(r"\[+([^\]]+)\]+$")
-_CLOSING = lazy_regex(r"[)\]}>{]|(?:end|where)\b")
+_OPENING = re.compile(rf"(?!(?:{_STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})")
+_CONSTANT = re.compile(r"(?:[a-z]+ ){0,3}([\w$.-]+) *(?::[^=]*)?=(?!=)")
+_KEY = re.compile(r"['\"]?([\w$./@-]+)['\"]? *:")
+_HEADING = re.compile(r"#{1,6} +(.+)")
+_TABLE = re.compile(r"\[+([^\]]+)\]+$")
+_CLOSING = re.compile(r"[)\]}>{]|(?:end|where)\b")
 _WIDEST = 300
 
 

@@ -10,10 +10,9 @@ from markdown_it.token import Token
 from kon.text.bounds import OverLimit
 from kon.text.links import UNSAFE_ADDRESS, has_unsafe_link
 from kon.text.markdown import BLOCKS, MAX_INLINE, TEXT, group, plain, spans, unclosed
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line, tidy
 
-_SPAN_START = lazy_regex(r"\\[\s\S]|``*")  # `re` scans fastest for a literal first character
+_SPAN_START = re.compile(r"\\[\s\S]|``*")  # `re` scans fastest for a literal first character
 # An image; a character by number; a link with no text, with a tooltip, that runs into code,
 # or that runs a script.
 _HIDING = (
@@ -21,19 +20,19 @@ _HIDING = (
     r"|\](?=\(\S{0,500}\s+[\"'(]|\([^\s)]{0,500}\Z)"
     rf"|\](?=\({UNSAFE_ADDRESS})"
 )
-_HTML = lazy_regex(rf"(\\[\s\S])|<(?=[A-Za-z/!?])|{_HIDING}")
-_HTML_AND_TICKS = lazy_regex(rf"(\\[\s\S])|[<`]|{_HIDING}")
-PIPE = lazy_regex(r"(?<!\\)\|")
-_ORNAMENT = lazy_regex(r":[\w+-]{1,40}:|</?\w{1,9}>|ℹ")
-_ID_CELL = lazy_regex(r"[\W_]{0,9}(?:[CF]-?)?\d{1,6}(?![^\W_])", re.IGNORECASE)
-_VERDICT_CELL = lazy_regex(r"[\W_]{0,9}(?:accept|reject|defer)(?:r?ed)?[\W_]{0,9}", re.IGNORECASE)
-_AUTOLINK = lazy_regex(r"<https?://[^\s<>`|]{1,2000}>")
-_SPECIAL = lazy_regex(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
-_CONFLICT = lazy_regex(r"<{7}|>{7}|\|{7}|={7}$")
-_BREAK = lazy_regex(r"\\?<br\s*/?>")
-_FENCE = lazy_regex(r"`{3,}|~{3,}")
+_HTML = re.compile(rf"(\\[\s\S])|<(?=[A-Za-z/!?])|{_HIDING}")
+_HTML_AND_TICKS = re.compile(rf"(\\[\s\S])|[<`]|{_HIDING}")
+PIPE = re.compile(r"(?<!\\)\|")
+_ORNAMENT = re.compile(r":[\w+-]{1,40}:|</?\w{1,9}>|ℹ")
+_ID_CELL = re.compile(r"[\W_]{0,9}(?:[CF]-?)?\d{1,6}(?![^\W_])", re.IGNORECASE)
+_VERDICT_CELL = re.compile(r"[\W_]{0,9}(?:accept|reject|defer)(?:r?ed)?[\W_]{0,9}", re.IGNORECASE)
+_AUTOLINK = re.compile(r"<https?://[^\s<>`|]{1,2000}>")
+_SPECIAL = re.compile(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_CONFLICT = re.compile(r"<{7}|>{7}|\|{7}|={7}$")
+_BREAK = re.compile(r"\\?<br\s*/?>")
+_FENCE = re.compile(r"`{3,}|~{3,}")
 # A heading that could pass for a turn or a challenge is shown as typed, never as a title.
-_STRUCTURAL = lazy_regex(
+_STRUCTURAL = re.compile(
     r"[—–]|^\W*(round|review|plan|decision|direction|amendment|position|ruling|report|absent"
     r"|outcome|synthesis|exploration|task|design debate|[cfd]\W?\d)",
     re.IGNORECASE,

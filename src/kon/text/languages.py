@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kon.text.regex import lazy_regex
-
 _DOUBLE = r'"(?:[^"\\\n]|\\.)*"'
 _SINGLE = r"'(?:[^'\\\n]|\\.)*'"
 _CHARACTER = r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'"
@@ -64,7 +62,7 @@ _LANGUAGES = (
 )
 _BY_ENDING = {ending: each for each in _LANGUAGES for ending in each.endings.split()}
 _WITH_IMPORTS = ("python", "javascript", "go", "c")
-_IMPORT = lazy_regex(r"(?:import|from \S+ import|#include) [^;]*;?")
+_IMPORT = re.compile(r"(?:import|from \S+ import|#include) [^;]*;?")
 _DOCUMENT_NAMES = ("readme", "license", "changelog", "notice", "authors")
 
 # Stands for a space inside a string, which a formatter may not change.

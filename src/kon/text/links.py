@@ -5,14 +5,13 @@ import re
 from markdown_it import MarkdownIt
 
 from kon.text.bounds import bounded
-from kon.text.regex import lazy_regex
 
 # A bitmap in a `data:` address runs nothing, and is how Google Docs exports a picture.
 _SCHEME = r"(?i:javascript|vbscript|data(?!:image/(?:png|gif|jpeg|webp);)|file):"
 # The start of such an address. An entity or a backslash can disguise its scheme.
 UNSAFE_ADDRESS = rf"[\s>]*+<?\s*+(?:{_SCHEME}|[A-Za-z\t]{{0,20}}(?:&#?\w+;|\\:))"
 # The bracket that makes a link of it: inline, in a definition, or as an autolink.
-_BRACKET = lazy_regex(rf"(\\[\s\S])|\](?=[(:]{UNSAFE_ADDRESS})|<(?={_SCHEME})")
+_BRACKET = re.compile(rf"(\\[\s\S])|\](?=[(:]{UNSAFE_ADDRESS})|<(?={_SCHEME})")
 _LONGEST = 10_000  # characters: the parser of inline markdown is quadratic
 
 

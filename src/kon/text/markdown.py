@@ -10,7 +10,6 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from kon.text.bounds import bounded
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line
 
 FULL = MarkdownIt("commonmark").enable("table")
@@ -23,25 +22,25 @@ MAX_INLINE = 10_000  # the inline parser is quadratic, so it reads a longer para
 
 SHIELD_START = "<!-- prettier-ignore-start -->"
 SHIELD_END = "<!-- prettier-ignore-end -->"
-IGNORED_HTML = lazy_regex(r"\s*<(!--|pre\b|code\b)", re.IGNORECASE)
-_SHIELD = lazy_regex(r"<!-- (prettier-ignore-(start|end)|markdownlint-disable(-file)?) -->\s*")
+IGNORED_HTML = re.compile(r"\s*<(!--|pre\b|code\b)", re.IGNORECASE)
+_SHIELD = re.compile(r"<!-- (prettier-ignore-(start|end)|markdownlint-disable(-file)?) -->\s*")
 # Each alternative starts with a literal character, which lets `re` skip to the next one.
-_MARKUP = lazy_regex(r"\\|`|\*|\]\(|<[\w/!?]|&[\w#]|_(?<![^\W_]_)")
-_PIECE = lazy_regex(rf".{{1,{MAX_INLINE}}}(?:\s|\Z)|.{{{MAX_INLINE}}}", re.DOTALL)
-_COMMENT = lazy_regex(r"(\\.|`[^`]*`)|<!--.*?(?:-->|\Z)", re.DOTALL)
-_FRONT_MATTER = lazy_regex(r"(---|\+\+\+) *\n(?=[\w#\"'])(?:.*\n){1,150}?(?:\1|\.\.\.) *(?=\n|\Z)")
-_FRONT_MATTER_WORD = lazy_regex(r"""\w+|[^\s,'"\\]""")  # formatters change quotes and commas
+_MARKUP = re.compile(r"\\|`|\*|\]\(|<[\w/!?]|&[\w#]|_(?<![^\W_]_)")
+_PIECE = re.compile(rf".{{1,{MAX_INLINE}}}(?:\s|\Z)|.{{{MAX_INLINE}}}", re.DOTALL)
+_COMMENT = re.compile(r"(\\.|`[^`]*`)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=[\w#\"'])(?:.*\n){1,150}?(?:\1|\.\.\.) *(?=\n|\Z)")
+_FRONT_MATTER_WORD = re.compile(r"""\w+|[^\s,'"\\]""")  # formatters change quotes and commas
 ARTICLES = frozenset(("a", "an", "the"))
-_CODE_WORD = lazy_regex(r"\w+|\S")
-_PROSE_WORD = lazy_regex(r"(?<!\w)-(?=\d)|\d+(?:\.\d+)+|\w+|!=|[<>=+%/$€£≤≥≠×]")
+_CODE_WORD = re.compile(r"\w+|\S")
+_PROSE_WORD = re.compile(r"(?<!\w)-(?=\d)|\d+(?:\.\d+)+|\w+|!=|[<>=+%/$€£≤≥≠×]")
 _RUNS = ("paragraph_open", "heading_open", "tr_open")
 _HTML_ENDS = (
-    (lazy_regex(r"\s*<!--"), "-->"),
-    (lazy_regex(r"\s*<!\[CDATA\["), "]]>"),
-    (lazy_regex(r"\s*<\?"), "?>"),
-    (lazy_regex(r"\s*<![A-Za-z]"), ">"),
+    (re.compile(r"\s*<!--"), "-->"),
+    (re.compile(r"\s*<!\[CDATA\["), "]]>"),
+    (re.compile(r"\s*<\?"), "?>"),
+    (re.compile(r"\s*<![A-Za-z]"), ">"),
     *(
-        (lazy_regex(rf"\s*<{tag}(\s|>|$)", re.IGNORECASE), f"</{tag}>")
+        (re.compile(rf"\s*<{tag}(\s|>|$)", re.IGNORECASE), f"</{tag}>")
         for tag in ("pre", "script", "style", "textarea")
     ),
 )

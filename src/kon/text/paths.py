@@ -2,8 +2,6 @@
 
 import re
 
-from kon.text.regex import lazy_regex
-
 _ENDINGS = frozenset(
     """
     py pyi pyx ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro html htm css scss sass less
@@ -16,14 +14,14 @@ _ENDINGS = frozenset(
 )
 _NAMES = ("Makefile", "Dockerfile", "Jenkinsfile", "Gemfile", "Rakefile", "go.mod", ".gitignore")
 # `Node.js:20` is a version.
-_PRODUCT = lazy_regex(
+_PRODUCT = re.compile(
     r"(node|next|nuxt|vue|react|angular|ember|backbone|express|nest|three|d3|chart|alpine)\.js",
     re.IGNORECASE,
 )
 # These endings are also those of countries' domains: `docs.rs:443` is an address.
-_HOST = lazy_regex(r"[a-z\d.-]+\.(cc|md|mk|ml|mm|pl|pm|rs|sh|tf|com\.py)")
+_HOST = re.compile(r"[a-z\d.-]+\.(cc|md|mk|ml|mm|pl|pm|rs|sh|tf|com\.py)")
 _WEB_PORTS = (443, 3000, 8000, 8080, 8443)
-_ELSEWHERE = lazy_regex(
+_ELSEWHERE = re.compile(
     r"/|~|\.\./|[a-z\d.-]+\.(?:com|org|net|io|dev|in)/"
     r"|(?:.*/)?(?:node_modules|site-packages|dist-packages|\.?venv|python3[.\d]*)/"
 )

@@ -14,13 +14,12 @@ from typing import Any, NamedTuple
 
 from kon.text.definitions import Definition, find_definitions
 from kon.text.languages import DOCUMENT, language_of, without_comments
-from kon.text.regex import lazy_regex
 from kon.text.tokens import Tokens, tokenize
 
 _NEIGHBOURS = 8  # words on each side
 _DIGITS = 3  # of each word's hash
 _MOST_TWINS = 40
-_OPERATOR = lazy_regex(r"\s*(?:[-+*/%&|^?]{1,2} |\??\.\w)")
+_OPERATOR = re.compile(r"\s*(?:[-+*/%&|^?]{1,2} |\??\.\w)")
 
 # How alike the neighbours must be, from 0 to 1, when the definition does not tell.
 _SOMEWHAT_ALIKE = 0.4

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from kon.notices import notify
-from kon.text.regex import lazy_regex
 from kon.text.strings import REDACTED, printable
 
-_TOKENS = lazy_regex(
+_TOKENS = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
     r"(?:(?:[\w+/=:,\s\\]|-(?!----))*+-----END [A-Z ]{0,50}-----|(?:\s+[\w+/=]{16,})*)"
     r"|(?<![A-Za-z0-9])(?:"
@@ -19,7 +18,7 @@ _TOKENS = lazy_regex(
     r"|pypi-[\w-]{50,}|SG\.[\w-]{20,}\.[\w-]{20,}|(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"
 )
 # A value is a secret by where it stands. It needs a digit, so that `token = read_token` stays.
-_VALUES = lazy_regex(
+_VALUES = re.compile(
     r"(?=[:abpst])(?:"  # how each kind starts; to test that first is three times as fast
     r"(://[^\s:/@]{0,100}:)(?![$<{%\[])[^\s/@]{3,200}(?=@)"
     r"|(\bBearer (?=[\w.~+/-]{0,200}\d)|\bAuthorization[\"']?: [\"']?Basic )[\w.~+/-]{16,}=*"
@@ -30,12 +29,12 @@ _VALUES = lazy_regex(
     re.IGNORECASE,
 )
 # `oauth2_token`, `S3_API_KEY`, `Uint8Array`
-_NAME = lazy_regex(
+_NAME = re.compile(
     r"(?:[a-z]+\d{0,3}_)+[a-z]+|(?:[A-Z]+\d{0,3}_)+[A-Z]+"
     r"|[A-Za-z]{1,12}\d{1,5}(?:[A-Z][a-z]{2,})+"
 )
 # `argon2id`, `base64url-encoded`, `256-bit`: words and technical terms, with at least one term.
-_TERM = lazy_regex(
+_TERM = re.compile(
     r"argon2(?:id?|d)?|base(?:16|32|58|62|64|85)(?:url)?|sha-?(?:1|2|3|224|256|384|512)|md[45]"
     r"|pbkdf2|blake(?:2[bs]?|3)|x?chacha20|poly1305|(?:aes|rsa|[hrep]s|u?int|crc|(?:var)?char|bytes"
     r"|utf)-?(?:8|16|32|64|128|192|255|256|384|512|2048|4096)|(?:ed|x|curve)25519|x509|pkcs\d\d?"
@@ -44,19 +43,19 @@ _TERM = lazy_regex(
     re.IGNORECASE,
 )
 _WORD = rf"(?:(?i:{_TERM.pattern})|[A-Z]?[a-z]{{1,14}}|[A-Z]{{1,14}})"
-_WORDS = lazy_regex(rf"(?:(?>{_WORD}[-_/+:.])){{0,8}}{_WORD}[!*]*")
+_WORDS = re.compile(rf"(?:(?>{_WORD}[-_/+:.])){{0,8}}{_WORD}[!*]*")
 _HINTS = ("://", "bearer ", "basic ", "pass", "secret", "token", "key")
 
 # A variable's name that marks its value as a secret, and a value that is no path or plain word.
-_SECRET_NAME = lazy_regex(r"KEY$|TOKEN$|SECRET|PASSW", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"KEY$|TOKEN$|SECRET|PASSW", re.IGNORECASE)
 # Without one of these in its name, a variable whose value is plain words holds a label.
-_CREDENTIAL = lazy_regex(
+_CREDENTIAL = re.compile(
     r"API|ACCESS|SECRET|PRIVATE|MASTER|SIGN|CRYPT|LICEN|AUTH|TOKEN|PASS", re.IGNORECASE
 )
-_SECRET_VALUE = lazy_regex(r"[^\s/]\S{11,}")
+_SECRET_VALUE = re.compile(r"[^\s/]\S{11,}")
 # An error message loses little by a false alarm, so it is held to wider tests than code is.
-_SUSPECT_NAME = lazy_regex(rf"KEY|{_SECRET_NAME.pattern}", re.IGNORECASE)
-_SUSPECT_SHAPE = lazy_regex(r"\bsk-[\w*-]+|(?<=Bearer )[\w.~+/=-]{12,}|(?<=://)[^/\s]+(?=@)")
+_SUSPECT_NAME = re.compile(rf"KEY|{_SECRET_NAME.pattern}", re.IGNORECASE)
+_SUSPECT_SHAPE = re.compile(r"\bsk-[\w*-]+|(?<=Bearer )[\w.~+/=-]{12,}|(?<=://)[^/\s]+(?=@)")
 _SHORTEST_SUSPECT = 8  # below this it is a placeholder such as "local", and an ordinary word
 
 

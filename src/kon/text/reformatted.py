@@ -7,17 +7,16 @@ import re
 from collections.abc import Iterator
 
 from kon.text.markdown import BLOCKS, MAX_INLINE, spans
-from kon.text.regex import lazy_regex
 
 # The languages whose code prettier lays out anew.
-_LAID_OUT = lazy_regex(
+_LAID_OUT = re.compile(
     r"[cm]?[jt]sx?|(java|type)script|flow|json[5cl]?|(s|post|p)?css|less|ya?ml|g(raph)?ql|vue"
     r"|html|handlebars|hbs|markdown|mdx?",
     re.IGNORECASE,
 )
 _NUMBER = r"\d{0,20}\.\d{1,20}(?![\w.])"
-_CODE_WORD = lazy_regex(rf"{_NUMBER}|[^\W_]+|[^\s'\"\\;,()]")
-_PROSE_WORD = lazy_regex(r"[^\W_]+|[^\s*_\\()\[\]]")
+_CODE_WORD = re.compile(rf"{_NUMBER}|[^\W_]+|[^\s'\"\\;,()]")
+_PROSE_WORD = re.compile(r"[^\W_]+|[^\s*_\\()\[\]]")
 _SPACING = ("p", "ul", "ol")  # a list's markers and blank lines decide where these start and end
 
 

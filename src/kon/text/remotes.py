@@ -3,10 +3,8 @@
 import re
 from urllib.parse import quote
 
-from kon.text.regex import lazy_regex
-
 # Only the host, an https port and the path are kept, so a user name or a token cannot get out.
-_REMOTE = lazy_regex(
+_REMOTE = re.compile(
     r"(?:(?P<scheme>[a-z+]+)://)?(?:.*@)?(?:ssh\.|altssh\.|www\.)?"
     r"(?P<host>(?P<forge>github|gitlab)(?:\.[a-z\d-]+)+)(?(scheme)(?P<port>:\d+)?/|:/?)"
     r"(?P<project>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?(?:[?#].*)?",

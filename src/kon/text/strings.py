@@ -3,8 +3,6 @@
 import codecs
 import re
 
-from kon.text.regex import lazy_regex
-
 MAX_FILE = 5_000_000
 MAX_FRONT_MATTER = 64_000
 MAX_TASK = 200_000
@@ -20,9 +18,9 @@ _BOMS = (
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 # Controls, and the bidirectional overrides that make a line read as something that it is not.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
-_UNSAFE = lazy_regex(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
+_UNSAFE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
 _NO_WIDTH = r"\u200b\u200e\u200f\u2060\ufeff"
-_ODD_SPACE = lazy_regex(rf"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000{_NO_WIDTH}]+")
+_ODD_SPACE = re.compile(rf"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000{_NO_WIDTH}]+")
 
 
 def decode(data: bytes) -> str:

@@ -3,12 +3,11 @@
 Pins store these tokens, so a change here must still find the pins that are on record.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kon.text.regex import lazy_regex
-
-_TOKEN = lazy_regex(r'"[^"\s]*"|\w+|[^\s;]')
+_TOKEN = re.compile(r'"[^"\s]*"|\w+|[^\s;]')
 _CLOSERS = frozenset(")]}")
 _SIGNS = frozenset("([{,|") | _CLOSERS
 

@@ -1,5 +1,6 @@
 """`DebateView`: the facts that kon reports about a debate, each worked out in one place."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypedDict
@@ -16,9 +17,8 @@ from kon.record.model import Record, Thread
 from kon.record.severity import BLOCKING, severity_of
 from kon.record.turn import Turn
 from kon.record.versions import current_plan
-from kon.text.regex import lazy_regex
 
-_REJECTED_BY = lazy_regex(r"^Rejected by .*")
+_REJECTED_BY = re.compile(r"^Rejected by .*")
 
 TokenCounts = TypedDict("TokenCounts", {"in": int, "out": int, "cached": int})
 

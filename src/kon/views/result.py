@@ -1,16 +1,17 @@
 """What a debate decided, as `kon why`, an exported ADR and the site tell it."""
 
+import re
+
 from kon.protocols.planning import is_dispute
 from kon.record.decisions import OpenQuestion
 from kon.record.model import Thread
 from kon.record.severity import severity_of
 from kon.text.markdown import printable_line
-from kon.text.regex import lazy_regex
 from kon.text.strings import one_line
 from kon.views.debate import DebateView
 from kon.views.result_types import ChoiceMade, Decided, Dispute, Objection, ResultReport
 
-DATE = lazy_regex(r"\d{4}-[01]\d-[0-3]\d")
+DATE = re.compile(r"\d{4}-[01]\d-[0-3]\d")
 
 
 def result_report(view: DebateView) -> ResultReport:
