@@ -13,12 +13,11 @@ from pathlib import Path
 from string import Template
 
 from kon.protocols import people
-from kon.protocols.plan_status import plan_file
-from kon.record import names, writer
-from kon.record.model import LAYOUT, Seat, Settings
+from kon.protocols.standing import plan_file
+from kon.record import format, writer
+from kon.record.model import LAYOUT, Challenge, Response, Seat, Settings, Turn
+from kon.record.plan import diff
 from kon.record.reader import parse
-from kon.record.turn import Challenge, Response, Turn
-from kon.record.versions import diff
 
 AREAS = ("billing", "catalog", "search", "shipping", "accounts", "reports", "gateway", "storage")
 THINGS = (
@@ -127,8 +126,8 @@ def make_repository(folder: Path | str, debates: int) -> Path:
         if words["file"] in last_on and chance.random() < 0.1:
             record = record.replace("seats:", f"supersedes: [{last_on[words['file']]}]\nseats:", 1)
         last_on[words["file"]] = words["id"]
-        path, batch = names.record_path("design", words["id"]), _COMMITS * number // debates
-        batches[batch] |= {path: record, names.plan_path(path): plan}
+        path, batch = format.record_path("design", words["id"]), _COMMITS * number // debates
+        batches[batch] |= {path: record, format.plan_path(path): plan}
         source = _SOURCE.substitute(words) + f"\n\nREVISION = {number}\n"
         batches[batch][words["file"]] = source
         trailers[batch] = f"{trailers.get(batch, '')}Kon-Debate: {words['id']}\n"
@@ -154,7 +153,7 @@ def _words(
     title = f"{chance.choice(_VERBS)} {thing} lookups in {area}"
     words = {"area": area, "thing": thing, "title": title, "effect": effect(), "day": str(day)}
     words |= {"file": _file(area, thing), "other": _file(*chance.choice(modules))}
-    words["id"] = f"{day}-{names.slug(title)}-{number:04x}"
+    words["id"] = f"{day}-{format.slug(title)}-{number:04x}"
     words |= {f"s{n}": sentence() for n in range(16)}
     return words | {f"p{n}": " ".join(sentence() for _ in range(7)) for n in range(8)}
 

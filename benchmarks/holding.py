@@ -17,10 +17,9 @@ from corpus import make_repository
 from timing import KON
 
 from kon.index.store import Index, query
-from kon.record import names, verification, writer
+from kon.record import format, verification, writer
 from kon.record.commitments import Commitment
-from kon.record.model import Settings
-from kon.record.turn import Row, Turn
+from kon.record.model import Row, Settings, Turn
 from kon.storage import git
 from kon.storage.repo import Repo
 from kon.text.pins import SourceFile
@@ -65,7 +64,7 @@ def make_verified(folder: Path) -> Path:
     built_at = git.commit_id(Repo(root))
     chance = random.Random(VERIFIED)
     for name, path, commitments in query(Repo(root), _in_force)[:VERIFIED]:
-        target = names.verification_path(name)
+        target = format.verification_path(name)
         keys = {each.id: each.key for each in commitments}
         rows = _rows(root, commitments, chance)
         marker = {"id": name, "commit": built_at, "asked": keys}

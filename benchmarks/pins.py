@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections import Counter
 
-from kon.record.places import Place
+from kon.record.quotes import Place
 from kon.storage.follow import Follower
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources

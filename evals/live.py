@@ -9,13 +9,13 @@ from evals.reviews import Review
 from evals.staging import one_line_prompt, staged
 from kon import protocols
 from kon.errors import ModelError
-from kon.forms.structured import as_markdown, extract_json, finished
+from kon.forms.accept import as_markdown, extract_json, finished
 from kon.providers.base import Access, Message, Request
 from kon.runner.asking import Asker
 from kon.runner.cost import Meter
+from kon.runner.loop import prompts_for
 from kon.runner.options import RunOptions
 from kon.runner.pool import BackendPool
-from kon.runner.wave import prompts_for
 from kon.storage.debate import DebateStore
 from kon.storage.sources import GitSources
 

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from evals.cases import BuildCase, Case
+from kon.checks.citations import check_at
 from kon.record.build import GAPS
+from kon.record.challenges import BLOCKING, severity_of
 from kon.record.citations import find_citations
-from kon.record.severity import BLOCKING, severity_of
-from kon.record.turn import Turn
+from kon.record.model import Turn
 from kon.record.writer import body
-from kon.rules.evidence import check_at
 from kon.storage.debate import DebateStore
 from kon.storage.sources import GitSources
 from kon.text.markdown import Page

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evals.cases import BuildCase, Case
 from kon.api import conclude, turns, verify
-from kon.api.start import Confirm, start
+from kon.api.turns import Confirm, start
 from kon.protocols.base import Motion
 from kon.runner.options import RunOptions
 from kon.storage.debate import DebateStore

@@ -18,12 +18,11 @@ from kon import __version__
 from kon.api import adrs, agent_api, audit, background, turns, verifications
 from kon.api.check_all import check_all
 from kon.api.debates import require_readable, status
-from kon.api.show import show
+from kon.api.export import show
 from kon.api.verifications import locate_turn
 from kon.api.verify import Scope
-from kon.errors import KonError
+from kon.errors import KonError, listening
 from kon.index.entry import Entry, Filter, Results
-from kon.notices import listening
 from kon.protocols.base import Motion
 from kon.record.format import PROTOCOL_FORMATS
 from kon.storage.repo import Repo

@@ -9,26 +9,25 @@ from pathlib import Path
 
 from kon.api import gaps, verifications
 from kon.api import verify as verifying
+from kon.api.background import cancel_on_signals
 from kon.api.check_all import check_all
 from kon.api.commitments import decision
 from kon.api.debates import locate, require_readable, status
-from kon.api.signals import cancel_on_signals
-from kon.api.start import Confirm, start
+from kon.api.turns import Confirm, start
+from kon.checks.context import CitationReport, Tally
 from kon.errors import KonError as KonError
 from kon.errors import UsageError
 from kon.protocols.base import Motion
-from kon.record.document import without_end
+from kon.record.challenges import severity_of
 from kon.record.finding import Finding
 from kon.record.model import Thread
-from kon.record.plan import from_file
-from kon.record.severity import severity_of
-from kon.record.turn import Turn as RecordedTurn
+from kon.record.model import Turn as RecordedTurn
+from kon.record.plan import from_file, without_end
 from kon.record.writer import body
-from kon.rules.context import CitationReport, Tally
+from kon.reports.debate import DecisionReport
+from kon.reports.model import CommitmentReport
 from kon.runner.options import Listener, Relay, RunOptions
 from kon.storage.repo import Repo
-from kon.views.build import CommitmentReport
-from kon.views.status import DecisionReport
 
 Folder = str | os.PathLike[str]
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kon.adr.links import link
 from kon.adr.reader import LIMIT, read_adr
+from kon.adr.supersession import link
 from kon.errors import KonError
 
 PATH = "adr/0001-queue.md"

@@ -1,7 +1,7 @@
 import pytest
 
-from kon.adr.links import link
 from kon.adr.reader import read_adr
+from kon.adr.supersession import link
 
 OLD, NEW = "adr/0002-cron.md", "adr/0009-bus.md"
 

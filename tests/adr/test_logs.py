@@ -2,9 +2,9 @@ import time
 
 import pytest
 
-from kon.adr.links import link
-from kon.adr.naming import next_path
+from kon.adr.paths import next_path
 from kon.adr.reader import LOG_LIMIT, read_log
+from kon.adr.supersession import link
 from kon.errors import KonError
 
 LOG = """# Decisions

@@ -3,8 +3,7 @@ import sys
 
 import pytest
 
-from kon.adr.naming import next_path
-from kon.adr.paths import is_candidate
+from kon.adr.paths import is_candidate, next_path
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from kon.adr.reader import read_adr
-from kon.adr.types import Adr
+from kon.adr.vocabulary import Adr
 
 PATH = "docs/adr/0007-queue-jobs.md"
 BODY = "\n\n## Context\n\nJobs get lost.\n\n## Decision\n\nWe will queue them.\n"

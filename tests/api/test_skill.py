@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from kon.api.setup import SKILLS
-from kon.storage.templates import SHIPPED
+from kon.storage.config import SHIPPED
 from project import turn
 
 SKILL = (SHIPPED / "init/SKILL.md").read_text()

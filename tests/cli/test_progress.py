@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from kon.cli import progress
+from kon.cli import session as progress
 
 
 def test_a_long_turn_gets_a_line_every_half_minute(monkeypatch, capsys):

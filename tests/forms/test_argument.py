@@ -2,7 +2,7 @@
 
 import pytest
 
-from kon.forms.argument import split_verdict
+from kon.forms.options import split_verdict
 
 
 @pytest.mark.parametrize(

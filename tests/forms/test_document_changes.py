@@ -3,8 +3,7 @@
 import pytest
 
 from kon.forms.document_changes import escaped, revise
-from kon.record.document import END
-from kon.record.plan import read_plan
+from kon.record.plan import END, read_plan
 
 PHASES = "# T\n\n## One\n\nFirst.\n\n### Tests\n\nOld.\n\n## Two\n\nDo the second thing."
 

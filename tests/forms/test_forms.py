@@ -5,10 +5,9 @@ from dataclasses import replace
 import pytest
 
 from kon.forms import FORMS
-from kon.forms.base import Form, fault
-from kon.forms.json_schema import line, shape
+from kon.forms.base import Form, fault, line, shape
 from kon.protocols.base import protocol_named
-from kon.storage.templates import read_template
+from kon.storage.config import read_template
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

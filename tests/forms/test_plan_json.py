@@ -4,7 +4,7 @@ import pytest
 
 from fixtures.replies import PLAN, RECORD
 from kon import protocols
-from kon.forms.structured import as_markdown
+from kon.forms.accept import as_markdown
 from kon.record.plan import read_plan
 from kon.record.steps import read_steps
 from kon.storage import records

@@ -3,7 +3,7 @@
 import pytest
 
 from fixtures.replies import argue
-from kon.rules.sides import side_taken
+from kon.checks.speakers import side_taken
 
 
 def test_a_papers_title_is_not_escaped(shop):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from kon.forms.json_schema import choice, line, shape
-from kon.forms.structured import extract_json, finished
+from kon.forms.accept import extract_json, finished
+from kon.forms.base import choice, line, shape
 
 
 def test_a_string_that_ran_into_its_bound_loses_its_half_sentence():

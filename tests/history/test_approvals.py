@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from fixtures.reviewing import PLAN, RECORD, TABLE, answer, decide
-from kon.protocols.plan_status import plan_file
+from kon.protocols.standing import plan_file
+from kon.record.plan import current_plan, diff
 from kon.record.reader import parse
-from kon.record.versions import current_plan, diff
 from project import SAMPLES
 
 BASE = ("--base", "main")

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from fixtures.reviewing import PLAN, RECORD, TABLE, answer, decide, panel, tool, triad
-from kon.text.reformatted import gist
+from kon.text.markdown import gist
 from project import turn
 
 UNTIDY = """\

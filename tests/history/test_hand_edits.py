@@ -11,10 +11,9 @@ import re
 import pytest
 
 from fixtures.reviewing import RECORD, TABLE, decide, panel, triad
-from kon.record.names import plan_path
-from kon.record.plan import to_file
+from kon.record.format import plan_path
+from kon.record.plan import current_plan, diff, to_file
 from kon.record.reader import parse
-from kon.record.versions import current_plan, diff
 from kon.text.markdown import canonical
 
 SEEDS = int(os.environ.get("HAND_EDIT_SEEDS", "10"))

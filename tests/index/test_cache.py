@@ -13,7 +13,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from kon.index import scan, store, summary
+from kon.index import store, summary
+from kon.index import store as scan
 from project import SAMPLES
 
 

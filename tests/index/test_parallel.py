@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from kon.index import parallel, summary
+from kon.index import summary
+from kon.index import summary as parallel
 from kon.storage.repo import Repo
 from project import SAMPLES
 

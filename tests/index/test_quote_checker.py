@@ -2,7 +2,7 @@
 
 import pytest
 
-from kon.index.mentions import Quoted
+from kon.index.paths import Quoted
 from kon.index.quote_checker import QuoteChecker
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources

@@ -1,7 +1,7 @@
 import pytest
 
 from kon.index.entry import Entry
-from kon.index.references import References
+from kon.index.search import References
 
 RECORDS = {
     "0007-round": "docs/adr/0007-round.md",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kon.protocols.votes import normal
+from kon.protocols.seats import normal
 from scripted.server import Say, ScriptedServer, Status
 
 RECORD = ".kon/debate-q.md"

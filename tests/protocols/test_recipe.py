@@ -8,16 +8,15 @@ from pathlib import Path
 import pytest
 
 import kon
-from kon.storage.templates import SHIPPED
+from kon.storage.config import SHIPPED
 
 ROW = """
     "memo": ProtocolFormat("memo", "Memo", "Exploration — Author"),"""
 
 MODULE = """
-from kon.protocols.base import Protocol
-from kon.protocols.steps import Conclusion, Done, answers, seat_named, solo
-from kon.record.model import Settings
-from kon.record.turn import Turn
+from kon.protocols.base import Conclusion, Done, Protocol, answers, solo
+from kon.protocols.seats import seat_named
+from kon.record.model import Settings, Turn
 
 
 class MemoProtocol(Protocol):
@@ -55,7 +54,7 @@ KIND_ROW = """
 FORM = """
 from dataclasses import replace
 
-from kon.forms.prose import EXPLORATION
+from kon.forms.base import EXPLORATION
 
 OPINION = replace(EXPLORATION, name="opinion", progress="is thinking")
 """
@@ -90,7 +89,7 @@ def add_turn_kind(package):
     (package / "forms/opinion.py").write_text(FORM)
     forms = package / "forms/__init__.py"
     insert_after(forms, "from kon.forms.base import Form\n", "from kon.forms import opinion\n")
-    insert_after(forms, "prose.EXPLORATION,", " opinion.OPINION,")
+    insert_after(forms, "base.EXPLORATION,", " opinion.OPINION,")
     (package / "templates/opinion.j2").write_text(TEMPLATE)
 
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from kon.providers.descendants import Descendants
+from kon.providers.child import Descendants
 
 PARENT = """
 import subprocess

@@ -8,10 +8,9 @@ import pytest
 
 from kon.errors import MissingExtra, ModelError, UsageError
 from kon.providers import providers, require_ready
-from kon.providers.agents import find_agents
 from kon.providers.base import Access
 from kon.providers.credentials import has_credentials, ways_forward
-from kon.providers.table import PROVIDERS
+from kon.providers.table import PROVIDERS, find_agents
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,8 @@ import pytest
 from kon.record.answers import answers_in
 from kon.record.build import Answer, as_pinned, build_of, standings
 from kon.record.commitments import Commitment
-from kon.record.model import Settings
+from kon.record.model import Row, Settings, Turn
 from kon.record.reader import parse
-from kon.record.turn import Row, Turn
 from kon.record.writer import append, begin
 from kon.text.pins import SourceFile
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fixtures.hostile import NOISE
 from fixtures.typed import PLAN, RECORD, findings, found
-from kon.text import bounds
+from kon.text import markdown as bounds
 from kon.text.markdown import BLOCKS, MarkdownIt
 from project import SAMPLES
 

@@ -6,11 +6,10 @@ import pytest
 
 from fixtures.replies import RECORD
 from kon.forms import FORMS
-from kon.forms.structured import as_markdown
-from kon.protocols.steps import Ask
-from kon.record.model import Record, Seat, Settings
-from kon.record.severity import severity_of
-from kon.record.turn import Challenge
+from kon.forms.accept import as_markdown
+from kon.protocols.base import Ask
+from kon.record.challenges import severity_of
+from kon.record.model import Challenge, Record, Seat, Settings
 from project import turn
 
 

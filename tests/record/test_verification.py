@@ -3,9 +3,8 @@
 import pytest
 
 from kon.record import verification
-from kon.record.model import Settings
+from kon.record.model import Row, Settings, Turn
 from kon.record.reader import parse
-from kon.record.turn import Row, Turn
 from kon.record.writer import append, begin
 from kon.text import escape
 from kon.text.pins import SourceFile

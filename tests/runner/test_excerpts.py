@@ -7,7 +7,7 @@ import pytest
 from kon import protocols
 from kon.api.debates import locate
 from kon.providers.base import Traits
-from kon.runner.wave import prompts_for
+from kon.runner.loop import prompts_for
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from project import turn

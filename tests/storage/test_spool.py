@@ -4,8 +4,7 @@ import json
 import shutil
 
 from kon.storage.repo import Repo
-from kon.storage.spool import Spool
-from kon.storage.spool_entries import Attempt, PendingCommit, QueuedDirection, SavedReply, Takeover
+from kon.storage.spool import Attempt, PendingCommit, QueuedDirection, SavedReply, Spool, Takeover
 from project import SAMPLES
 
 MARKER = {"by": "Tester", "at": "2026-03-02T10:00:00Z", "id": "0a1b2c3d"}

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from kon.storage.templates import SHIPPED
+from kon.storage.config import SHIPPED
 from project import turn
 from system.driver import Driven
 from system.scene import DESIGN, PLAN, RECORD, assert_finished, configure

@@ -8,18 +8,16 @@ from hypothesis import strategies as st
 
 from fixtures.hostile import NOISE, TEXT, Rendered, words
 from fixtures.typed import SHOP
-from kon import protocols, rules
-from kon.forms.accept import accept
-from kon.forms.structured import as_markdown
+from kon import checks, protocols
+from kon.checks.context import RuleContext
+from kon.forms.accept import accept, as_markdown
 from kon.protocols import people
 from kon.record import writer
 from kon.record.decisions import decisions_of
 from kon.record.model import LAYOUT, Seat, Settings
-from kon.record.plan import read_plan, to_file
+from kon.record.plan import current_plan, diff, patch, read_plan, to_file
 from kon.record.reader import parse
-from kon.record.task import context_names, write_task
-from kon.record.versions import current_plan, diff, patch
-from kon.rules.context import RuleContext
+from kon.record.writer import context_names, write_task
 from kon.storage.debate import marked
 from kon.text import escape
 from kon.text.strings import one_line, tidy
@@ -59,7 +57,7 @@ class DebateStore:
     def shape(self):
         record, damage = parse(self.text)
         plan = current_plan(record)
-        found = damage + rules.check(
+        found = damage + checks.check(
             record, RuleContext(SHOP, to_file(plan) if plan else None, "", True)
         )
         turns = [

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from kon.text.definitions import find_definitions
-from kon.text.languages import without_comments
+from kon.text.code import find_definitions, without_comments
 from kon.text.pins import Pin, SourceFile
 
 PRICES = """\

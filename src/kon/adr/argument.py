@@ -42,7 +42,7 @@ def read_decision(elements: Sequence[Element]) -> str:
             if element.starts_item and parts and parts[-1][-1:].isalnum():
                 parts[-1] += ";"
             parts.append(flat_text(element.text))
-    return shorten(" ".join(parts))
+    return cut_short(" ".join(parts))
 
 
 def read_in_full(elements: Sequence[Element]) -> str:
@@ -69,7 +69,7 @@ def read_opening(elements: Sequence[Element]) -> str:
     for element in elements:
         label = element.text.partition(":")[0]
         if element.text and not element.level and not role_of(label):
-            return shorten(flat_text(element.text))
+            return cut_short(flat_text(element.text))
     return ""
 
 
@@ -201,11 +201,11 @@ def _points(body: Sequence[Element]) -> list[str]:
 
 def _tidy(points: Iterable[str]) -> tuple[str, ...]:
     """Shorten the points, and drop the empty and repeated ones."""
-    kept = (shorten(point) for point in points if not says_nothing(point))
+    kept = (cut_short(point) for point in points if not says_nothing(point))
     return tuple(dict.fromkeys(kept))[:_MOST_POINTS]
 
 
-def shorten(text: str) -> str:
+def cut_short(text: str) -> str:
     """Cut a long text between words, and mark the cut."""
     if len(text) <= _LONGEST_POINT:
         return text

@@ -1,6 +1,6 @@
 """The one commitment of an ADR."""
 
-from kon.adr.types import Adr
+from kon.adr.vocabulary import Adr
 from kon.record.commitments import Commitment
 
 

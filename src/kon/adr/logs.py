@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from kon.adr.dates import read_date
-from kon.adr.naming import slug
+from kon.adr.fields import read_date
 from kon.adr.outline import PROSE_ROLES, flat_text, inline
+from kon.adr.paths import slug
 from kon.adr.vocabulary import opening_status, role_of
 
 _FENCE = re.compile(r" {0,3}(```|~~~)")

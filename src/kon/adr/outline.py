@@ -1,4 +1,4 @@
-"""Parses an ADR's markdown into a flat list of headings, paragraphs, list items and tables."""
+"""An ADR's text as a flat outline, in markdown, reStructuredText or AsciiDoc."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,10 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
 from kon.adr.vocabulary import role_of
+from kon.errors import KonError
+from kon.text import yaml
+
+# Parses an ADR's markdown into a flat list of headings, paragraphs, list items and tables.
 
 # A link stays in the text as \x02label\x01target\x03, so that a sentence keeps its word order.
 LINK = re.compile("\x02([^\x01-\x03]*)\x01([^\x01-\x03]*)\x03")
@@ -235,3 +239,71 @@ def find_section(elements: Sequence[Element], role: str) -> list[Element]:
             break
         body.append(element)
     return body
+
+
+# Rewrites the headings, fields and links of reStructuredText and AsciiDoc as markdown.
+
+_ADORNMENT = re.compile(r"([=\-~^*#+\"'`])\1{2,}")
+_FIELD = re.compile(r"^:([\w -]{1,30}):", re.MULTILINE)
+
+
+def as_markdown(path: str, text: str) -> str:
+    """Convert the text by its file's suffix. Markdown is returned as it is."""
+    suffix = path.rpartition(".")[2].lower()
+    if suffix == "rst":
+        return _from_rst(_FIELD.sub(r"\1:", text))
+    if suffix in ("adoc", "asciidoc"):
+        return _from_asciidoc(_FIELD.sub(r"\1:", text))
+    return text
+
+
+def _from_rst(text: str) -> str:
+    text = re.sub(r"`([^`<]{0,200})<([^`>\s]{1,300})>`_{0,2}", r"[\1](\2)", text)
+    lines = [""]
+    levels: dict[str, int] = {}  # by the character that underlines the heading
+    for line in text.split("\n"):
+        if line.startswith(".. "):  # a directive or a comment
+            lines.append("")
+        elif _ADORNMENT.fullmatch(line.rstrip()):
+            if heading := lines[-1].strip():
+                level = levels.setdefault(line[0], min(len(levels) + 1, 6))
+                lines[-1] = f"{'#' * level} {heading}"
+            lines.append("")
+        else:
+            lines.append(line)
+    # A first line on its own is the title, though its author forgot the underline.
+    if lines[2:3] == [""] and re.fullmatch(r"\d+\. .{1,120}", lines[1]):
+        lines[1] = f"# {lines[1]}"
+    return "\n".join(lines)
+
+
+def _from_asciidoc(text: str) -> str:
+    text = re.sub(r"(?:link|xref):([^\s\[]{1,300})\[([^\]\n]{0,200})\]", r"[\2](\1)", text)
+    text = re.sub(r"(?m)^(?:-{4}|\.{4}|/{4})$", "```", text)
+    text = re.sub(r"(?m)^//.*", "", text)
+    return re.sub(r"(?m)^={1,6}(?= )", lambda marks: "#" * len(marks[0]), text)
+
+
+# An ADR's YAML front matter, flattened to strings.
+
+LIMIT = 64 * 1024
+_FENCED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_PAIR = re.compile(r"^([\w-]{1,40}) ?[:=](.*)", re.MULTILINE)
+
+
+def split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
+    """Each top-level key with the strings under it, and the text that follows."""
+    found = _FENCED.match(text)
+    if not found:
+        return {}, text
+    if len(found[2].encode(errors="replace")) > LIMIT:
+        raise KonError("its front matter is over the limit of 64 KB")
+    try:
+        front = yaml.flatten(found[2])
+    except yaml.AliasError:
+        raise KonError("its front matter uses a YAML alias; write the value out") from None
+    # TOML, or YAML with an unquoted colon in its title, still has one key to a line.
+    front = front or {key: [value.strip(" \t\"'")] for key, value in _PAIR.findall(found[2])}
+    if not front:
+        return {}, text
+    return front, text[found.end() :]

@@ -1,4 +1,4 @@
-"""Reads the ADRs in a file. Whatever a record does not state stays unknown."""
+"""Reads the ADRs in a file, or an OpenSpec change. Whatever is not stated stays unknown."""
 
 import re
 from collections.abc import Sequence
@@ -6,12 +6,29 @@ from dataclasses import replace
 from functools import partial
 
 from kon.adr import argument, logs
-from kon.adr.dates import earliest_date, is_day_first, read_date
-from kon.adr.dialects import as_markdown
-from kon.adr.fields import Fields, head_of, read_fields
-from kon.adr.front_matter import split_front_matter
-from kon.adr.openspec import as_change
-from kon.adr.outline import Element, flat_text, outline, with_ticks
+from kon.adr.argument import cut_short
+from kon.adr.fields import (
+    Fields,
+    Title,
+    earliest_date,
+    head_of,
+    is_day_first,
+    is_menu,
+    read_date,
+    read_fields,
+    read_stage,
+    read_status,
+    read_title,
+)
+from kon.adr.outline import (
+    Element,
+    as_markdown,
+    find_section,
+    flat_text,
+    outline,
+    split_front_matter,
+    with_ticks,
+)
 from kon.adr.paths import (
     FileName,
     change_files,
@@ -21,13 +38,62 @@ from kon.adr.paths import (
     may_be_log,
     split_name,
 )
-from kon.adr.status import is_menu, read_stage, read_status
 from kon.adr.supersession import read_supersession
-from kon.adr.titles import Title, read_title
-from kon.adr.types import Adr
-from kon.adr.vocabulary import fold, opening_status, says_nothing
+from kon.adr.vocabulary import Adr, AdrStatus, fold, opening_status, says_nothing
 from kon.errors import KonError
 from kon.text.strings import newlines, plain_spaces, shorten
+
+# Reads an OpenSpec change, whose folder holds a `proposal.md` and often a `design.md`.
+
+_KIND = re.compile(
+    r"(?:(?:change|proposal|technical|design|document) ?)+(?:[:：—-] ?|for |$)", re.I
+)
+_NUMBERED = re.compile(r"(?:decision|d)? ?\d*(?:[.:)]| [—–-]) ", re.IGNORECASE)
+
+
+def as_change(adr: Adr, elements: Sequence[Element]) -> Adr:
+    """Complete what was read as an ADR with what the change's folder says.
+
+    OpenSpec moves a change to `archive/` once it is built, and puts that day before its name.
+    """
+    place = locate(adr.path)
+    name = split_name(place.stem)
+    status: AdrStatus = "accepted" if place.folder.endswith("/archive") else "proposed"
+    words = name.slug if name.date else place.stem
+    return replace(
+        adr,
+        title=_title(elements) or re.sub("[-_]", " ", words),
+        number=None,
+        status=adr.status if adr.status in ("rejected", "deprecated", "superseded") else status,
+        date=read_date(name.date) or adr.date,
+        decision=_decisions(with_ticks(elements)) or adr.decision,
+    )
+
+
+def _title(elements: Sequence[Element]) -> str:
+    """Return the opening heading without a word such as "Change:". Many changes have none."""
+    if not elements or elements[0].level != 1:
+        return ""
+    text = flat_text(elements[0].text)
+    if kind := _KIND.match(text):
+        return text[kind.end() :]
+    return text if " " in text else ""
+
+
+def _decisions(elements: Sequence[Element]) -> str:
+    """Join the headings under Decisions, since a design gives each of its decisions one."""
+    headings = [each for each in find_section(elements, "decision") if each.is_heading]
+    top = min((heading.level for heading in headings), default=0)
+    texts = [flat_text(heading.text) for heading in headings if heading.level == top]
+    return cut_short("; ".join(_without_number(text) for text in texts))
+
+
+def _without_number(text: str) -> str:
+    number = _NUMBERED.match(text)
+    return text[number.end() :] if number else text
+
+
+# Reads the ADRs in a file. Whatever a record does not state stays unknown.
 
 LIMIT = 5 * 1024 * 1024
 LOG_LIMIT = 2 * 1024 * 1024  # all of a log is parsed, and only the start of an ADR

@@ -7,15 +7,14 @@ from contextlib import suppress
 from kon.api import commitments, lookup
 from kon.api.debates import locate
 from kon.errors import UsageError
-from kon.index.adr_files import adr_text
 from kon.index.entry import ADR, Entry
 from kon.index.store import query
+from kon.index.summary import adr_text
+from kon.reports.debate import StatusReport, adr_brief
+from kon.reports.model import ResultReport
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.text.strings import printable
-from kon.views.handoff import adr_brief
-from kon.views.result_types import ResultReport
-from kon.views.status import StatusReport
 
 
 def adr_meant(repo: Repo, wanted: str | None) -> Entry | None:

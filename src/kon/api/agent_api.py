@@ -8,11 +8,12 @@ from kon import protocols
 from kon.api import background, commitments, turns, verifications
 from kon.api import verify as verifying
 from kon.api.debates import status
-from kon.api.start import Confirm, start
+from kon.api.turns import Confirm, start
 from kon.api.verify import Scope
 from kon.errors import KonError, UsageError
 from kon.protocols.base import Motion
 from kon.record.model import Record
+from kon.reports.debate import StatusReport
 from kon.runner.options import Relay, RunOptions
 from kon.runner.pool import effective_seat
 from kon.storage import files, git
@@ -23,7 +24,6 @@ from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
 from kon.storage.verification import VerificationStore
 from kon.text.strings import MAX_FILE, one_line, size_in_words
-from kon.views.status import StatusReport
 
 
 class AgentReport(StatusReport):

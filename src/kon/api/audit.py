@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from kon.api.lookup import find
-from kon.index.entry import EVERYTHING, Filter, Listing, Results
-from kon.index.listing import files_by_row, passing
-from kon.index.reports import Hit, WhyHit
+from kon.index.entry import EVERYTHING, Filter, Hit, Listing, Results, WhyHit
+from kon.index.search import files_by_row, passing
 from kon.index.store import Index, query
 from kon.storage.repo import Repo
 
@@ -51,7 +50,7 @@ def precedent(
     repo: Repo, task: str, paths: Sequence[str] = (), supersedes: Sequence[str] = ()
 ) -> list[str]:
     """One line of markdown for each earlier decision on the same subject or files."""
-    from kon.index.precedent import precedent
+    from kon.index.search import precedent
 
     replaced = [find(repo, name).path for name in supersedes]
     return query(repo, lambda index: precedent(index, task, paths, replaced))

@@ -1,5 +1,6 @@
-"""Running a debate in a process of its own that outlives the shell, and stopping or awaiting it."""
+"""A debate's process: running one that outlives the shell, and stopping one cleanly."""
 
+import asyncio
 import contextlib
 import math
 import os
@@ -8,6 +9,8 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from kon import protocols
 from kon.errors import KonError, UsageError
@@ -97,3 +100,35 @@ def cancel(debate: DebateStore) -> bool:
             time.sleep(_POLL)
     debate.reload()
     return True
+
+
+# Stopping cleanly on SIGTERM and SIGHUP, for a front end that owns its process.
+#
+# The runner touches no signal. A front end opts in through `RunOptions.interruptible`.
+
+
+@contextmanager
+def cancel_on_signals() -> Iterator[None]:
+    """Have SIGTERM and SIGHUP cancel the current asyncio task, as Ctrl-C does.
+
+    The task then stops its agents and unlocks its debate. The program's own handlers are put back
+    afterwards. Only the main thread can handle signals, so in any other this does nothing, as it
+    does on Windows.
+    """
+    task = asyncio.current_task()
+    loop = asyncio.get_running_loop()
+    replaced = {}
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if task and in_main_thread and hasattr(signal, "SIGHUP"):
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            handler = signal.getsignal(number)
+            if handler != signal.SIG_IGN:  # nohup ignores SIGHUP, and that stands
+                replaced[number] = handler
+                loop.add_signal_handler(number, task.cancel)
+    try:
+        yield
+    finally:
+        for number, handler in replaced.items():
+            loop.remove_signal_handler(number)
+            if handler is not None:  # None is a handler that was not installed from Python
+                signal.signal(number, handler)

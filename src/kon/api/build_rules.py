@@ -7,8 +7,8 @@ from kon.api.built import DecisionBuild, Undone
 from kon.history.undone import ChangeSite
 from kon.record.build import GAPS, WAYS, Standing, ways_to_answer
 from kon.record.finding import Finding, Severity
+from kon.reports.model import commitment_report, verdict
 from kon.text.strings import one_line, shorten
-from kon.views.build import commitment_report, verdict
 
 _MOST_QUOTES = 3
 

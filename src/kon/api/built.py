@@ -11,11 +11,11 @@ from kon.history.branch import Branch, branch_from, text_at
 from kon.history.undone import ChangeSite, site_of_change
 from kon.index.builds import answers_of, pins_in, standings_of, warn_of_damage
 from kon.index.entry import Entry
-from kon.index.file_history import debates_in
+from kon.index.paths import debates_in
 from kon.index.store import Index, query
 from kon.record.build import Answer, Standing, standings
-from kon.record.names import FOLDER
-from kon.record.places import WORK_TREE
+from kon.record.format import FOLDER
+from kon.record.quotes import WORK_TREE
 from kon.storage import git
 from kon.storage.follow import Follower
 from kon.storage.repo import Repo

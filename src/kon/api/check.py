@@ -1,24 +1,31 @@
-"""The rules of `kon check` that read records and verifications. `check_all.py` calls them."""
+"""The part of `kon check` that reads records, verifications and exported ADRs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from kon import protocols
+from kon.adr.paths import SUFFIXES
+from kon.adr.reader import read_adr
 from kon.api import commitments, lookup
-from kon.errors import Refused, UsageError
+from kon.checks.context import Tally
+from kon.errors import KonError, Refused, UsageError
 from kon.history import edits
-from kon.history.approvals import stale_in_history, stale_on_branch
 from kon.history.branch import Branch, snapshot_at
-from kon.history.branch_copies import copies_on
-from kon.history.checking import check_since
-from kon.history.duplicate_ids import duplicate_ids
-from kon.history.snapshot import snapshot_of
+from kon.history.checks import (
+    check_since,
+    copies_on,
+    duplicate_ids,
+    stale_in_history,
+    stale_on_branch,
+)
+from kon.history.edits import snapshot_of
+from kon.index.refresh import outdated_export
+from kon.index.summary import adr_text
 from kon.record.finding import Finding
+from kon.record.format import FOLDER, is_verification, plan_path
 from kon.record.model import Record
-from kon.record.names import FOLDER, is_verification, plan_path
-from kon.rules.context import Tally
-from kon.storage import catalog, records
+from kon.storage import files, git, records
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 
@@ -28,7 +35,7 @@ def select(repo: Repo, wanted: Sequence[str], branch: Branch | None = None) -> l
 
     If none is wanted, they are all the records, or those that the branch touches.
     """
-    present = catalog.record_paths(repo)
+    present = files.record_paths(repo)
     in_scope = present
     if branch:
         in_scope = branch.touched(present)
@@ -68,7 +75,7 @@ def check(
     paths = select(repo, wanted, branch)
     deleted: set[str] = set()
     if branch:
-        deleted = set(paths) - set(catalog.record_paths(repo))
+        deleted = set(paths) - set(files.record_paths(repo))
     findings: list[Finding] = []
     ids = {}
     rejected = set()
@@ -96,8 +103,6 @@ def check(
                 rejected.add(stored.record.id)
         findings += duplicate_ids(ids, sources, branch)
     if rejected:
-        from kon.api.outdated_exports import outdated_exports  # it loads the ADR reader
-
         findings += outdated_exports(repo, rejected)
     return paths, findings
 
@@ -164,7 +169,7 @@ def check_verifications(
     repo: Repo, wanted: Sequence[str], branch: Branch | None
 ) -> Iterator[Finding]:
     """Check the verifications that `wanted` means: all, or with a branch those that it changes."""
-    present = set(catalog.verification_paths(repo))
+    present = set(files.verification_paths(repo))
     paths = present
     if branch:
         paths = present.union(filter(is_verification, branch.had)) & branch.changed
@@ -210,3 +215,20 @@ def _rewritten_verification(
 def _how_to_mend(path: str, branch: Branch) -> str:
     restore = edits.restore_command(branch.base, path)
     return f"Restore it with `{restore}`, and answer with `kon verify` or `kon waive`."
+
+
+# The rule `outdated-export`: an ADR that was exported from a record which is now rejected.
+
+
+def outdated_exports(repo: Repo, rejected: Collection[str]) -> Iterator[Finding]:
+    """Yield a warning for each ADR that does not yet say that its record, by ID, was rejected."""
+    for path in git.files_with_words(repo, ["kon-debate:"], ""):
+        if not path.lower().endswith(SUFFIXES):
+            continue
+        try:
+            # It names its record, so it is an ADR in whatever folder it is.
+            adr = read_adr(path, adr_text(repo, path)[0], [path])
+        except KonError:
+            continue
+        if adr and adr.debate in rejected and (message := outdated_export(adr)):
+            yield Finding("outdated-export", message, path=path, severity="warning")

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 from kon.api import built
 from kon.history.branch import Branch, branch_from
-from kon.record.names import FOLDER
-from kon.storage import catalog
+from kon.record.format import FOLDER
+from kon.storage import files
 from kon.storage.repo import Repo
 
 if TYPE_CHECKING:
+    from kon.checks.context import CitationReport
     from kon.record.finding import Finding, FindingReport
-    from kon.rules.context import CitationReport
 
 
 class CheckReport(TypedDict):
@@ -62,7 +62,7 @@ def check_all(
     chosen = None
     if wanted or not branch or any(path.startswith(f"{FOLDER}/") for path in branch.changed):
         from kon.api import check
-        from kon.rules.context import Tally
+        from kon.checks.context import Tally
 
         tally = Tally()
         adrs = _adrs_among(repo, wanted)
@@ -81,7 +81,7 @@ def check_all(
         if wanted and not _means_all(repo, wanted):
             chosen = {*checked.paths, *adrs.values()}
             chosen.update(repo.relative(name) or name for name in wanted)
-    if not (branch or catalog.verification_paths(repo)):
+    if not (branch or files.verification_paths(repo)):
         return checked
     return _with_build(checked, built.survey(repo, branch, chosen), branch, require_built)
 

@@ -7,15 +7,15 @@ from kon.api import lookup
 from kon.errors import UsageError
 from kon.index.builds import standings_of, warn_of_damage
 from kon.index.entry import ADR, Entry
-from kon.index.file_history import debates_in
+from kon.index.paths import debates_in
 from kon.index.store import Index, query
-from kon.record import names
+from kon.record import format
 from kon.record.commitments import Commitment
+from kon.reports.model import BuildReport, build_report
 from kon.storage import git
 from kon.storage.follow import Follower
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.views.build import BuildReport, build_report
 
 _LATEST = "--max-count=50"
 _NEXT = {"open": "resume", "proposed": "approve"}
@@ -47,7 +47,7 @@ def decision(repo: Repo, wanted: str) -> DecisionInForce:
 
 
 def _verification_path(index: Index, row: int) -> str:
-    _, path = index.verifications.get(row, (0, names.verification_path(index.entries[row].id)))
+    _, path = index.verifications.get(row, (0, format.verification_path(index.entries[row].id)))
     return path
 
 

@@ -7,22 +7,20 @@ from pathlib import Path
 
 from kon import protocols
 from kon.api import audit, commitments, lookup
-from kon.errors import UsageError
+from kon.errors import UsageError, notify
 from kon.history.branch import require_unedited
-from kon.notices import notify
-from kon.record.turn import Turn
-from kon.storage import catalog, records, spool
+from kon.record.model import Turn
+from kon.reports.debate import DebateView, StatusReport, Usage, status_report
+from kon.storage import files, records, spool
 from kon.storage.config import load_config
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.views.debate import DebateView, Usage
-from kon.views.status import StatusReport, status_report
 
 
 def all_paths(repo: Repo) -> list[str]:
     """The path of every record, including drafts that have no file yet."""
-    return sorted({*catalog.record_paths(repo), *spool.drafts(repo)})
+    return sorted({*files.record_paths(repo), *spool.drafts(repo)})
 
 
 def locate(repo: Repo, wanted: str | None, commits: bool | None = None) -> DebateStore:
@@ -41,7 +39,7 @@ def _only_debate(repo: Repo, paths: list[str]) -> str:
     if len(paths) > 1:
         paths = [path for path in paths if is_unfinished(repo, path)] or paths
     if len(paths) > 1:
-        ids = "".join(f"\n  {catalog.id_of(path)}" for path in paths[-20:])
+        ids = "".join(f"\n  {files.id_of(path)}" for path in paths[-20:])
         raise UsageError(f"Say which debate:{ids}")
     return paths[0]
 
@@ -57,7 +55,7 @@ def is_unfinished(repo: Repo, path: str) -> bool:
 
 def discard(repo: Repo, path: str) -> None:
     """Remove a debate that failed before its first turn, unless it holds a reply or a direction."""
-    name = catalog.id_of(path)
+    name = files.id_of(path)
     saved = spool.Spool(repo, path)
     with saved.held():
         if saved.replies() or saved.directions():
@@ -114,7 +112,7 @@ def _warn_of_stale_approval(debate: DebateStore) -> None:
     """The status goes by an amendment's marker, so say when the record's history belies it."""
     if not debate.record.of("amendment"):
         return
-    from kon.history.approvals import stale_in_history
+    from kon.history.checks import stale_in_history
 
     with GitSources(debate.repo) as sources:
         for finding in stale_in_history(debate.stored, sources):

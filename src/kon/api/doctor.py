@@ -4,35 +4,144 @@ import asyncio
 import os
 import shutil
 import time
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
+from typing import Literal
 
 from kon import __version__, providers
-from kon.api.diagnosis import (
-    AgentCheck,
-    ConfigCheck,
-    ConfigFile,
-    CredentialsCheck,
-    Diagnosis,
-    ExtraCheck,
-    GitCheck,
-    ModelCheck,
-    PanelCheck,
-    SettingInForce,
-)
-from kon.api.motion import default_seat, seat_from, settings_for
-from kon.api.signals import cancel_on_signals
+from kon.api.background import cancel_on_signals
+from kon.api.drafting import default_seat, seat_from, settings_for
 from kon.errors import KonError, NotARepository, UsageError, install_line
 from kon.protocols.base import Motion
-from kon.providers import credentials
-from kon.providers.agents import AgentStatus, find_agents
-from kon.providers.probe import probe, would_download
-from kon.providers.table import EXTRAS, Provider
+from kon.providers import credentials, probe, would_download
+from kon.providers.table import EXTRAS, AgentStatus, Provider, find_agents
+from kon.record.format import record_path
 from kon.record.model import Seat
-from kon.record.names import record_path
 from kon.runner.pool import access_for, require_ready, runs_here
-from kon.storage import commit, git, templates
-from kon.storage.config import REPOSITORY_FILE, SETTINGS, Config, load_config, user_file
+from kon.storage import commit, git
+from kon.storage.config import REPOSITORY_FILE, SETTINGS, Config, load_config, role_names, user_file
 from kon.storage.repo import Repo
+
+# The report that `kon doctor` makes. The fields are the keys of its JSON.
+
+
+@dataclass(frozen=True)
+class GitCheck:
+    """The repository and who would commit. All but `note` are None outside a repository."""
+
+    root: str | None
+    branch: str | None
+    identity: str | None
+    note: str | None
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """A place where a config is looked for."""
+
+    path: str
+    exists: bool
+
+
+@dataclass(frozen=True)
+class SettingInForce:
+    """A setting's value, and what set it."""
+
+    value: object
+    origin: str  # a file, an environment variable, or "default"
+
+
+@dataclass(frozen=True)
+class ConfigCheck:
+    """The config files, and the settings that they come to."""
+
+    files: dict[str, ConfigFile | None]  # "user" and "repository"
+    loaded: bool  # False if a file is broken, and `settings` are those without it
+    settings: dict[str, SettingInForce]
+
+
+@dataclass(frozen=True)
+class CredentialsCheck:
+    """Whether a provider is ready, and where its key and server come from. Never the key."""
+
+    provider: str
+    variable: str  # empty if it takes no key
+    source: str | None  # None if there is no key
+    server: str | None  # None for the provider's own service
+    server_origin: str
+    ready: bool  # nothing is missing on this machine; only a ModelCheck asks the server
+    missing: list[str]  # extras and environment variables
+
+
+@dataclass
+class ModelCheck:
+    """A model that the settings name, and whether it answers."""
+
+    model: str
+    default: bool
+    yours: bool = False  # the user names it, and not only the repository's config
+    used_by: list[str] = field(default_factory=list)
+    state: Literal["answers", "failed", "not asked"] = "not asked"
+    detail: str = ""
+    summary: str = ""  # the detail in one line, which the JSON leaves out
+
+
+@dataclass(frozen=True)
+class AgentCheck:
+    """A coding agent. Its command's arguments can hold a key, so only the program is given."""
+
+    name: str
+    program: str
+    path: str | None  # None if it is not on PATH
+    origin: str
+    lacks_adapter: bool
+    line: str  # the shell line that seats it, or else installs it
+
+
+@dataclass(frozen=True)
+class ExtraCheck:
+    """Whether an optional extra is installed."""
+
+    name: str
+    installed: bool
+    install: str  # the shell line that installs it
+
+
+@dataclass(frozen=True)
+class PanelCheck:
+    """A panel that the config saves, and whether it can run."""
+
+    name: str
+    origin: str
+    error: str | None  # why it cannot run
+    seats: tuple[str, ...]
+    judge: str
+    rounds: int
+    converge: bool
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Everything that `kon doctor` found. `problems` is empty if a debate can run."""
+
+    version: str
+    git: GitCheck
+    config: ConfigCheck
+    credentials: list[CredentialsCheck]
+    models: list[ModelCheck]
+    agents: list[AgentCheck]
+    extras: list[ExtraCheck]
+    roles: list[str]
+    panels: list[PanelCheck]
+    problems: list[str]
+
+    def as_json(self) -> dict[str, object]:
+        data = asdict(self)
+        for model in data["models"]:
+            del model["summary"]
+        return data
+
+
+# `kon doctor`: what is in force and why, and what would stop a debate.
 
 MOST_ASKED = 12  # a clone's panels could name any number of models, and each call costs a little
 
@@ -42,7 +151,7 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
     problems: list[str] = []
     repo, git_check = _check_git(problems)
     config, loaded = _load_what_loads(repo, problems)
-    roles = templates.roles(repo)
+    roles = role_names(repo)
     panels = [_check_panel(name, config, roles) for name in config.panels]
     models = _named_models(config, model, problems)
 

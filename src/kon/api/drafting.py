@@ -1,31 +1,108 @@
-"""Turning a motion into the opening text of a record, and estimating its cost. Nothing is saved."""
+"""Turning a request into a record's settings, opening text and estimate. Nothing is written."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from kon import providers
 from kon.api import audit, lookup
 from kon.api.importing import Imported, imported
-from kon.api.motion import hints, settings_for
 from kon.errors import UsageError
-from kon.protocols.base import Motion, protocol_named
-from kon.record import names
+from kon.protocols.base import Motion, ignored_fields_warning, protocol_named
+from kon.protocols.seats import EFFORTS, Seating, nearest, parse_seat, require_distinct
+from kon.record import format
 from kon.record.format import PROTOCOL_FORMATS
-from kon.record.model import LAYOUT, Record, Settings
+from kon.record.model import LAYOUT, Record, Seat, Settings
 from kon.record.reader import parse
-from kon.record.task import write_task
-from kon.record.writer import append, begin
-from kon.runner import relevance
-from kon.runner.estimate import Call, estimate
+from kon.record.writer import append, begin, write_task
+from kon.runner import excerpts
+from kon.runner.cost import Call, estimate
+from kon.runner.pool import access_for, runs_here
 from kon.runner.prompts import Prompts
-from kon.storage import catalog, git, templates
-from kon.storage.config import Config, load_config
+from kon.storage import git
+from kon.storage.config import REPOSITORY_FILE, Config, load_config, role_names, user_file
 from kon.storage.debate import now, scrub
+from kon.storage.files import id_of, record_paths
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles, holds_secrets
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_TASK, decode, one_line, size_in_words, task_title, tidy
+
+# Turning a request for a debate into the settings of its record. A wrong request costs no call.
+
+_LIGHT_MODEL = re.compile(r"haiku|-(mini|nano)\b|flash-lite")
+
+
+def seat_from(spec: str, config: Config) -> Seat:
+    """Parse a seat, and name its model in full, so that the record says what really ran."""
+    known = providers.providers(access_for(config))
+    seat = parse_seat(spec, known)
+    if seat.manual:
+        return seat
+    model = known[seat.provider].full_name(seat.model_name)
+    return replace(seat, model=f"{seat.provider}:{model}".removesuffix(":"))
+
+
+def default_seat(config: Config) -> Seat:
+    """Return the seat that the config's `model` gives, unless a repository chose a program."""
+    seat = seat_from(config.model, config)
+    if runs_here(seat, config) and config.origins.get("model") == REPOSITORY_FILE:
+        raise UsageError(
+            f"{REPOSITORY_FILE} chooses {seat.model}, and a repository cannot start a program on "
+            f"your machine. If you want it, add --model {seat.model}, or set it in {user_file()}."
+        )
+    return seat
+
+
+def settings_for(motion: Motion, config: Config, roles: Sequence[str]) -> Settings:
+    """Return the front matter that the flags decide. `roles` are the personas that exist."""
+    protocol = protocol_named(motion.protocol)
+    if motion.effort not in (None, *EFFORTS):
+        raise UsageError(f"--effort is one of {', '.join(EFFORTS)}.")
+    settings = protocol.settings(motion, seating_for(motion, config))
+    for seat in settings.seats:
+        if seat.role and seat.role not in roles:
+            raise UsageError(f"There is no role '{seat.role}'. {nearest(seat.role, roles)}")
+    require_distinct([seat.name for seat in settings.seats], "seats are named")
+    return replace(settings, yolo=motion.yolo, commit=motion.commit)
+
+
+def hints(motion: Motion, settings: Settings) -> list[str]:
+    """Return the warnings and advice to show before the debate begins."""
+    found = []
+    if warning := ignored_fields_warning(motion):
+        found.append(f"Warning: {warning}")
+    judges = {judge for name in PROTOCOL_FORMATS for judge in protocol_named(name).judges}
+    for seat in settings.seats:
+        if seat.name not in judges and _LIGHT_MODEL.search(seat.model):
+            found.append(
+                f"Warning: {seat.model} is a light model. A weak case loses for the wrong reason."
+            )
+            break
+    return found + protocol_named(motion.protocol).hints(motion)
+
+
+def seating_for(motion: Motion, config: Config) -> Seating:
+    """Return what a protocol needs in order to fill its seats."""
+
+    def seat_for(spec: str | None) -> Seat:
+        named = spec or motion.model
+        seat = seat_from(named, config) if named else default_seat(config)
+        return replace(seat, effort=seat.effort or motion.effort or "")
+
+    return Seating(
+        seat_for,
+        panels=config.panels,
+        max_rounds=config.max_debate_rounds,
+        stall_tolerance=config.stall_tolerance,
+        on_budget=config.default_on_budget,
+    )
+
+
+# Turning a motion into the opening text of a record, and estimating its cost. Nothing is saved.
 
 MAX_CONTEXT = 1_000_000
 _SUFFIX_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -82,7 +159,7 @@ def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
         raise UsageError("The task is empty. Say what is to be decided.")
     if len(task.encode()) > MAX_TASK:
         raise UsageError(f"The task is over the limit of {size_in_words(MAX_TASK)}.")
-    settings = settings_for(motion, config, templates.roles(repo))
+    settings = settings_for(motion, config, role_names(repo))
     title = task_title(task)
     created = now()
     code_commit = repo.last_code_commit()
@@ -113,7 +190,7 @@ def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
     if plan:
         text = append(text, [plan.turn])
         notes += plan.notes
-    record, _ = parse(text, names.record_path(settings.protocol, settings.id))
+    record, _ = parse(text, format.record_path(settings.protocol, settings.id))
     branch = f"kon/{settings.id}" if motion.branch else ""
     if branch and git.has_branch(repo, branch):
         raise UsageError(f"The branch {branch} exists already. Switch to it, or give another --id.")
@@ -154,11 +231,11 @@ def _new_id(repo: Repo, wanted: str | None, created: str, title: str) -> str:
     """The ID that the user gave, if it is valid and free; with none, DATE-TITLE-RANDOM."""
     if wanted is None:
         suffix = "".join(_SUFFIX_LETTERS[byte % 32] for byte in os.urandom(4))
-        return f"{created[:10]}-{names.slug(title)}-{suffix}"
-    if not names.valid_id(wanted):
+        return f"{created[:10]}-{format.slug(title)}-{suffix}"
+    if not format.valid_id(wanted):
         raise UsageError("An ID has up to 150 letters, digits, `-`, `_` and `.`, and is no path.")
-    taken = (catalog.id_of(path).casefold() for path in catalog.record_paths(repo))
-    if wanted.casefold() in taken or Path(repo.root, names.FOLDER, f"plan-{wanted}.md").exists():
+    taken = (id_of(path).casefold() for path in record_paths(repo))
+    if wanted.casefold() in taken or Path(repo.root, format.FOLDER, f"plan-{wanted}.md").exists():
         raise UsageError(f"The ID {wanted} is taken. Choose another, or run `kon resume {wanted}`.")
     return wanted
 
@@ -176,7 +253,7 @@ def _files_concerned(
     """Up to three files that match the task best. Earlier decisions about them are precedent."""
     with GitSources(repo) as sources:
         visible = SeatFiles(sources, commit, config.exclude, settings.paths, str)
-        ranked = relevance.rank(visible, task, folder=settings.folder)
+        ranked = excerpts.rank(visible, task, folder=settings.folder)
         matching = (each.file.path for each in ranked if each.words)
         return list(dict.fromkeys(matching))[:3]
 

@@ -1,20 +1,33 @@
-"""`kon export`: write a record as an ADR in the team's folder, or all records as a static site."""
+"""`kon show` and `kon export`: a record in full, as an ADR, or in a static site."""
 
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, cast
 
-from kon.adr.naming import next_path
+from kon.adr.paths import next_path
 from kon.api.lookup import find
 from kon.errors import UsageError
-from kon.export.madr import date_of, madr
-from kon.export.signature import untouched_text
+from kon.export.document import (
+    Shown,
+    ThreadReport,
+    commits,
+    document,
+    thread_as_markdown,
+    transcript_of,
+)
+from kon.export.madr import date_of, madr, untouched_text
 from kon.index.entry import ADR, Entry
+from kon.index.quote_checker import QuoteChecker
 from kon.index.store import query
+from kon.index.why import explained
+from kon.record.headings import mentioned
 from kon.storage import files, records
 from kon.storage.config import load_config
 from kon.storage.repo import Repo
+from kon.storage.sources import GitSources
+
+# `kon export`: write a record as an ADR in the team's folder, or all records as a static site.
 
 AdrResult = Literal["written", "updated", "unchanged", "kept"]
 
@@ -124,3 +137,39 @@ def _site_folder(repo: Repo, folder: str) -> Path:
     if ".git" in map(str.lower, inside.parts):
         raise UsageError(f"{folder} belongs to git. Name another folder.")
     return files.writable(repo.root, str(inside))
+
+
+# One record or ADR in full.
+
+
+def show(repo: Repo, wanted: str, challenge: str = "", *, history: bool = False) -> Shown:
+    """Read a record or an ADR in full, or with `challenge`, only the thread of that ID."""
+    entry = find(repo, wanted)
+    with GitSources(repo) as sources:
+        checker = QuoteChecker(sources)
+        decision = query(repo, lambda index: explained(index, checker, index.row_at(entry.path)))
+    shown = cast(Shown, {**decision, **document(repo, entry)})
+    if history:
+        shown["history"] = commits(repo, entry)
+    if challenge:
+        shown["challenges"] = _threads_named(shown, challenge)
+        shown["markdown"] = thread_as_markdown(shown)
+    else:
+        shown["markdown"] = transcript_of(shown)
+    return shown
+
+
+def _threads_named(shown: Shown, name: str) -> list[ThreadReport]:
+    """The threads that a name such as `C2`, or a bare number, means. Raises UsageError for none."""
+    known = list(dict.fromkeys(thread["id"] for thread in shown["challenges"]))
+    missing = f"{shown['id']} has no challenge {name}."
+    if not known:
+        raise UsageError(f"{missing} It has none.")
+    if name.isdecimal():
+        letter = known[0][0]
+        name = letter + name
+    ids = mentioned(name)
+    threads = [thread for thread in shown["challenges"] if thread["id"] in ids]
+    if not threads:
+        raise UsageError(f"{missing} It has {', '.join(known)}.")
+    return threads

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from kon.api.commitments import DecisionInForce, build
 from kon.api.debates import locked
-from kon.errors import UsageError
-from kon.notices import notify
+from kon.checks import built
+from kon.checks.context import RuleContext
+from kon.errors import UsageError, notify
 from kon.record import verification
 from kon.record.commitments import Commitment
 from kon.record.format import Kind
-from kon.record.places import WORK_TREE
-from kon.record.turn import Row, Turn
-from kon.rules import built
-from kon.rules.context import RuleContext
+from kon.record.model import Row, Turn
+from kon.record.quotes import WORK_TREE
+from kon.reports.model import CommitmentReport
 from kon.storage.debate import marked
 from kon.storage.seat_files import holds_secrets
 from kon.storage.sources import GitSources
@@ -22,7 +22,6 @@ from kon.storage.verification import VerificationStore
 from kon.text import escape
 from kon.text.pins import Pin
 from kon.text.strings import MAX_TASK, plural, shorten, size_in_words
-from kon.views.build import CommitmentReport
 
 _PIN = re.compile(r"([^=]+)=(.+):L?(\d{1,9})(?:-L?(\d{1,9}))?")
 _MOST_LINES = 200

@@ -5,20 +5,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kon.adr.paths import is_marked
+from kon.checks.citations import check_at
 from kon.errors import UsageError
 from kon.record.citations import find_citations
-from kon.record.document import END, page_without_front_matter, parts_of, without_end
-from kon.record.plan import from_file
-from kon.record.syntax_errors import UNRESOLVED, syntax_errors
-from kon.record.turn import Turn
-from kon.rules.evidence import check_at
+from kon.record.model import Turn
+from kon.record.plan import END, from_file, page_without_front_matter, parts_of, without_end
+from kon.record.sections import UNRESOLVED, syntax_errors
 from kon.storage import git
 from kon.storage.debate import marked
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text import escape
-from kon.text.bounds import OverLimit
-from kon.text.markdown import Page, front_matter, plain, unclosed
+from kon.text.markdown import OverLimit, Page, front_matter, plain, unclosed
 from kon.text.strings import plural, printable, shorten
 
 _MOST_REPORTED = 10  # stale citations

@@ -7,8 +7,8 @@ from kon.adr.paths import change_files, locate, split_name
 from kon.errors import UsageError
 from kon.index.entry import ADR, Entry
 from kon.index.store import Index, query
-from kon.record import names
-from kon.storage.catalog import id_of
+from kon.record import format
+from kon.storage.files import id_of
 from kon.storage.repo import Repo
 
 _MOST_LISTED = 20
@@ -19,7 +19,7 @@ def resolve(repo: Repo, wanted: str, paths: Sequence[str]) -> str:
     if wanted.endswith(".md"):
         spellings = _spellings(repo, wanted)
         for path in paths:
-            if path in spellings or names.plan_path(path) in spellings:
+            if path in spellings or format.plan_path(path) in spellings:
                 return path
     return _choose(wanted, ((id_of(path), path) for path in paths))
 
@@ -30,12 +30,12 @@ def find(repo: Repo, wanted: str) -> Entry:
     An ADR is also known by its number, and either by the path of its verification.
     """
     entries, damaged = query(repo, lambda index: (list(index.entries.values()), index.damaged))
-    by_path = {path: entry for entry in entries for path in names.files_of(entry.path)}
+    by_path = {path: entry for entry in entries for path in format.files_of(entry.path)}
     spellings = _spellings(repo, wanted)
     for path in spellings:
         if path in by_path:
             return by_path[path]
-        if names.is_verification(path) and (verified := _verified_in(repo, path)):
+        if format.is_verification(path) and (verified := _verified_in(repo, path)):
             return verified
         if held := [e for e in entries if e.file == path or path in change_files(e.path)]:
             return by_path[_only(wanted, [(entry.id, entry.path) for entry in held])]
@@ -62,7 +62,7 @@ def _verified_in(repo: Repo, verification: str) -> Entry | None:
 
 def _spellings(repo: Repo, path: str) -> list[str]:
     """A path read from the user's folder, from the root, and from `.kon/`."""
-    return list(filter(None, (repo.relative(path), path, f"{names.FOLDER}/{path}")))
+    return list(filter(None, (repo.relative(path), path, f"{format.FOLDER}/{path}")))
 
 
 def _with_number(entries: Sequence[Entry], wanted: str) -> list[Entry]:

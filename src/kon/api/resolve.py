@@ -8,17 +8,16 @@ from kon.api import commitments, lookup
 from kon.api.review import errors_in
 from kon.errors import Refused, UsageError
 from kon.history.branch import snapshot_at, text_at
+from kon.history.edits import Snapshot
 from kon.history.merge import Merged, merge
-from kon.history.snapshot import Snapshot
-from kon.protocols.plan_status import plan_file
-from kon.record import names
-from kon.record.plan import split_status, to_file
+from kon.protocols.standing import plan_file
+from kon.record import format
+from kon.record.model import Turn
+from kon.record.plan import current_plan, split_status, to_file
 from kon.record.reader import parse
-from kon.record.syntax_errors import CONFLICT
-from kon.record.turn import Turn
-from kon.record.versions import current_plan
+from kon.record.sections import CONFLICT
 from kon.record.writer import append
-from kon.storage import catalog, commit, files, git, records
+from kon.storage import commit, files, git, records
 from kon.storage.debate import marked
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -46,16 +45,16 @@ class Resolved:
 
 def resolve_conflicts(repo: Repo, wanted: str | None) -> Resolved | None:
     """Join the two sides of a record, or of all, and stage them. None if there is no conflict."""
-    unmerged = git.unmerged_files(repo, names.FOLDER)
+    unmerged = git.unmerged_files(repo, format.FOLDER)
     if not unmerged:
         return None
-    known = sorted({*catalog.record_paths(repo), *drafts(repo), *filter(names.identify, unmerged)})
-    verifications = sorted(filter(names.is_verification, unmerged))
+    known = sorted({*files.record_paths(repo), *drafts(repo), *filter(format.identify, unmerged)})
+    verifications = sorted(filter(format.is_verification, unmerged))
     if wanted is None:
         known += verifications
     else:
         known = _meant(repo, wanted, known, verifications)
-    paths = [path for path in known if not unmerged.isdisjoint((path, names.plan_path(path)))]
+    paths = [path for path in known if not unmerged.isdisjoint((path, format.plan_path(path)))]
     if not paths:
         return None
     incoming, command = _operation_under_way(repo)
@@ -103,7 +102,7 @@ def _write_and_stage(repo: Repo, path: str, text: str) -> None:
     record, _ = parse(text, path)
     texts = {path: text}
     if current_plan(record):
-        texts[names.plan_path(path)] = plan_file(record)
+        texts[format.plan_path(path)] = plan_file(record)
     for name, content in texts.items():
         files.write_text(repo.root, name, content)
     commit.stage(repo, list(texts))
@@ -120,7 +119,7 @@ def _checked_merge(path: str, in_conflict: bool, incoming: str, sources: GitSour
             raise Refused(f"together they break a rule ({errors[0].message})")
     except Refused as cause:
         by_hand = "resolve it by hand and then run `kon amend`"
-        if names.is_verification(path):
+        if format.is_verification(path):
             by_hand = "keep the file of the branch that you merge into, and run `kon verify`"
         raise Refused(
             f"kon cannot join the two sides of {path}, because {str(cause).rstrip('.')}. Nothing "
@@ -170,7 +169,7 @@ def _merge_sides(path: str, in_conflict: bool, incoming: str, sources: GitSource
 
 def _require_plan_untouched(stored: records.RecordFiles, sources: GitSources) -> None:
     """Refuse a line that was typed into the plan's file since git stopped."""
-    path = names.plan_path(stored.record.path)
+    path = format.plan_path(stored.record.path)
     copies = [text_at(sources, stage, path) or "" for stage in (":0", _BASE, _OURS, _THEIRS)]
     known = {line.strip() for copy in copies for line in copy.split("\n")}
     for line in (stored.plan or "").split("\n"):
@@ -180,7 +179,7 @@ def _require_plan_untouched(stored: records.RecordFiles, sources: GitSources) ->
 
 def _require_plan_recorded(copy: Snapshot, revisions: list[str], sources: GitSources) -> None:
     """Refuse an edit that is only in the plan's file, which rebuilding the plan would lose."""
-    path, recorded = names.plan_path(copy.record.path), current_plan(copy.record)
+    path, recorded = format.plan_path(copy.record.path), current_plan(copy.record)
     texts = (text_at(sources, revision, path) for revision in revisions if revision)
     text = next(filter(None, texts), None)
     if text and recorded and not same_text(split_status(text)[1], to_file(recorded)):

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from kon.errors import UsageError
-from kon.notices import notify
+from kon.errors import UsageError, notify
 from kon.storage import files
-from kon.storage.config import REPOSITORY_FILE
+from kon.storage.config import OVERRIDES, REPOSITORY_FILE, SHIPPED
 from kon.storage.repo import Repo
-from kon.storage.templates import OVERRIDES, SHIPPED
 
 # Claude Code reads the first. Codex, Cursor, Copilot and Gemini CLI share the second.
 SKILLS = (".claude/skills/kon/SKILL.md", ".agents/skills/kon/SKILL.md")

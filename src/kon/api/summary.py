@@ -1,39 +1,176 @@
 """`kon summary`: a branch's debates and ADRs, and its code beside the decisions in force."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from urllib.parse import quote
 
 from kon.adr.paths import change_files
 from kon.adr.reader import log_entries
 from kon.api import audit
-from kon.api.branch_links import Linker
 from kon.api.build_rules import undoing
 from kon.api.built import DecisionBuild, survey
+from kon.checks.citations import check_at
+from kon.checks.context import Tally
 from kon.history import edits
-from kon.history.approvals import changes_since_accepted, stale_on_branch
 from kon.history.branch import Branch, branch_from, text_at
-from kon.history.branch_copies import copies_on
-from kon.history.checking import check_since
-from kon.history.digest import digest, lost_challenges
-from kon.history.digest_types import AdrDigest, BranchSummary, BuildDigest, Digest, EarlierDecision
-from kon.history.snapshot import Snapshot, snapshot_of
-from kon.index.adr_files import adr_text
+from kon.history.checks import changes_since_accepted, check_since, copies_on, stale_on_branch
+from kon.history.digest import (
+    AdrDigest,
+    BranchSummary,
+    BuildDigest,
+    Digest,
+    EarlierDecision,
+    digest,
+    lost_challenges,
+)
+from kon.history.edits import Snapshot, snapshot_of
 from kon.index.builds import standings_of
 from kon.index.entry import ADR, Entry
+from kon.index.paths import CITES, Mention
+from kon.index.quote_checker import Origin, QuoteChecker
 from kon.index.store import Index, query
+from kon.index.summary import adr_text
 from kon.record.build import Standing, as_pinned
-from kon.rules.context import Tally
-from kon.storage import catalog, records
+from kon.record.citations import Citation, cited_in, find_citations
+from kon.record.quotes import WORK_TREE
+from kon.reports.debate import DebateView
+from kon.reports.model import build_report, commitment_report
+from kon.storage import git, records
+from kon.storage.files import record_paths
+from kon.storage.records import RecordFiles
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, printable
-from kon.views.build import build_report, commitment_report
-from kon.views.debate import DebateView
+
+# The web address of a line of code, given the URL of a git remote.
+
+# Only the host, an https port and the path are kept, so a user name or a token cannot get out.
+_REMOTE = re.compile(
+    r"(?:(?P<scheme>[a-z+]+)://)?(?:.*@)?(?:ssh\.|altssh\.|www\.)?"
+    r"(?P<host>(?P<forge>github|gitlab)(?:\.[a-z\d-]+)+)(?(scheme)(?P<port>:\d+)?/|:/?)"
+    r"(?P<project>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?(?:[?#].*)?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def blob_url(remote: str, commit: str, path: str, first: int = 0, last: int = 0) -> str | None:
+    """Return the address of a file or of its lines. None unless it is on GitHub or GitLab."""
+    found = _REMOTE.fullmatch(remote)
+    if found is None:
+        return None
+    host = re.sub(r"(?<=^git...\.com)-.*", "", found["host"].lower())  # an SSH alias
+    if found["scheme"] == "https":
+        host += found["port"] or ""
+    blob, to = "blob", "-L"
+    if found["forge"].lower() == "gitlab":
+        blob, to = "-/blob", "-"
+    url = f"https://{host}/{found['project']}/{blob}/{quote(commit)}/{quote(path)}"
+    if not first:
+        return url
+    if path.lower().endswith((".md", ".markdown", ".mdx", ".rst", ".adoc")):
+        url += "?plain=1"  # a rendered page has no line numbers
+    url += f"#L{first}"
+    if last > first:
+        url += f"{to}{last}"
+    return url
+
+
+# Where the summary's citations are on the web.
+
+
+class Linker:
+    """Finds the addresses of citations, by their `PATH:LINE`. A false one gets none.
+
+    The remote is the one that `base` names, or else `origin`.
+    """
+
+    def __init__(self, sources: GitSources, base: str) -> None:
+        self._sources = sources
+        self._head = git.commit_id(sources.repo)
+        self._checker = QuoteChecker(sources)
+        self._on_branch = cache(self._find_on_branch)
+        named = base.partition("/")[0]
+        remotes = sorted(git.remotes(sources.repo), key=lambda it: (it != named, it != "origin"))
+        self._remote = git.remote_url(sources.repo, remotes[0]) if remotes else ""
+
+    def of_file(self, path: str) -> dict[str, str]:
+        """The address of a file, if it is committed."""
+        url = blob_url(self._remote, self._head, path)
+        if url and git.exists_at(self._sources.repo, self._head, path):
+            return {path: url}
+        return {}
+
+    def of_record(self, stored: RecordFiles) -> dict[str, str]:
+        """The addresses of a record, and of what it cites as that was when each turn was taken."""
+        record = stored.record
+        if not blob_url(self._remote, self._head, record.path):
+            return {}
+        planned = ["", *(turn.commit for turn in record.turns if turn.changes_plan and turn.commit)]
+        links = self._as_written(planned[-1], find_citations(stored.plan_text), record.path)
+        for turn in record.turns:
+            links |= self._as_written(turn.commit, cited_in(turn.runs), record.path)
+        return links | self.of_file(record.path)
+
+    def of_build(self, build: BuildDigest) -> dict[str, str]:
+        """The addresses of the lines that a verification quoted, where they are now."""
+        links = self.of_file(build["path"]) | self.of_file(build["verification"] or build["path"])
+        if links:
+            for commitment in build["commitments"]:
+                links |= self._at(self._head, find_citations(commitment["evidence"]))
+        return links
+
+    def _as_written(self, name: str, cited: Iterable[Citation], record: str) -> dict[str, str]:
+        """The addresses of what was cited at a commit, which a rebase or a squash may have lost."""
+        if commit := self._on_branch(name):
+            return self._at(commit, cited)
+        links = {}
+        for each in cited:
+            mention = Mention(each.path, CITES, each.first, each.last, each.quote, name)
+            if found := self._follow(mention, record):
+                commit, (path, first, last) = found
+                if url := self._url(commit, each._replace(path=path, first=first, last=last)):
+                    links[each.place] = url
+        return links
+
+    def _follow(self, cited: Mention, record: str) -> Origin | None:
+        """The cited lines in a commit of this branch. None if that cannot be told."""
+        origin = self._checker.origin(cited, record)
+        if origin and (commit := self._on_branch(origin.commit)):
+            return Origin(commit, origin.place)
+        now = self._checker.now(cited, record)
+        lines = self._sources.lines
+        if now and lines(WORK_TREE, now.path) == lines(self._head, now.path):
+            return Origin(self._head, now)
+        return None
+
+    def _find_on_branch(self, name: str) -> str:
+        """A commit's whole ID. Nothing if it is not on this branch, as the remote may lack it."""
+        commit = name and git.commit_id(self._sources.repo, name)
+        if commit and git.merge_base(self._sources.repo, commit) == commit:
+            return commit
+        return ""
+
+    def _at(self, commit: str, citations: Iterable[Citation]) -> dict[str, str]:
+        return {each.place: url for each in citations if (url := self._url(commit, each))}
+
+    def _url(self, commit: str, citation: Citation) -> str | None:
+        checked = check_at(citation, commit, self._sources)
+        if not (checked and checked.holds):
+            return None
+        line = checked.actual
+        if self._sources.in_submodule(commit, line.path):
+            return None
+        return blob_url(self._remote, commit, line.path, line.first, line.last)
+
+
+# `kon summary`: a branch's debates and ADRs, and its code beside the decisions in force.
 
 
 def summary(repo: Repo, base: str) -> BranchSummary:
     """Sum up the debates that this branch touches, and the decisions that its code concerns."""
     branch = branch_from(repo, base)
-    present = set(catalog.record_paths(repo))
+    present = set(record_paths(repo))
     touched = branch.touched(sorted(present))
     entries = audit.entries(repo).entries
     superseded = {entry.path for entry in entries if entry.status == "superseded"}

@@ -14,10 +14,10 @@ from kon.index.entry import ADR, Entry
 from kon.record.answers import answers_in
 from kon.record.build import Standing, standings
 from kon.record.commitments import Commitment
-from kon.record.format import VERIFY
+from kon.record.format import VERIFY, is_verification, verification_path
 from kon.record.model import Settings
-from kon.record.names import is_verification, verification_path
 from kon.record.writer import begin
+from kon.reports.model import BuildReport
 from kon.storage import records
 from kon.storage.config import load_config
 from kon.storage.debate import DebateStore
@@ -26,7 +26,6 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.storage.verification import VerificationStore, unfinished
 from kon.text import escape
-from kon.views.build import BuildReport
 
 
 class RunState(TypedDict):

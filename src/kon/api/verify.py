@@ -9,32 +9,29 @@ from kon.api import audit, commitments, turns
 from kon.api.built import on_branch
 from kon.api.commitments import DecisionInForce
 from kon.api.debates import locked
-from kon.api.drafting import Draft, DryRun
-from kon.api.motion import seating_for
+from kon.api.drafting import Draft, DryRun, seating_for
 from kon.api.verifications import open_verification, standings_in_work_tree
-from kon.errors import UsageError
+from kon.errors import UsageError, notify
 from kon.history.branch import branch_from
 from kon.index.entry import ADR
-from kon.notices import notify
 from kon.protocols.base import Motion
 from kon.protocols.commitments import as_approved
 from kon.protocols.verify import PROTOCOL
 from kon.record.build import GAPS, Standing
 from kon.record.commitments import Commitment
 from kon.record.model import Inquiry
+from kon.record.plan import current_plan
 from kon.record.steps import steps_named
-from kon.record.task import question
-from kon.record.versions import current_plan
+from kon.record.writer import question
 from kon.runner import pool
-from kon.runner.cost import Meter, require_price
-from kon.runner.estimate import estimate
+from kon.runner.cost import Meter, estimate, require_price
 from kon.runner.loop import run
 from kon.runner.options import RunOptions
 from kon.runner.prompts import Prompts
 from kon.storage import git, records
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.storage.spool_entries import SavedInquiry
+from kon.storage.spool import SavedInquiry
 from kon.storage.verification import VerificationStore, asking
 from kon.text import escape
 

@@ -12,8 +12,7 @@ from typing import Any
 import click
 
 from kon import __version__
-from kon.errors import KonError, UsageError
-from kon.notices import listening
+from kon.errors import KonError, UsageError, listening
 from kon.record.format import PROTOCOL_FORMATS
 
 # Each group's module, its title in the help, and its commands.

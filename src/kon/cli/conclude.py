@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from kon.api import adrs, conclude, meeting, review
+from kon.api import adrs, conclude, review
+from kon.api.check import outdated_exports
 from kon.api.debates import locate
-from kon.api.outdated_exports import outdated_exports
 from kon.cli.output import (
     by_option,
     commit_option,
@@ -143,7 +143,7 @@ def record(no_commit: bool, as_json: bool, **given: Any) -> None:
     It asks no model. It writes an accepted ADR, named and placed like your others, and commits
     it. `kon why` finds it by its paths.
     """
-    report = meeting.record(Repo(), commits=not no_commit, **given)
+    report = conclude.record(Repo(), commits=not no_commit, **given)
     if as_json:
         say_json(report)
     elif no_commit:

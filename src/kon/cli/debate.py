@@ -3,14 +3,144 @@
 Each flag that is not about this run alone fills the `Motion` field of the same name.
 """
 
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import click
 from click import option
 
-from kon.cli.session import budget_flags
-from kon.cli.start import start_command, start_flags
+from kon import protocols
+from kon.api import conclude, drafting
+from kon.api.turns import Confirm, start
+from kon.cli.output import interactive, note, say, say_json, say_markdown
+from kon.cli.session import budget_flags, finish, flags, run_flags, run_options, text_from
+from kon.cli.status import money, print_status
 from kon.errors import UsageError
+from kon.protocols.base import Motion
+from kon.protocols.seats import EFFORTS
+from kon.record.model import Record
+from kon.storage.repo import Repo
+from kon.text.strings import MAX_TASK, printable
+
+# What every command that starts a debate shares: its common flags, its questions, its dry run.
+
+start_flags = flags(
+    option("--model", metavar="SEAT", help="Fills every seat not otherwise set (or KON_MODEL)."),
+    option("--effort", type=click.Choice(EFFORTS), help="How hard every seat thinks."),
+    option("--file", metavar="FILE", help="Read the text from a file, or from stdin with -."),
+    option("--context", metavar="FILE", multiple=True, help="Add notes or an uncommitted file."),
+    option("--path", "paths", metavar="DIR", multiple=True, help="Show seats only this folder."),
+    option("--supersedes", metavar="ID", multiple=True, help="A record or ADR that this replaces."),
+    option("--id", metavar="ID", help="Name the record yourself."),
+    option("--ref", metavar="TICKET", help="Add a ticket to each commit's message."),
+    option("--branch", is_flag=True, help="Commit on a new branch, kon/ID."),
+    option("--no-commit", is_flag=True, help="Only write the files."),
+    option("--dry-run", is_flag=True, help="Show the calls, the files sent and the likely cost."),
+    run_flags,
+)
+
+
+@dataclass
+class _AskAtTerminal(Confirm):
+    """Puts a start's questions to the user. With nobody to ask, the flags answer them."""
+
+    may_ask: bool
+    wants_similar_plan: bool = False
+    always_reuse: bool = False
+
+    def reuse(self, earlier: Record) -> bool:
+        note(f"There is a plan for much the same task: {earlier.id} ({protocols.status(earlier)}).")
+        if self.always_reuse:
+            return True
+        if not self.may_ask:
+            note("Starting afresh. --reuse would go on with that one.")
+            return False
+        if click.confirm("Reuse this plan?", err=True):
+            return True
+        note("Starting afresh.")
+        return False
+
+    def new_branch(self, current: str, proposed: str) -> bool:
+        question = printable(f"You are on {current}. Commit on {proposed}?")
+        return self.may_ask and click.confirm(question, default=True, err=True)
+
+    def starting(self, record: Record) -> None:
+        models = dict.fromkeys(seat.model for seat in record.settings.seats)
+        note(f"Starting {record.protocol} {record.id} with {', '.join(models)}")
+
+
+def start_command(
+    protocol: str,
+    *,
+    task: str | None,
+    file: str | None,
+    no_commit: bool,
+    dry_run: bool,
+    as_json: bool,
+    background: bool,
+    max_cost: float | None,
+    timeout: float | None,
+    reuse: bool = False,
+    fresh: bool = False,
+    **motion_fields: Any,
+) -> None:
+    """Start a debate from the values of `start_flags` and of the command's own flags."""
+    repo = Repo()
+    if motion_fields.get("plan") == "-":
+        if "-" in (task, file):
+            raise UsageError("Only one of the task and --plan can come from stdin.")
+        motion_fields.update(plan=None, plan_text=text_from("-", drafting.MAX_CONTEXT))
+    if task is None and not file and (motion_fields.get("plan") or "plan_text" in motion_fields):
+        task = ""  # the plan's title
+    motion = Motion(_read_task(task, file), protocol, commit=not no_commit, **motion_fields)
+    if dry_run:
+        print_dry_run(drafting.dry_run(repo, motion), as_json)
+        return
+    confirm = _AskAtTerminal(
+        may_ask=interactive() and not (as_json or motion.yolo),
+        wants_similar_plan=not (fresh or motion.supersedes),
+        always_reuse=reuse,
+    )
+    with run_options(as_json, background=background, max_cost=max_cost, timeout=timeout) as options:
+        started = start(repo, motion, options, confirm)
+        if started.ran:
+            finish(started.debate, options, as_json)
+        elif as_json:
+            print_status(started.debate, as_json)
+        else:
+            say_markdown(conclude.handoff(started.debate))
+
+
+def _read_task(task: str | None, file: str | None) -> str:
+    """The task, from the argument, from --file, or from stdin if that is piped."""
+    if file and task is not None:
+        raise UsageError("Give the text or --file, not both.")
+    if file or task == "-" or (task is None and not interactive()):
+        return text_from(file or "-", MAX_TASK)
+    return task or ""
+
+
+def print_dry_run(plan: drafting.DryRun, as_json: bool) -> None:
+    """Print the calls that a run would make, the files that it would send, and its cost."""
+    for line in plan.draft.notes:
+        note(line)
+    if as_json:
+        calls = [asdict(call) for call in plan.calls]
+        say_json({"calls": calls, "files": plan.files, "cost": plan.cost})
+        return
+    say("Calls:")
+    turn_width = max(len(call.turn) for call in plan.calls)
+    seat_width = max(len(call.seat) for call in plan.calls)
+    for call in plan.calls:
+        size = f"~{call.tokens_in:,} tokens in"
+        say(f"  {call.turn:<{turn_width}}  {call.seat:<{seat_width}}  {call.model}  {size}")
+    say("\nFiles sent as excerpts (a model with tools may read other tracked files):")
+    say("\n".join(f"  {path}" for path in plan.files) or "  none")
+    say("A seat may also be sent files that the plan or an earlier turn names.")
+    say(f"\nLikely cost: {money(plan.cost)}, before re-asks and tool calls.")
+
+
+# The commands that start a debate: design, decide, triad and debate.
 
 WHEN = (
     "A debate costs three to six single answers. Skip it if the choice can be undone within an "

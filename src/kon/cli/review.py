@@ -13,9 +13,9 @@ from kon.storage.repo import Repo
 from kon.text.strings import MAX_TASK, plural, printable, shorten
 
 if TYPE_CHECKING:
+    from kon.checks.context import CitationReport
     from kon.history.plan_diff import Cause
     from kon.record.finding import Finding
-    from kon.rules.context import CitationReport
 
 _MAX_UNVERIFIABLE = 10  # that are named
 _BASE = "The branch that this one will be merged into, such as origin/main."
@@ -65,7 +65,7 @@ def check(names: tuple[str, ...], style: str, as_json: bool, **rules: Any) -> No
 
 def _say_citations(report: "CitationReport") -> None:
     """Print the first few citations that could not be verified, and then the counts."""
-    from kon.rules.context import counts_in_words
+    from kon.checks.context import counts_in_words
 
     unverifiable = report["unverifiable"]
     for each in unverifiable[:_MAX_UNVERIFIABLE]:
@@ -180,8 +180,8 @@ def challenge(
     """
     from kon.api import review
     from kon.api.adrs import locate_to_challenge
-    from kon.api.comments import MAX_COMMENTS, challenge_from
     from kon.api.debates import status
+    from kon.api.review import MAX_COMMENTS, challenge_from
     from kon.cli.session import text_from
     from kon.cli.status import print_status
     from kon.text.markdown import plain_with_code

@@ -1,20 +1,20 @@
-"""What the commands that run a debate share: their flags, and their questions at a terminal."""
+"""What the commands that run a debate share: their flags, questions and progress."""
 
 import math
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kon.api import conclude, debates
+from kon.api.background import cancel_on_signals
 from kon.api.drafting import read_input
-from kon.api.signals import cancel_on_signals
 from kon.cli.output import interactive, json_option, note, say
-from kon.cli.progress import progress_listener
 from kon.cli.status import (
     decision_lines,
     next_steps,
@@ -24,12 +24,96 @@ from kon.cli.status import (
     undecided,
 )
 from kon.errors import UsageError
+from kon.protocols.base import Ask
 from kon.protocols.seats import ON_BUDGET
-from kon.runner.options import RunOptions
+from kon.reports.debate import DecisionReport
+from kon.runner.options import Listener, RunOptions
 from kon.storage.debate import DebateStore
 from kon.storage.verification import VerificationStore
-from kon.text.strings import printable
-from kon.views.status import DecisionReport
+from kon.text.strings import plural, printable
+
+# A run's progress on stderr: live at a terminal, and plain lines in a pipe.
+
+if TYPE_CHECKING:
+    from rich.progress import TaskID
+
+_QUIET_SECONDS = 30
+
+
+def _doing(ask: Ask) -> str:
+    from kon.forms import FORMS  # slow to import, and most commands ask no seat
+
+    return printable(f"{ask.seat.name} {FORMS[ask.form].progress}")
+
+
+class Plain(Listener):
+    """Prints each message as a line, for a pipe or a log. A long turn gets lines as it goes."""
+
+    def __init__(self) -> None:
+        self.last_line = time.monotonic()
+
+    def wrote(self, ask: Ask, tokens: int) -> None:
+        if time.monotonic() - self.last_line >= _QUIET_SECONDS:
+            self.line(f"{_doing(ask)}: {plural(tokens, 'token')} so far")
+
+    def line(self, text: str) -> None:
+        self.last_line = time.monotonic()
+        note(text)
+
+
+class Live(Listener):
+    """Shows a spinner for each seat that is at work.
+
+    The display is stopped between turns, where the user may be asked a question.
+    """
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        self.rows: dict[str, TaskID] = {}
+        self.display = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            TimeElapsedColumn(),
+            TextColumn("{task.fields[tokens]}", style="dim"),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+
+    def began(self, ask: Ask) -> None:
+        self.rows[ask.seat.name] = self.display.add_task(_doing(ask), total=None, tokens="reading")
+        self.display.start()
+
+    def wrote(self, ask: Ask, tokens: int) -> None:
+        if ask.seat.name in self.rows:
+            self.display.update(self.rows[ask.seat.name], tokens=f"{tokens:,} tokens")
+
+    def ended(self, ask: Ask) -> None:
+        self.display.remove_task(self.rows.pop(ask.seat.name))
+        if not self.rows:
+            self.display.stop()
+
+    def line(self, text: str) -> None:
+        self.display.console.print(printable(text), markup=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def progress_listener() -> Iterator[Listener]:
+    """Yield the listener that suits stderr, and clear its display afterwards."""
+    if not sys.stderr.isatty():
+        yield Plain()
+        return
+    live = Live()
+    try:
+        yield live
+    finally:
+        if live.rows:
+            live.display.stop()
+
+
+# What the commands that run a debate share: their flags, and their questions at a terminal.
 
 Decorator = Callable[[Any], Any]
 

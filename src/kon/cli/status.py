@@ -13,18 +13,17 @@ from kon.api.commitments import is_begun
 from kon.api.debates import status
 from kon.api.verifications import VerificationReport
 from kon.cli.output import say, say_json
-from kon.protocols.describe import count_verdicts
+from kon.protocols.base import count_verdicts
 from kon.protocols.people import open_questions
 from kon.record.build import WAYS, ways_to_answer
 from kon.record.model import Record
+from kon.reports.debate import DecisionReport, StatusReport, TokenCounts, Usage, challenge_noun
+from kon.reports.model import OWED, BuildReport, build_lines, tally
 from kon.runner.pool import effective_seat
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.storage.verification import VerificationStore
 from kon.text.strings import plural, shorten
-from kon.views.build import OWED, BuildReport, build_lines, tally
-from kon.views.debate import TokenCounts, Usage
-from kon.views.status import DecisionReport, StatusReport, challenge_noun
 
 _KINDS_WITH_ROUNDS = ("argument", "challenges", "responses")
 

@@ -11,9 +11,9 @@ from click import option
 from kon.api import commitments, gaps, verifications
 from kon.api import verify as verifying
 from kon.api.drafting import DryRun
+from kon.cli.debate import print_dry_run
 from kon.cli.output import by_option, commit_option, json_option, say, say_json
 from kon.cli.session import limit_flags, run_options
-from kon.cli.start import print_dry_run
 from kon.cli.status import print_verification, verification_lines
 from kon.errors import UsageError
 from kon.record.build import GAPS

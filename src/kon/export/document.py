@@ -1,24 +1,89 @@
-"""A whole record or ADR as data, for `kon show` and the site. Its markdown holds no HTML."""
+"""A whole record or ADR, as data and as markdown, for `kon show` and the site."""
 
-from typing import TypedDict
+import re
+from collections.abc import Iterator
+from typing import NotRequired, TypedDict
+from urllib.parse import quote
 
-from kon.adr.dialects import as_markdown
-from kon.adr.front_matter import split_front_matter
-from kon.export.markup import demoted, without_html
-from kon.index.adr_files import adr_text
-from kon.index.entry import ADR, Entry
-from kon.index.file_history import debates_in, past_of
+from kon.adr.outline import as_markdown, split_front_matter
+from kon.index.entry import ADR, Entry, Explained
+from kon.index.paths import debates_in, past_of
+from kon.index.summary import adr_text
 from kon.record.approval import Approval
+from kon.record.challenges import severity_of
 from kon.record.decisions import OpenQuestion
+from kon.record.format import files_of
 from kon.record.headings import title_of
-from kon.record.model import Thread
-from kon.record.names import files_of
-from kon.record.severity import severity_of
-from kon.record.turn import Choice, Turn
+from kon.record.model import Choice, Thread, Turn
+from kon.reports.debate import DebateView
+from kon.reports.model import CommitmentReport, tally
 from kon.storage import git, records
 from kon.storage.repo import Repo
-from kon.text.strings import one_line, printable
-from kon.views.debate import DebateView
+from kon.text import escape
+from kon.text.escape import code_spans, literal, without_unsafe_links
+from kon.text.markdown import BLOCKS, Page
+from kon.text.strings import one_line, printable, tidy
+
+# Markdown without its HTML, which a terminal cannot show and a site must not trust.
+
+_LAYOUT = (
+    "a|b|i|p|u|br|em|hr|li|ol|ul|td|th|tr|div|img|kbd|sub|sup|code|span|h[1-6]|table|tbody|thead"
+    "|center|strong|details"
+)
+_TAG = re.compile(
+    rf"(?P<escaped>\\.|<https?://[^\s<>]*>|<[\w.+-]+@[\w.-]+>)|(?P<summary></?summary>)"
+    rf"|<!--.{{0,20000}}?-->|</?(?P<name>{_LAYOUT})(?:\s[^<>]{{0,1000}})?/?>|(?P<other><(?=[a-z/!?]))",
+    re.DOTALL | re.IGNORECASE,
+)
+_ATTRIBUTE = re.compile(r"""\s(\w+)=("[^"]*"|'[^']*'|[^\s>]+)""")
+
+
+def without_html(markdown: str) -> str:
+    """Comments and layout go, and their text stays. Any other tag is shown as it was typed."""
+    lines = tidy(markdown).split("\n")
+    if "<" not in markdown:
+        return without_unsafe_links("\n".join(lines))
+    for token in reversed(BLOCKS.parse("\n".join(lines))):
+        if token.map and token.type in ("html_block", "paragraph_open", "heading_open", "tr_open"):
+            start, end = token.map
+            cleaned = _strip("\n".join(lines[start:end]), token.type != "html_block").split("\n")
+            is_top_html = token.type == "html_block" and not token.level
+            lines[start:end] = [line.strip() for line in cleaned] if is_top_html else cleaned
+    return without_unsafe_links(tidy("\n".join(lines)))
+
+
+def demoted(markdown: str, by: int) -> str:
+    """Without its title, and with the other headings so many levels down."""
+    page = Page(markdown)
+    headings = [block for block in page.blocks if block.level]
+    for block in reversed(headings):
+        heading = f"{'#' * min(block.level + by, 6)} {' '.join(block.text.split())}"
+        is_title = block is headings[0] and block.level == 1
+        page.lines[block.start : block.end] = [] if is_title else [heading]
+    return page.between(0, None)
+
+
+def _strip(text: str, has_code: bool) -> str:
+    pieces, position = [], 0
+    for start, end, _ in code_spans(text) if has_code else ():
+        pieces += [_TAG.sub(_replacement, text[position:start]), text[start:end]]
+        position = end
+    return "".join(pieces) + _TAG.sub(_replacement, text[position:])
+
+
+def _replacement(tag: re.Match[str]) -> str:
+    if tag["summary"]:
+        return "**"
+    if (tag["name"] or "").lower() == "img":
+        given = {name.lower(): value.strip("\"'") for name, value in _ATTRIBUTE.findall(tag[0])}
+        if source := given.get("src"):
+            return f"![{literal(given.get('alt', ''))}]({quote(source, safe='/:%?=&;,+#')})"
+    if tag["other"]:
+        return "\\<"
+    return tag["escaped"] or " " * ((tag["name"] or "").lower() in ("br", "td", "th", "li", "p"))
+
+
+# A whole record or ADR as data, for `kon show` and the site. Its markdown holds no HTML.
 
 _NO_CHANGE = ("", "none", "n/a")
 
@@ -193,3 +258,133 @@ def _escalation(decision: OpenQuestion) -> Escalation:
 
 def _line(markdown: str) -> str:
     return one_line(without_html(markdown))
+
+
+# Writes a record or an ADR as markdown for `kon show`: all of it, or one challenge's thread.
+
+
+class Shown(Explained, Document):
+    """What `kon show --json` prints: what `kon why` gives, and the whole document."""
+
+    history: NotRequired[list[CommitReport]]
+    markdown: NotRequired[str]  # all of the rest, for a person to read
+
+
+def transcript_of(shown: Shown) -> str:
+    """Write the whole document, turn by turn."""
+    return _page(shown, _whole(shown))
+
+
+def thread_as_markdown(shown: Shown) -> str:
+    """Write only the challenges, each beside its answer."""
+    return _page(
+        shown, (part for each in shown["challenges"] for part in _thread_text(shown, each))
+    )
+
+
+def _page(shown: Shown, body: Iterator[str]) -> str:
+    """Put the title and the status above the body's paragraphs, and any history below them."""
+    facts = [shown["kind"], f"**{shown['status']}**", shown["date"], escape.code(shown["path"])]
+    parts = [escape.heading(1, escape.literal(shown["title"])), " · ".join(filter(None, facts))]
+    if shown["superseded_by"]:
+        parts.append(f"Superseded by {escape.code(shown['superseded_by'])}.")
+    if shown["supersedes"]:
+        parts.append(f"Supersedes {', '.join(map(escape.code, shown['supersedes']))}.")
+    if shown["same_as"]:
+        parts.append(f"The same decision as {escape.code(shown['same_as'])}.")
+    parts += body
+    if "history" in shown:
+        commits = "\n".join(map(_commit, shown["history"]))
+        parts += ["## History", commits or "It has not been committed."]
+    return "\n\n".join(filter(None, parts))
+
+
+def _commit(commit: CommitReport) -> str:
+    said = escape.literal(f"{commit['author']}: {commit['subject']}")
+    return f"- `{commit['commit'][:7]}` {commit['date']} {said}"
+
+
+def _whole(shown: Shown) -> Iterator[str]:
+    if shown["text"] and shown["kind"] != ADR:
+        yield "## Task"
+    yield shown["text"]
+    for index, turn in enumerate(shown["turns"]):
+        raised = [each for each in shown["challenges"] if each["raised_in"] == index]
+        answered = [each for each in shown["challenges"] if each["answered_in"] == index]
+        yield from _turn_text(turn, raised, answered)
+    if shown["plan"]:
+        yield "## The plan"
+        yield demoted(shown["plan"], 1)
+    if shown["commitments"]:
+        yield "## Commitments"
+        yield f"{tally(shown['commitments'])}."
+        yield "\n".join(map(_commitment, shown["commitments"]))
+
+
+def _commitment(commitment: CommitmentReport) -> str:
+    lines = [
+        f"- **{commitment['id']} {commitment['state']}.** {escape.literal(commitment['text'])}"
+    ]
+    if by := commitment["by"]:
+        said = " ".join(filter(None, [commitment["evidence"], commitment["note"]]))
+        lines.append(f"  - {escape.item(escape.literal(f'{said} ({by})'))}")
+    return "\n".join(lines)
+
+
+def _turn_text(
+    turn: TurnReport, raised: list[ThreadReport], answered: list[ThreadReport]
+) -> Iterator[str]:
+    yield escape.heading(2, escape.literal(turn["title"]))
+    yield _byline(turn["byline"])
+    yield turn["text"]
+    for challenge in raised:
+        yield f"### {challenge['id']}: {challenge['title']}"
+        yield challenge["body"]
+    yield "\n".join(f"- {_answer(challenge)}" for challenge in answered)
+    yield "\n".join(
+        f"- **{row['id']}** {row['question']} **{row['choice']}** ({row['how']})"
+        for row in turn["choices"]
+    )
+    yield turn["closing"]
+    if turn["verdict"] and turn["kind"] == "argument" and "Verdict:" not in turn["text"]:
+        yield f"Verdict: {escape.literal(turn['verdict'])}"
+    if turn["plan"]:
+        yield "The plan, as it stands now, is at the end."
+    yield from _diff(turn)
+
+
+def _thread_text(shown: Shown, challenge: ThreadReport) -> Iterator[str]:
+    raised = shown["turns"][challenge["raised_in"]]
+    yield f"## {challenge['id']}: {challenge['title']}"
+    yield _byline(raised["title"], raised["byline"])
+    yield challenge["body"]
+    if challenge["answered_in"] is None:
+        yield "It has no answer yet."
+        return
+    answered = shown["turns"][challenge["answered_in"]]
+    yield "## Answer"
+    yield _byline(answered["title"], answered["byline"])
+    yield _answer(challenge)
+    for decision in challenge["decisions"]:
+        state = f"Chosen: **{decision['chosen']}**" if decision["chosen"] else "Not yet decided."
+        yield f"**{decision['id']}** {decision['question']} {state}"
+    if challenge["verdict"] == "accepted":
+        yield from _diff(answered)
+
+
+def _answer(challenge: ThreadReport) -> str:
+    text = f"**{challenge['id']} {escape.literal(challenge['verdict'])}.** {challenge['response']}"
+    if challenge["plan_change"]:
+        text += f" *Plan change:* {challenge['plan_change']}"
+    return text
+
+
+def _byline(*facts: str) -> str:
+    text = " · ".join(filter(None, facts))
+    return f"*{escape.literal(text)}*" if text else ""
+
+
+def _diff(turn: TurnReport) -> Iterator[str]:
+    if turn["diff"] and turn["version"]:
+        yield f"Plan v{turn['version'] - 1} → v{turn['version']}:"
+        yield escape.fence(turn["diff"], "diff")

@@ -1,21 +1,54 @@
-"""Writes what a debate decided as a MADR file (Markdown Architectural Decision Record)."""
+"""Writes a decision as a MADR file (Markdown Architectural Decision Record)."""
 
+import hashlib
 import json
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote
 
-from kon.export.markup import demoted, without_html
-from kon.export.signature import BLANK, signed
+from kon.export.document import demoted, without_html
 from kon.index.entry import Entry
-from kon.record.names import plan_path
+from kon.record.format import plan_path
 from kon.record.plan import read_plan
-from kon.record.task import question
+from kon.record.writer import question
+from kon.reports.model import Objection, ResultReport
+from kon.storage import files
 from kon.storage.records import RecordFiles
 from kon.text import escape
 from kon.text.markdown import SHIELD_END, SHIELD_START
-from kon.views.result_types import Objection, ResultReport
+from kon.text.strings import decode
+
+# A checksum in each exported file, so that one that a person wrote or edited is never replaced.
+
+BLANK = "kon-export: unsigned"  # where the checksum goes
+_SIGNED = re.compile(r"kon-export: sum-[0-9a-f]{12}")
+_LARGEST = 500_000_000
+
+
+def signed(text: str) -> str:
+    """Put the text's checksum in place of `BLANK`."""
+    digest = hashlib.sha256(text.encode()).hexdigest()[:12]
+    return text.replace(BLANK, f"kon-export: sum-{digest}", 1)
+
+
+def untouched_text(target: Path) -> str | None:
+    """Return the file's text if an export wrote it and nobody has changed it since, else None."""
+    if target.is_symlink():
+        return None
+    try:
+        text = decode(files.read_bytes(target, _LARGEST) or b"")
+    except ValueError:
+        return None
+    blank, found = _SIGNED.subn(BLANK, text, count=1)
+    if found and signed(blank) == text:
+        return text
+    return None
+
+
+# Writes what a debate decided as a MADR file (Markdown Architectural Decision Record).
 
 _PLAIN_LINE = (
     r"(?!\d+[.)]\s)(?=[\w`])"
@@ -153,3 +186,41 @@ def _line(text: str) -> str:
 def bullets(texts: Iterable[str]) -> str:
     """Write plain texts as a list, escaped."""
     return "\n".join(f"- {_line(text)}" for text in texts)
+
+
+# Writes a decision that was made with no debate as a MADR file.
+
+
+@dataclass(frozen=True)
+class Minutes:
+    """What `kon record` was told. `why` is markdown, and the other texts are plain."""
+
+    title: str
+    decision: str
+    why: str
+    over: Sequence[str]  # the options that lost
+    paths: Sequence[str]
+    replaced: Sequence[Entry]
+    by: str
+    date: str
+
+
+def write_minutes(path: str, minutes: Minutes) -> str:
+    """Return the text of the ADR at `path`."""
+    chosen = minutes.decision.rstrip(".")
+    outcome = f'Chosen option: "{escape.literal(chosen)}".'
+    more = [f"Supersedes {link(older.title, older.path, path)}." for older in minutes.replaced]
+    if minutes.paths:
+        links = (link(escape.code(each), each, path) for each in minutes.paths)
+        more.append(f"It concerns {', '.join(links)}.")
+    sections = {
+        "## Considered Options": bullets([chosen, *minutes.over]) if minutes.over else "",
+        "## Decision Outcome": escape.prose(f"{outcome} {minutes.why}"),
+        "## More Information": "\n\n".join(more),
+    }
+    front = f"status: accepted\ndate: {minutes.date}\ndecision-makers: {quoted(minutes.by)}"
+    parts = [f"---\n{front}\n---", escape.heading(1, escape.literal(minutes.title))]
+    for heading, body in sections.items():
+        if body:
+            parts += [heading, safe_from_prettier(body)]
+    return "\n\n".join(parts) + "\n"

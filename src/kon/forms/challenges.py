@@ -5,20 +5,38 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from kon.forms.base import Form, advice, fault
-from kon.forms.json_fields import JsonObject, as_list, as_objects, as_text, paragraph, without_label
-from kon.forms.json_schema import Schema, choice, evidence_field, line, shape
+from kon.checks.answers import is_placeholder
+from kon.forms.base import (
+    Form,
+    JsonObject,
+    Schema,
+    advice,
+    as_list,
+    as_objects,
+    as_text,
+    choice,
+    evidence_field,
+    fault,
+    line,
+    paragraph,
+    shape,
+    without_label,
+)
+from kon.protocols.base import Ask
 from kon.protocols.planning import with_escalations
-from kon.protocols.steps import Ask
-from kon.record.challenges import COUNT, EVIDENCE, read_submitted, stated_count
+from kon.record.challenges import (
+    BLOCKING,
+    COUNT,
+    EVIDENCE,
+    SEVERITIES,
+    read_submitted,
+    stated_count,
+    unknown_severity,
+)
 from kon.record.finding import Finding
-from kon.record.model import Record
-from kon.record.plan import read_plan
-from kon.record.severity import BLOCKING, SEVERITIES, unknown_severity
+from kon.record.model import Challenge, Record, Turn
+from kon.record.plan import current_plan, diff, read_plan
 from kon.record.tables import holds_responses
-from kon.record.turn import Challenge, Turn
-from kon.record.versions import current_plan, diff
-from kon.rules.answers import is_placeholder
 from kon.text import escape
 from kon.text.markdown import Page
 from kon.text.strings import plural

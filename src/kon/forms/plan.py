@@ -1,19 +1,14 @@
-"""The forms that write a plan.
-
-`plan` is the first draft, `phased-plan` is a draft that also answers analysts' findings, and
-`revision` changes a plan after a person's direction.
-"""
+"""The forms that write a plan, and that answer challenges by revising it."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kon.forms import document_changes, plan_json, response_table
-from kon.forms.base import Form
-from kon.forms.json_fields import JsonObject
-from kon.forms.json_schema import Schema, array, evidence_field, line, shape
+from kon.forms.base import Form, JsonObject, Schema, array, evidence_field, line, shape
+from kon.forms.options import checked_ruling
+from kon.protocols.base import Ask
 from kon.protocols.planning import with_escalations
-from kon.protocols.steps import Ask
 from kon.record.decisions import (
     OpenQuestion,
     carry_over,
@@ -21,25 +16,34 @@ from kon.record.decisions import (
     read_decisions,
     with_decisions,
 )
-from kon.record.document import OPENING, document_of
 from kon.record.finding import Finding
 from kon.record.headings import visible
-from kon.record.model import Record
+from kon.record.model import Record, Turn
 from kon.record.plan import (
     DECISIONS,
+    OPENING,
     ORDER,
     REVISIONS,
     Plan,
     Section,
+    current_plan,
+    diff,
+    document_of,
     from_file,
     read_plan,
     section_name,
+    version_number,
 )
-from kon.record.turn import Turn
-from kon.record.versions import current_plan, diff, version_number
+from kon.record.reader import read_answers
+from kon.record.ruling import read_ruling
 from kon.text import escape
 from kon.text.markdown import Block, Page
 from kon.text.words import takes_up
+
+# The forms that write a plan.
+#
+# `plan` is the first draft, `phased-plan` is a draft that also answers analysts' findings, and
+# `revision` changes a plan after a person's direction.
 
 _WRAPPER_HEADING = re.compile(
     r"\W*(the )?((revised|updated|changed|new) )?(plan|sections?|changes)"
@@ -281,5 +285,43 @@ REVISION = Form(
     normalise=normalise,
     compact_schema=_compact_revision_schema,
     from_json=_revision_from_json,
+    takes_plan_edits=True,
+)
+
+
+# The `responses` form: a table that answers each challenge, and what changes as a result.
+#
+# Where the record has a plan, its changed sections follow the table. Where it has a ruling, a whole
+# new ruling may follow.
+
+
+def _read(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
+    if record.has_plan:
+        return read_table_and_plan(record, ask, turn, reply, faults)
+    page = Page(reply)
+    turn = response_table.read(turn, page, page.blocks, ask, faults)
+    closing = read_answers(turn, page, page.blocks, []).closing  # with its headings
+    if record.of("ruling") and read_ruling(closing).option:
+        return replace(turn, closing=checked_ruling(record, closing, faults))
+    return turn
+
+
+def _compact_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
+    return shape(responses=response_table.compact_schema(record, ask))
+
+
+def _from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
+    yield response_table.from_json(ask, data)
+    if record.has_plan:
+        yield from plan_json.write_changes(record, data)
+
+
+RESPONSES = Form(
+    name="responses",
+    progress="is responding",
+    read=_read,
+    normalise=normalise,
+    compact_schema=_compact_schema,
+    from_json=_from_json,
     takes_plan_edits=True,
 )

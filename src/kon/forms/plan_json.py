@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kon.forms.json_fields import (
+from kon.forms.base import (
     JsonObject,
     as_list,
     as_objects,
@@ -16,11 +16,18 @@ from kon.forms.json_fields import (
 )
 from kon.forms.response_table import responses_in
 from kon.record.decisions import OpenQuestion, decisions_of, highest_number, option, write_decisions
-from kon.record.document import Part, counterpart, parts_of
 from kon.record.headings import mentioned
 from kon.record.model import Record
-from kon.record.plan import DECISIONS, Section, read_plan, section_name
-from kon.record.versions import current_plan
+from kon.record.plan import (
+    DECISIONS,
+    Part,
+    Section,
+    counterpart,
+    current_plan,
+    parts_of,
+    read_plan,
+    section_name,
+)
 from kon.text import escape
 from kon.text.markdown import Page, plain
 

@@ -4,15 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kon.forms.json_fields import JsonObject, as_object, as_text
-from kon.forms.json_schema import Schema, choice, line, shape
-from kon.protocols.steps import Ask
+from kon.forms.base import JsonObject, Schema, as_object, as_text, choice, line, shape
+from kon.protocols.base import Ask
 from kon.record.finding import Finding
 from kon.record.headings import mentioned, visible
-from kon.record.model import Record
+from kon.record.model import Record, Turn
 from kon.record.reader import read_answers
 from kon.record.tables import RESPONSE_HEADER, holds_responses, unread, write_table
-from kon.record.turn import Turn
 from kon.text import escape
 from kon.text.markdown import Block, Page
 

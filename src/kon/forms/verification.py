@@ -4,17 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kon.forms.base import Form
-from kon.forms.json_fields import JsonObject, as_list, as_object, as_text
-from kon.forms.json_schema import Schema, choice, evidence_field, line, shape
-from kon.protocols.steps import Ask
+from kon.checks.built import UNANSWERED, WITHOUT_EVIDENCE, states_of
+from kon.forms.base import (
+    Form,
+    JsonObject,
+    Schema,
+    as_list,
+    as_object,
+    as_text,
+    choice,
+    evidence_field,
+    line,
+    shape,
+)
+from kon.protocols.base import Ask
 from kon.record import tables, verification
 from kon.record.citations import find_citations
 from kon.record.finding import Finding
 from kon.record.headings import visible
-from kon.record.model import Inquiry, Record
-from kon.record.turn import Row, Turn
-from kon.rules.built import UNANSWERED, WITHOUT_EVIDENCE, states_of
+from kon.record.model import Inquiry, Record, Row, Turn
 from kon.text import escape
 from kon.text.markdown import Block, Page
 

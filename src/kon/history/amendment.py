@@ -9,15 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from kon.errors import Refused, UsageError
-from kon.history.approvals import why_stale
-from kon.history.edits import Edit, unrecorded
-from kon.history.effects import alters_result, effects
-from kon.history.regenerate_diffs import diffs_fit, regenerate_diffs
-from kon.history.snapshot import Snapshot, hash_of
-from kon.record.names import plan_path
-from kon.record.plan import Plan, Section, from_file, read_plan, to_file
-from kon.record.turn import Turn
-from kon.record.versions import current_plan, diff
+from kon.history.checks import why_stale
+from kon.history.edits import Edit, Snapshot, alters_result, effects, hash_of, unrecorded
+from kon.history.replay import diffs_fit, regenerate_diffs
+from kon.record.format import plan_path
+from kon.record.model import Turn
+from kon.record.plan import Plan, Section, current_plan, diff, from_file, read_plan, to_file
 from kon.text import escape
 from kon.text.markdown import Block, Page, plain, plain_with_code, same_text
 

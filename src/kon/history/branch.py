@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kon.errors import Refused, UsageError
-from kon.record import names
+from kon.record import format
 from kon.storage import git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_FILE, decode
 
 if TYPE_CHECKING:
-    from kon.history.snapshot import Snapshot
+    from kon.history.edits import Snapshot
 
 _MAX_COMMITS = 300
 
@@ -31,12 +31,12 @@ class Branch:
     @cached_property
     def had(self) -> frozenset[str]:
         """The files of .kon/ at the merge base."""
-        return git.files_at(self.repo, self.base, names.FOLDER)
+        return git.files_at(self.repo, self.base, format.FOLDER)
 
     def touched(self, records: Sequence[str]) -> list[str]:
         """List the records, among these and the base's, whose file or plan has changed."""
-        known = {*records, *filter(names.identify, self.had)}
-        return sorted(path for path in known if self.changed.intersection(names.files_of(path)))
+        known = {*records, *filter(format.identify, self.had)}
+        return sorted(path for path in known if self.changed.intersection(format.files_of(path)))
 
 
 def branch_from(repo: Repo, ref: str) -> Branch:
@@ -106,7 +106,7 @@ def text_at(sources: GitSources, revision: str, path: str) -> str | None:
 
 def _snapshot(text: str, path: str) -> "Snapshot":
     """Parse a copy. The parser loads only now: a branch that changes no record needs none."""
-    from kon.history.snapshot import snapshot_of
+    from kon.history.edits import snapshot_of
 
     return snapshot_of(text, path)
 

@@ -1,16 +1,131 @@
-"""Finds the hand edits between two copies of a record. Adding turns at the end is not an edit."""
+"""The hand edits between two copies of a record, and what they did to the debate."""
 
+import hashlib
+import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from typing import Literal, NamedTuple
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
-from kon.history.snapshot import FRONT, RecordPart, Snapshot, hash_of
+from kon.record import reader
+from kon.record.challenges import severity_of
 from kon.record.finding import Finding
-from kon.record.model import Record
-from kon.record.names import files_of
-from kon.text.reformatted import gist
+from kon.record.format import files_of
+from kon.record.headings import title_of
+from kon.record.model import VERDICTS, Record, Turn
+from kon.record.reader import parse
+from kon.record.ruling import read_ruling
+from kon.text import yaml
+from kon.text.markdown import canonical, gist, plain
 from kon.text.strings import shorten
+
+# Splits a copy of a record into parts, each with a hash that no markdown formatter changes.
+
+FRONT, TASK = "front", "task"
+
+
+class RecordPart(NamedTuple):
+    """The front matter, the title with the task, or one turn."""
+
+    key: str  # FRONT, TASK, or a turn's ID: the same in every copy
+    source: str
+    line: int
+    turn: Turn | None = None
+    typed: bool = False  # nothing keeps formatters off such a part
+
+    @property
+    def title(self) -> str:
+        if self.turn:
+            return title_of(self.turn)
+        if self.key == FRONT:
+            return "The front matter"
+        return "The task"
+
+    @property
+    def digest(self) -> str:
+        """The hash of what the part says. Amendments store it, so it is part of format 1."""
+        return _digest(self.source, self.key == FRONT)
+
+    def same(self, other: "RecordPart") -> bool:
+        """Whether the two differ in formatting at most."""
+        if self.source == other.source or self.digest == other.digest:
+            return True
+        return self.typed and other.typed and self._gist == other._gist
+
+    @property
+    def _gist(self) -> tuple[list[str], list[str]]:
+        raised = self.turn.challenges if self.turn else ()
+        return gist(self.source), [challenge.id for challenge in raised]
+
+
+class Snapshot(NamedTuple):
+    """A record as one commit, one side of a merge or the work tree has it."""
+
+    text: str
+    record: Record
+    parts: Mapping[str, RecordPart]  # in the file's order
+
+    @property
+    def turns(self) -> dict[str, Turn]:
+        """The turns by their parts' keys, in the file's order."""
+        return {key: part.turn for key, part in self.parts.items() if part.turn}
+
+
+def snapshot_of(text: str, path: str) -> Snapshot:
+    """Parse a record's text, and split it into parts."""
+    record, _ = parse(text, path)
+    matter, body = reader.split(text)
+    parts = {FRONT: RecordPart(FRONT, "", 1)}
+    if matter is not None:
+        parts[FRONT] = RecordPart(FRONT, f"---\n{matter}---", 1)
+    lines = body.split("\n")
+    if record.turns:
+        lines = lines[: record.turns[0].line - 1]
+    task = "\n".join(lines)
+    blank_lines = len(task) - len(task.lstrip("\n"))
+    parts[TASK] = RecordPart(TASK, task.strip("\n"), blank_lines + 1, typed=record.typed)
+
+    seen = Counter(parts.keys())
+    for turn in record.turns:
+        key = turn.id or title_of(turn)  # a typed turn has only its heading
+        seen[key] += 1
+        if seen[key] > 1:
+            key = f"{key} #{seen[key]}"
+        parts[key] = RecordPart(key, turn.source, turn.line, turn, record.typed)
+    return Snapshot(text, record, parts)
+
+
+def joined(sources: Iterable[str]) -> str:
+    """Join the sources of parts into a record's text."""
+    return "\n\n".join(filter(None, sources)) + "\n"
+
+
+def settings_in(source: str) -> dict[str, Any]:
+    """Read front matter as data, unknown keys included."""
+    try:
+        data = yaml.load(source.removesuffix("---"))
+    except ValueError:
+        data = source.split()
+    if not isinstance(data, dict):
+        return {"text": data}
+    return data
+
+
+def hash_of(value: object) -> str:
+    """Hash any JSON value. Amendments store the result, so it is part of format 1."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
+@lru_cache(maxsize=512)  # most turns are the same in every commit of a record
+def _digest(source: str, is_front: bool) -> str:
+    if is_front:
+        return hash_of(settings_in(source))
+    return hash_of(canonical(source))
+
+
+# Finds the hand edits between two copies of a record. Adding turns at the end is not an edit.
 
 RULE = "history-rewritten"
 REMOVED = "removed"  # in an amendment, in place of a hash
@@ -196,3 +311,102 @@ def _first_difference(old: str, new: str) -> int:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text))
+
+
+# Describes what a hand edit did to a debate, in words that repeat none of the edited text.
+
+
+def effects(edit: Edit) -> list[str]:
+    """List what the edit did, such as "C1 was rejected, and is now accepted".
+
+    The list is empty for a mere change of wording.
+    """
+    old, new = edit.was.turn, edit.part.turn
+    if edit.how != "changed":
+        if new and new.challenges:
+            ids = ", ".join(challenge.id for challenge in new.challenges)
+            return [f"{edit.how}, with {ids}"]
+        return [edit.how]
+    if edit.part.key == FRONT:
+        return _on_settings(edit.was.source, edit.part.source)
+    if old and new:
+        return [*_on_result(old, new), *_on_argument(old, new)]
+    return []
+
+
+def alters_result(edit: Edit) -> bool:
+    """Whether an approval would now stand for something that its giver did not see."""
+    if edit.how != "changed":
+        return True
+    old, new = edit.was.turn, edit.part.turn
+    return bool(old and new and any(_on_result(old, new)))
+
+
+def _on_settings(old: str, new: str) -> list[str]:
+    before, after = settings_in(old), settings_in(new)
+    found = [f"`{key}` changed" for key in after if before.get(key) != after[key]]
+    if before.keys() - after.keys():
+        found.append("a setting was removed")
+    return found
+
+
+def _on_result(old: Turn, new: Turn) -> Iterator[str]:
+    if new.kind in ("decision", "outcome") and old.name != new.name:
+        yield f"it was {old.name}, and is now {new.name}"
+    if old.kind != new.kind:
+        yield "it became another kind of turn"
+    elif new.kind == "decision" and (old.by, old.how) != (new.by, new.how):
+        yield "it now names another person, or another way of deciding"
+    elif old.keeps_approval != new.keeps_approval:
+        yield "whether it reopens the record changed"
+    if old.verdict != new.verdict:
+        yield "its verdict changed"
+    if _option_ruled_for(old) != _option_ruled_for(new):
+        yield "it now rules for another option"
+    before, after = _choices(old), _choices(new)
+    for name in before | after:
+        if before.get(name) != after.get(name):
+            yield f"the choice for {name} changed"
+
+
+def _on_argument(old: Turn, new: Turn) -> Iterator[str]:
+    before, after = _verdicts(old), _verdicts(new)
+    for name in before | after:
+        was = before.get(name, "unanswered")
+        now = after.get(name, "unanswered")
+        if was != now:
+            yield f"{name} was {was}, and is now {now}"
+    old_ids = [challenge.id for challenge in old.challenges]
+    new_ids = [challenge.id for challenge in new.challenges]
+    yield from (f"{name} was removed" for name in old_ids if name not in new_ids)
+    yield from (f"{name} was added" for name in new_ids if name not in old_ids)
+    yield from _on_severities(old, new)
+    if old.meta != new.meta:
+        yield "its marker, which says who wrote it and when, changed"
+
+
+def _on_severities(old: Turn, new: Turn) -> Iterator[str]:
+    before = {challenge.id: severity_of(challenge) for challenge in old.challenges}
+    for challenge in new.challenges:
+        now = severity_of(challenge)
+        was = before.get(challenge.id, now)
+        if was != now:
+            yield f"{challenge.id} was {was or 'unrated'}, and is now {now or 'unrated'}"
+
+
+def _choices(turn: Turn) -> dict[str, str]:
+    return {row.id: plain(row.choice) for row in turn.choices}
+
+
+def _verdicts(turn: Turn) -> dict[str, str]:
+    rows = turn.responses or ()
+    return {row.id: row.verdict if row.verdict in VERDICTS else "invalid" for row in rows}
+
+
+def _option_ruled_for(turn: Turn) -> str:
+    """A judge rules in a Ruling turn, and again at the close of each answer to a reviewer."""
+    if turn.kind == "ruling":
+        return plain(read_ruling(turn.text).option)
+    if turn.kind == "review-responses":
+        return plain(read_ruling(turn.closing).option)
+    return ""

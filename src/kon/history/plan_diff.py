@@ -6,11 +6,9 @@ from typing import TypedDict
 
 from kon.errors import Refused, UsageError
 from kon.history.amendment import read_amendment
-from kon.record.document import document_of
 from kon.record.headings import title_of
-from kon.record.model import Record
-from kon.record.turn import Turn
-from kon.record.versions import Version, diff, versions
+from kon.record.model import Record, Turn
+from kon.record.plan import Version, diff, document_of, versions
 from kon.text.markdown import plain, plain_with_code
 
 

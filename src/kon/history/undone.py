@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from kon.record.places import WORK_TREE
+from kon.record.quotes import WORK_TREE
 from kon.storage import git
 from kon.storage.follow import Follower
 from kon.text.pins import Pin

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from kon.errors import notify
 from kon.index.store import Index
-from kon.notices import notify
 from kon.record.build import Answer, Find, Standing, standings
-from kon.record.names import is_verification
-from kon.record.places import WORK_TREE
+from kon.record.format import is_verification
+from kon.record.quotes import WORK_TREE
 from kon.storage.follow import Follower
 from kon.storage.sources import GitSources
 from kon.text.pins import Pin

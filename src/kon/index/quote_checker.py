@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from kon.index.file_history import last_name
-from kon.index.mentions import Mention, Quoted
-from kon.index.reports import Evidence
-from kon.record.places import WORK_TREE, Place
-from kon.record.quotes import places
+from kon.index.entry import Evidence
+from kon.index.paths import Mention, Quoted, last_name
+from kon.record.quotes import WORK_TREE, Place, places
 from kon.storage.follow import Follower
 from kon.storage.sources import GitSources
 from kon.text.pins import Pin

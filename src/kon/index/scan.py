@@ -11,7 +11,7 @@ from functools import cache
 
 import kon
 from kon.adr.paths import SUFFIXES, is_candidate
-from kon.record.names import FOLDER
+from kon.record.format import FOLDER
 from kon.storage import git
 from kon.storage.repo import Repo
 

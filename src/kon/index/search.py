@@ -1,19 +1,189 @@
-"""Running a query against the index by the rules in `ranking.py`, and cutting snippets."""
+"""Finding records: by a filter, by name, by words, or as precedent for a new debate."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import cast
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
+from typing import NamedTuple, cast
 
+from kon.adr.paths import locate, split_name
+from kon.errors import UsageError
 from kon.index import ranking
-from kon.index.entry import Entry, Filter, Results
-from kon.index.listing import passing
+from kon.index.entry import ADR, Entry, Filter, Hit, NearMiss, Results, Snippet
+from kon.index.paths import NAMES, Tree
 from kon.index.ranking import Match
-from kon.index.references import References
-from kon.index.reports import Hit, NearMiss, Snippet
 from kon.index.store import Index
 from kon.index.tables import MARK, phrase
-from kon.text.strings import one_line
-from kon.text.words import search_terms
+from kon.record import format
+from kon.reports.model import ResultReport
+from kon.text import escape
+from kon.text.strings import one_line, shorten
+from kon.text.words import search_terms, subject_words
+
+# Which entries pass a filter, and which files each of them concerns.
+
+
+def files_by_row(index: Index) -> dict[int, set[str]]:
+    """The files and folders that each record cites, plans or names."""
+    meant = cache(Tree.of(index.repo).meant)
+    files = defaultdict(set)
+    for row, mention, how in index.tables.mentioned_paths():
+        if path := meant(mention, how):
+            files[row].add(path)
+    return files
+
+
+def passing(index: Index, only: Filter) -> dict[int, Entry]:
+    """The entries that a filter lets through, by row, newest first."""
+    entries = {row: entry for row, entry in index.entries.items() if only.admits(entry)}
+    if not only.paths:
+        return entries
+    places = [_from_root(index, path) for path in only.paths]
+    files = files_by_row(index)
+    return {
+        row: entry for row, entry in entries.items() if _concerns([entry.file, *files[row]], places)
+    }
+
+
+def _from_root(index: Index, path: str) -> str:
+    inside = index.repo.relative(path)
+    if inside is None:
+        raise UsageError(f"--path {path} is outside this repository.")
+    return inside
+
+
+def _concerns(files: Iterable[str], places: Sequence[str]) -> bool:
+    """Whether one of the files is within one of the places, or is a folder that holds one."""
+    for file in files:
+        for place in places:
+            if place in (".", file) or file.startswith(f"{place}/"):
+                return True
+            # Nearly every record names `src/`, so a folder at the top says nothing of its parts.
+            if "/" in file and place.startswith(f"{file}/"):
+                return True
+    return False
+
+
+# Finding the records that a piece of code, a commit message or a question names.
+
+# `ADR-0022`, `ADR 7`, `adr#7`, `@ADR(61)`, `docs/adr/0007`, `ADRs 3, 4 and 9`, `RFC 12`.
+_NUMBER = r"\d{1,6}(?![^\W_]|\.\d)"
+_GAP = r"(?: no\.? ?|\(value ?= ?|[-‐‑–_ #:(]{0,3})"
+_ONE = rf"(?P<series>m?adr|rfc)(?:{_GAP}{_NUMBER}|/{_NUMBER}(?![-_]))(?:/{_NUMBER})*"
+_SEVERAL = rf"(?P<plural>adr|rfc)s[ :#]{{1,3}}{_NUMBER}(?:(?:,? and |, | & |/){_NUMBER})*"
+NUMBERED = rf"(?i)(?<![^\W_])(?:{_ONE}|{_SEVERAL})"
+_WORD = r"[\w./-]{2,400}"  # a path, the end of a URL, or an ID
+_SUFFIX = r"(?i)\.(?:mdx?|markdown|rst|adoc|asciidoc|html?)$"
+_MAY_BE_FILE = re.compile(r"\d|\.(?:md|markdown|rst|adoc|asciidoc|htm)")  # a quick first test
+_CUE = r"(?i)\b(?:kon [a-z]+|debate|decision|adr)[ :`'\"]{1,4}$"
+_DOCS_FOLDERS = r"(?i)(?:(?:\.?docs?|[^/]*(?:adr|rfc|decision|architect)[^/]*)/)*[^/]*$"
+# A line that names a record matches this POSIX pattern, unless the ID is only plain words.
+LIKELY_LINE = r"adr|rfc|debate|decision|kon[ /]|[0-9]{3}[-_][a-z]|(d|dd|dr|dec|ad)-[0-9]"
+
+
+class Reference(NamedTuple):
+    """A record that a text names, by its row in the index."""
+
+    row: int
+    written: str  # the words that name it
+
+
+class References:
+    """Recognises a record by its number, its ID, its path or a URL that ends in its name."""
+
+    def __init__(self, entries: Mapping[int, Entry], rows: Mapping[str, int]) -> None:
+        """`entries` are by row, and `rows` by ID."""
+        self._entries, self._rows = entries, rows
+        self._by_name: dict[str, list[int]] = defaultdict(list)
+        self._by_number: dict[int, list[int]] = defaultdict(list)
+        for row, entry in entries.items():
+            if entry.kind == ADR:
+                self._add_adr(row, entry.path)
+
+    def _add_adr(self, row: int, path: str) -> None:
+        stem = locate(path).stem
+        name = split_name(stem)
+        self._by_name[stem.lower()].append(row)
+        if name.number:
+            self._by_number[int(name.number)].append(row)
+        if name.number and name.prefix and name.slug:  # `ODH-ADR-0004` for `ODH-ADR-0004-x`
+            self._by_name[f"{name.prefix}{name.number}".lower()].append(row)
+
+    def in_line(self, line: str, source: str = "") -> list[Reference]:
+        """The records that one line names. `source` is the path of the file that it is about."""
+        found: dict[int, str] = {}
+        taken: list[range] = []
+        for word in re.finditer(_WORD, line):
+            if rows := self._named(word, line):
+                written = word[0].strip("./-")
+                taken.append(range(*word.span()))
+                for row in self._nearest(self._best_fit(rows, written), source):
+                    found.setdefault(row, written.rpartition("/")[2])
+        for match in re.finditer(NUMBERED, line):
+            if not any(match.start() in span for span in taken):
+                for row in self._numbered(match, source):
+                    found.setdefault(row, _balanced(match[0]))
+        return [Reference(row, written) for row, written in found.items()]
+
+    def _named(self, word: re.Match[str], line: str) -> Sequence[int]:
+        """The records whose ID or file name is this word, or a part of it between slashes."""
+        text = word[0].strip("./-")
+        if text in self._rows and _stands_out(word, line):
+            return [self._rows[text]]
+        if not _MAY_BE_FILE.search(text):
+            return ()
+        for part in reversed(text.split("/")):
+            stem = re.sub(_SUFFIX, "", part)
+            # A file name of plain words could be anything's, unless it comes with its suffix.
+            if stem.lower() in self._by_name and (stem != part or re.search(r"\d", stem)):
+                return self._by_name[stem.lower()]
+            debate = format.identify(part)
+            name = debate[1] if debate else stem.removeprefix("plan-")
+            if name in self._rows and name != stem:
+                return [self._rows[name]]
+        return ()
+
+    def _numbered(self, match: re.Match[str], source: str) -> Iterator[int]:
+        is_rfc = (match["series"] or match["plural"]).lower() == "rfc"
+        for number in re.findall(r"\d+", match[0]):
+            rows = self._by_number.get(int(number), [])
+            # `RFC 7231` is the IETF's, unless this repository calls its own records RFCs.
+            alike = [row for row in rows if ("rfc" in self._entries[row].path.lower()) == is_rfc]
+            yield from self._nearest(alike, source)
+
+    def _best_fit(self, rows: Sequence[int], written: str) -> Sequence[int]:
+        """Of records that share a file name, those whose folder is written out too."""
+        fitting = [row for row in rows if "/".join(locate(self._entries[row].path)) in written]
+        return fitting or rows
+
+    def _nearest(self, rows: Sequence[int], source: str) -> list[int]:
+        """Of records that share a number or a name, those that belong to the source's package."""
+        if len(rows) < 2 or not source:
+            return list(rows)
+        packages = {row: re.sub(_DOCS_FOLDERS, "", self._entries[row].file) for row in rows}
+        around = [package for package in packages.values() if source.startswith(package)]
+        if not around:
+            return list(rows)
+        return [row for row in rows if packages[row] == max(around, key=len)]
+
+
+def _stands_out(word: re.Match[str], line: str) -> bool:
+    """Whether a word that equals an ID is meant as one. An ID can be a word as plain as `cache`."""
+    before = line[max(word.start() - 30, 0) : word.start()]
+    if re.search(_CUE, before):
+        return True
+    if "-" not in word[0].strip("-"):
+        return False
+    is_string = before.endswith(("'", '"')) and not before.endswith(("'''", '"""'))
+    return not is_string or re.search(r"\d", word[0]) is not None
+
+
+def _balanced(text: str) -> str:
+    return f"{text})" if "(" in text else text
+
+
+# Running a query against the index by the rules in `ranking.py`, and cutting snippets.
 
 _REACH = 80
 _MOST_NEAR = 3
@@ -174,3 +344,110 @@ def _unmarked(marked: str) -> Snippet:
             matches.append([len(text), len(text) + len(piece)])
         text += piece
     return {"snippet": text, "matches": matches}
+
+
+# The earlier decisions that a new debate should know of.
+
+MOST = 5
+_MOST_WORDS = 200
+_LONGEST_DECISION = 300
+_LONGEST_POINT = 200
+_MOST_POINTS = 4  # of one kind, such as choices
+
+
+def precedent(index: Index, task: str, paths: Sequence[str], replaced: Sequence[str]) -> list[str]:
+    """One line of markdown for each decision on the task's subject or on these files.
+
+    `replaced` holds the paths of the decisions that the new one is to supersede. They come first.
+    """
+    given = [row for row, entry in index.entries.items() if entry.path in replaced]
+    scores = _by_subject(index, task) + _by_files(index, paths)
+    related = (row for row in index.entries if scores[row])
+    closest = map(index.original, sorted(related, key=lambda row: -scores[row]))
+    known = set(map(index.original, given))
+    others = (row for row in dict.fromkeys(closest) if row not in known and _is_decided(index, row))
+    rows = [*given, *islice(others, max(MOST - len(given), 0))]
+    return [_line(index, row, is_replaced=row in given) for row in rows]
+
+
+def _is_decided(index: Index, row: int) -> bool:
+    """MADR makes the status optional, and a challenge does not undo an approval."""
+    status = index.entries[row].status
+    if status in ("open", "proposed"):
+        return index.tables.outcome(row)["disputed"] is not None
+    return status in ("accepted", "rejected", "unknown")
+
+
+def _by_subject(index: Index, task: str) -> Counter[int]:
+    """Score the rows whose title or decision shares enough of the task's words."""
+    words = subject_words(task)[:_MOST_WORDS]
+    titles: Counter[int] = Counter()
+    gists: Counter[int] = Counter()
+    for word in words:
+        for hits, columns in ((titles, "title"), (gists, "{title gist}")):
+            hits.update(index.tables.matching(f"{columns}: {phrase(word)}"))
+    scores: Counter[int] = Counter()
+    for row, shared in gists.items():
+        own = len(subject_words(index.entries[row].title))
+        in_title = titles[row] and titles[row] * 3 >= min(own, len(words), 6)
+        if in_title or shared >= max(2, len(words) / 2):
+            scores[row] = 2 * titles[row] + shared
+    return scores
+
+
+def _by_files(index: Index, paths: Sequence[str]) -> Counter[int]:
+    """Count, for each row, the paths that it cites or plans. An ADR can only name them."""
+    if not paths:
+        return Counter()
+    tree, wanted = Tree.of(index.repo), set(paths)
+    touched = {
+        (row, path)
+        for row, mention, how in index.tables.mentioned_paths()
+        if (path := tree.meant(mention, how)) in wanted
+        and (how != NAMES or index.entries[row].kind == ADR)
+    }
+    return Counter(row for row, _ in touched)
+
+
+def _line(index: Index, row: int, is_replaced: bool) -> str:
+    entry, result = index.entries[row], index.tables.outcome(row)
+    status = "no status" if entry.status == "unknown" else entry.status
+    challenges = []
+    if dispute := result["disputed"]:
+        status, result = "approved and disputed", dispute["approved"]
+        challenges = [challenge["title"] for challenge in dispute["challenges"]]
+    facts = ", ".join(filter(None, [status, entry.date]))
+    if is_replaced:
+        facts += "; this debate is to replace it"
+    sentences = [entry.title, *_what_was_decided(entry, result), _points("Disputed", challenges)]
+    text = " ".join(_sentence(each) for each in sentences if each)
+    return f"{escape.code(entry.id)} ({facts}): {escape.literal(text)}"
+
+
+def _what_was_decided(entry: Entry, result: ResultReport) -> list[str]:
+    decision = result["decision"]
+    if entry.status == "rejected":  # its choices bind nobody
+        reason = result["rejected_because"] or decision or "no reason is recorded"
+        return [shorten(f"Rejected: {reason}", _LONGEST_DECISION)]
+    if decision.rstrip(".") == entry.title.rstrip("."):
+        decision = ""
+    return [
+        shorten(decision, _LONGEST_DECISION),
+        _points("Reasons", result["reasons"]),
+        _points("Choices", [f"{each['question']} {each['choice']}" for each in result["choices"]]),
+        _points("Directions", result["directions"][::-1]),  # the last word matters most
+        _points("What lost", result["lost"]),
+        _points("Overruled", [f"{o['title']} ({o['reason']})" for o in result["objections"]]),
+    ]
+
+
+def _points(label: str, points: Sequence[str]) -> str:
+    """Such as "What lost: Redis; a file". Empty if there are no points."""
+    shown = [shorten(point, _LONGEST_POINT).rstrip(".") for point in points[:_MOST_POINTS]]
+    if more := len(points) - len(shown):
+        shown.append(f"and {more} more")
+    return f"{label}: {'; '.join(shown)}" if shown else ""
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!", "…", "。")) else f"{text}."

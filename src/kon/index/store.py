@@ -4,9 +4,6 @@ The files are the truth. The cache is checked against them on every use, and if 
 or written the same tables are built in memory.
 """
 
-# pathlib is slow to import.
-# ruff: noqa: PTH103, PTH108, PTH120
-
 import contextlib
 import marshal
 import os
@@ -17,10 +14,14 @@ from functools import cached_property
 from typing import TypeVar
 
 from kon.errors import KonError, UsageError
-from kon.index import scan
 from kon.index.entry import ADR, COLUMNS, Entry
+from kon.index.scan import Stamp, edition, is_settled, scan, settled_before, stamp
 from kon.index.tables import Tables, copy_to_memory, pack, unpack
 from kon.storage.repo import Repo
+
+# pathlib is slow to import.
+# ruff: noqa: PTH103, PTH108, PTH120
+
 
 T = TypeVar("T")
 
@@ -34,14 +35,14 @@ class Index:
 
     def __init__(self, repo: Repo, db: sqlite3.Connection) -> None:
         self.repo = repo
-        self.tables = Tables(db, scan.edition())
-        settled = scan.settled_before()
+        self.tables = Tables(db, edition())
+        settled = settled_before()
         folders, problems = self._adr_folders(settled)
-        stamps = scan.scan(repo, folders)
+        stamps = scan(repo, folders)
         seen = marshal.dumps((folders, stamps), 2)
         if self.tables.get("seen") != seen:
             self._refresh(stamps, folders, settled)
-            trusted = all(scan.is_settled(mark, settled) for mark in stamps.values())
+            trusted = all(is_settled(mark, settled) for mark in stamps.values())
             self.tables.put("seen", seen if trusted else b"")
         self._rows, self._columns, warnings = unpack(self.tables.get("listing"))
         self.warnings: list[str] = problems + warnings
@@ -86,12 +87,9 @@ class Index:
             return self.rows[entry.same_as]
         return row
 
-    def _refresh(
-        self, stamps: Mapping[str, scan.Stamp], folders: Sequence[str], settled: int
-    ) -> None:
+    def _refresh(self, stamps: Mapping[str, Stamp], folders: Sequence[str], settled: int) -> None:
         """Update the tables, and store the listing by column, which is quickest to load."""
-        from kon.index.lineage import link
-        from kon.index.refresh import refresh
+        from kon.index.refresh import link, refresh
 
         refresh(self.repo, self.tables, stamps, folders, settled)
         heads = self.tables.heads()
@@ -109,17 +107,17 @@ class Index:
         home = [os.environ.get(name) for name in ("HOME", "XDG_CONFIG_HOME", "LOCALAPPDATA")]
         if known := self.tables.get("config"):
             paths, seen, folders = unpack(known)
-            if seen == repr((self.repo.root, home, list(map(scan.stamp, paths)))):
+            if seen == repr((self.repo.root, home, list(map(stamp, paths)))):
                 return folders, []
         from kon.storage import config
 
         paths = [f"{self.repo.root}/{config.REPOSITORY_FILE}", str(config.user_file())]
-        stamps = list(map(scan.stamp, paths))
+        stamps = list(map(stamp, paths))
         try:
             folders = list(config.load_config(self.repo).adr)
         except KonError as error:
             return [], [str(error)]
-        if all(scan.is_settled(mark, settled) for mark in stamps):
+        if all(is_settled(mark, settled) for mark in stamps):
             self.tables.put("config", pack([paths, repr((self.repo.root, home, stamps)), folders]))
         return folders, []
 

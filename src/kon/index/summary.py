@@ -1,37 +1,70 @@
-"""What the cache keeps of one file: a head for the listing, and a summary for the queries."""
+"""Reading files into what the index keeps of them, on several processors if they are many."""
 
+import gc
+import os
+import pickle
 import re
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from kon.adr.commitments import commitments_of_adr
 from kon.adr.paths import change_files, file_of, is_marked, locate, may_be_log
-from kon.adr.reader import read_adr, read_log
-from kon.adr.types import Adr
+from kon.adr.reader import log_entries, read_adr, read_log
+from kon.adr.vocabulary import Adr
 from kon.errors import KonError
-from kon.index.adr_files import adr_text
-from kon.index.entry import ADR
-from kon.index.mentions import CITES, NAMES, PLANS, Mention, as_path
-from kon.index.reports import Head
+from kon.index.entry import ADR, Head
+from kon.index.paths import CITES, NAMES, PLANS, Mention, as_path
 from kon.index.tables import Texts
 from kon.protocols.commitments import commitments_of
-from kon.record import names
+from kon.record import format
 from kon.record.answers import answers_in
 from kon.record.build import Answer
 from kon.record.citations import cited_in, find_citations
 from kon.record.commitments import Commitment
 from kon.record.model import Record
 from kon.record.plan import page_of, read_plan
-from kon.record.task import question
-from kon.record.writer import body
-from kon.storage import records
+from kon.record.writer import body, question
+from kon.reports.debate import DATE, DebateView, result_report
+from kon.reports.model import Decided, ResultReport
+from kon.storage import files, records
 from kon.storage.repo import Repo
 from kon.text.escape import code_spans
 from kon.text.strings import one_line, printable
-from kon.views.debate import DebateView
-from kon.views.result import DATE, result_report
-from kon.views.result_types import Decided, ResultReport
+
+# Reads an ADR's text from the work tree: a file, an entry of a log, or an OpenSpec change.
+
+
+def adr_text(repo: Repo, path: str) -> tuple[str, str]:
+    """Return an ADR's text, and a warning if some of its characters could not be decoded."""
+    file = file_of(path)
+    read = [_file_text(repo, each) for each in change_files(file) or [file]]
+    text = "\n\n".join(text for text, _ in read if text)
+    warning = " ".join(warning for _, warning in read if warning)
+    if file != path:
+        entries = log_entries(file, printable(text))
+        text = next((each.text for each in entries if path == f"{file}#{each.anchor}"), "")
+    return text, warning
+
+
+def _file_text(repo: Repo, path: str) -> tuple[str, str]:
+    try:
+        try:
+            return records.read_file(repo, path) or "", ""
+        except ValueError as error:
+            data = files.read_bytes(files.inside(repo.root, path))
+            if not data or b"\0" in data:
+                raise
+            return data.decode(errors="replace"), f"{path} is read in part: {error}."
+    except ValueError as error:
+        raise KonError(f"{path} cannot be read: {error}.") from None
+
+
+# What the cache keeps of one file: a head for the listing, and a summary for the queries.
 
 _BARE_PATH = re.compile(r"(?<![\w./@:\\-])(?:[\w.@-]{1,80}/){0,20}[\w@-][\w.@-]{0,80}[./]\w{1,40}")
 # Each alternative starts with a literal character, which lets `re` skip to the next one.
@@ -59,9 +92,9 @@ def summarise(repo: Repo, path: str, folders: Sequence[str]) -> Summarised:
     A decision log has an empty head, and a head and a summary for each of its entries.
     Any other file has an empty head and no summary. An unreadable one has only a warning.
     """
-    if names.is_verification(path):
+    if format.is_verification(path):
         return _summarise_verification(records.load(repo, path))
-    if path.startswith(f"{names.FOLDER}/"):
+    if path.startswith(f"{format.FOLDER}/"):
         return _summarise_record(records.load(repo, path))
     try:
         text, warning = adr_text(repo, path)
@@ -126,7 +159,7 @@ def _warning(stored: records.RecordFiles) -> str:
         first = stored.damage[0]
         return f"{first.path}:{first.line}: {first.message}"
     if stored.plan_problem:
-        return f"{names.plan_path(stored.record.path)} cannot be read: {stored.plan_problem}."
+        return f"{format.plan_path(stored.record.path)} cannot be read: {stored.plan_problem}."
     return ""
 
 
@@ -229,3 +262,78 @@ def _strip_markup(markdown: str) -> str:
     """Make text plain enough for a snippet, at a tenth of the cost of parsing it."""
     text = _MARKUP.sub("", markdown.replace("<br>", " "))
     return one_line(_ESCAPED.sub(r"\1", text))
+
+
+# Summarising many files at once, as the first query in a clone must, on several processors.
+#
+# Each worker is this module run as a program. It reads its files' paths from stdin, and writes
+# their summaries to stdout. If one fails, this process does its share.
+
+_LEAST_SHARE = 150  # files; for fewer, a worker takes longer to start than it saves
+_MOST_PROCESSES = 4
+_OBJECTS_PER_COLLECTION = 50_000
+
+
+def summarise_all(repo: Repo, paths: Sequence[str], folders: Sequence[str]) -> Iterator[Summarised]:
+    """What `summary.summarise` gives for each path, in order."""
+    count = max(1, min(_processors(), _MOST_PROCESSES, len(paths) // _LEAST_SHARE))
+    size = len(paths) // count + 1
+    own, *shares = (paths[n * size : (n + 1) * size] for n in range(count))
+    with ExitStack() as stack:
+        workers = [_start(stack, repo, share, folders) for share in shares]
+        yield from _each(repo, own, folders)
+        for worker, share in zip(workers, shares, strict=True):
+            yield from _collect(worker) or _each(repo, share, folders)
+
+
+def _each(repo: Repo, paths: Sequence[str], folders: Sequence[str]) -> Iterator[Summarised]:
+    # The parser makes hundreds of short-lived tokens for each file, and few cycles to collect.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        for path in paths:
+            yield summarise(repo, path, folders)
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _processors() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _start(
+    stack: ExitStack, repo: Repo, paths: Sequence[str], folders: Sequence[str]
+) -> "subprocess.Popen[bytes] | None":
+    """Start a worker, which the stack will stop. None if it cannot be started."""
+    # With -P, the worker imports nothing from the current folder, which may be anyone's clone.
+    command = [sys.executable, "-P", "-m", __name__]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    with suppress(OSError):
+        job = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        pickle.dump((repo, paths, folders), job)
+        job.seek(0)
+        worker = subprocess.Popen(
+            command, env=env, stdin=job, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        stack.enter_context(worker)
+        stack.callback(worker.kill)
+        return worker
+    return None
+
+
+def _collect(worker: "subprocess.Popen[bytes] | None") -> list[Summarised]:
+    """A worker's results. Empty if it failed."""
+    if worker is None:
+        return []
+    output, _ = worker.communicate()
+    if worker.returncode:
+        return []
+    with suppress(pickle.UnpicklingError, EOFError):  # a start-up file may have printed something
+        return list(pickle.loads(output))
+    return []
+
+
+if __name__ == "__main__":
+    pickle.dump(list(_each(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)

@@ -13,14 +13,14 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kon.index.mentions import Mention, Quoted
+from kon.index.entry import Head
+from kon.index.paths import Mention, Quoted
 from kon.index.ranking import WEIGHTS
-from kon.index.reports import Head
 from kon.record.build import Answer, pin_from
 from kon.record.commitments import Commitment
+from kon.reports.model import ResultReport
 from kon.text.pins import Pin
 from kon.text.words import is_unspaced
-from kon.views.result_types import ResultReport
 
 # A control character, which SQLite takes for a space and which no indexed text holds.
 GAP = "\x1f"

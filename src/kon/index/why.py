@@ -1,28 +1,77 @@
-"""The decisions behind a line, a file or a folder, closest first."""
+"""`kon why`: the decisions behind a line, a file or a folder, closest first."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple, cast
 
 from kon.adr.paths import change_files
-from kon.index import file_history
+from kon.index import paths
 from kon.index.builds import pinned_in, standings_of, undone_in
-from kon.index.entry import ADR, Results
-from kon.index.mentions import CITES, NAMES, PLANS, Mention
+from kon.index.entry import ADR, Explained, Results, WhyHit
+from kon.index.paths import CITES, NAMES, PLANS, Mention
 from kon.index.quote_checker import QuoteChecker
 from kon.index.ranking import Match, is_question
-from kon.index.references import LIKELY_LINE, References
-from kon.index.reports import Explained, WhyHit
+from kon.index.search import LIKELY_LINE, References
 from kon.index.store import Index
-from kon.index.target import in_range, place_meant
-from kon.record.names import FOLDER, files_of
-from kon.record.places import WORK_TREE, Place
+from kon.record.format import FOLDER, files_of
+from kon.record.quotes import WORK_TREE, Place, pasted_place
+from kon.reports.model import build_report
 from kon.storage import git
 from kon.storage.sources import GitSources
-from kon.text.strings import one_line
-from kon.views.build import build_report
+from kon.text.strings import one_line, plural
+
+# Which file, folder or lines a user means by the argument of `kon why`.
+
+_LONGEST_PATH = 4096
+
+
+def place_meant(index: Index, sources: GitSources, text: str) -> Place | None:
+    """None if the text names nothing that is, was, or is planned to be in the repository."""
+    repo = index.repo
+    if not text.strip() or "\0" in text or len(text) > _LONGEST_PATH:
+        return None
+    readings = [Place(text)]
+    if place := pasted_place(text):
+        readings.append(Place(place.path, *sorted((place.first, place.last))))
+    for reading in readings:
+        for path in _spellings(index, reading.path):
+            if os.path.lexists(f"{repo.root}/{path}"):
+                return reading._replace(path=path)
+    reading = readings[-1]
+    for path in _spellings(index, reading.path):
+        if re.search(r"[./]", reading.path) and (ending := sources.ending_in(path)):
+            return reading._replace(path=ending[0]) if len(ending) == 1 else None
+        if name := paths.last_name(repo, path):
+            return reading._replace(path=name)
+        mentions = index.tables.mentions_of(one_line(path))
+        if "/" in path and any(mention.how == PLANS for _, mention in mentions):
+            return reading._replace(path=path)
+    return None
+
+
+def _spellings(index: Index, path: str) -> list[str]:
+    """The path read from the user's folder, and then from the root, as records write it."""
+    repo, path = index.repo, path.replace("\\", "/")
+    found = (repo.relative(path), repo.relative(os.path.join(repo.root, path)))  # noqa: PTH118
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def in_range(place: Place, sources: GitSources, warnings: list[str]) -> Place:
+    """The place less any lines that its file lacks."""
+    lines = sources.lines(WORK_TREE, place.path) if place.last else None
+    if lines is None:
+        return Place(place.path)
+    if 1 <= place.first <= len(lines):
+        return place._replace(last=min(place.last, len(lines)))
+    size = plural(len(lines), "line")
+    warnings.append(f"{place.path} has {size}, so this is about the whole file.")
+    return Place(place.path)
+
+
+# The decisions behind a line, a file or a folder, closest first.
 
 _LONGEST_LINE = 2000
 _WEIGHTS = {PLANS: 4, CITES: 2, NAMES: 1}
@@ -99,7 +148,7 @@ def explained(index: Index, checker: QuoteChecker, row: int) -> Explained:
 
 
 def _ties(index: Index, checker: QuoteChecker, place: Place, warnings: list[str]) -> Iterator[Tie]:
-    past = file_history.past_of(index.repo, place.path)
+    past = paths.past_of(index.repo, place.path)
     references = References(index.entries, index.rows)
     yield from _by_commit(index, references, place, past, warnings)
     yield from _by_own_file(index, place.path)
@@ -213,12 +262,12 @@ def _distance(checker: QuoteChecker, mention: Mention, record: str, place: Place
 
 
 def _by_commit(
-    index: Index, references: References, place: Place, past: file_history.Past, warnings: list[str]
+    index: Index, references: References, place: Place, past: paths.Past, warnings: list[str]
 ) -> Iterator[Tie]:
     """The records that are named by a commit that wrote the lines, or changed the file."""
     messages, did, distance = past.messages, "changed it", _FAR
     if place.first:
-        messages = file_history.authors_of(index.repo, *place, past)
+        messages = paths.authors_of(index.repo, *place, past)
         did, distance = "wrote the line", _WROTE_THE_LINE
     named = {}
     for commit, message in messages.items():
@@ -234,7 +283,7 @@ def _by_commit(
 
 def _named_in_message(index: Index, references: References, message: str, path: str) -> set[int]:
     """The records that a commit message names, in a `Kon-Debate:` trailer or in its prose."""
-    rows = {index.row_named(name) for name in file_history.debates_in(message)}
+    rows = {index.row_named(name) for name in paths.debates_in(message)}
     for line in message.split("\n"):
         rows.update(row for row, _ in references.in_line(line[:_LONGEST_LINE], path))
     return {row for row in rows if row is not None}

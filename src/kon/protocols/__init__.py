@@ -7,12 +7,10 @@ from dataclasses import replace
 from typing import Literal
 
 from kon.protocols import planning
-from kon.protocols.base import Protocol, load_protocol
-from kon.protocols.steps import Ask, Conclusion, Done, Step, Wave
+from kon.protocols.base import Ask, Conclusion, Done, Protocol, Step, Wave, load_protocol
 from kon.record.decisions import KEEP, OpenQuestion, decisions_of, numbered
 from kon.record.model import Record
-from kon.record.plan import read_plan
-from kon.record.versions import current_plan
+from kon.record.plan import current_plan, read_plan
 
 Status = Literal["open", "proposed", "accepted", "rejected"]
 

@@ -1,27 +1,115 @@
-"""The class that every protocol extends, and the request that starts one.
-
-The protocol called NAME is the object `PROTOCOL` in the module `kon.protocols.NAME`. Its row in
-`record.format.PROTOCOL_FORMATS` is all that registers it.
-"""
+"""What a protocol is: the request that starts one, and the steps that it returns."""
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from importlib import import_module
+from typing import NamedTuple
 
 from kon.errors import UsageError
 from kon.protocols.seats import Seating, nearest
-from kon.protocols.steps import Ask, Conclusion, Step
+from kon.record.commitments import Commitment
 from kon.record.decisions import OpenQuestion
-from kon.record.document import document_of, parts_of
-from kon.record.format import DEFAULT_PROTOCOL, PROTOCOL_FORMATS, RESULTS
+from kon.record.format import DEFAULT_PROTOCOL, PROTOCOL_FORMATS, RAISING, RESULTS, TURN_KINDS, Kind
 from kon.record.headings import title_of
-from kon.record.model import Record, Seat, Settings
-from kon.record.plan import KONS_OWN
-from kon.record.turn import Turn
-from kon.record.versions import current_plan
+from kon.record.model import Challenge, Record, Seat, Settings, Turn
+from kon.record.plan import KONS_OWN, current_plan, document_of, parts_of, version_number
+from kon.record.ruling import read_ruling
 from kon.record.writer import body
+from kon.text.markdown import plain
+from kon.text.strings import plural, shorten
+
+# The values that a protocol returns, and the steps that several protocols share.
+
+BUDGET = "budget"  # the cause of an absence, or the name of an outcome, when the time ran out
+
+
+@dataclass(frozen=True)
+class Ask:
+    """One turn to be asked of one seat."""
+
+    form: str  # the name of the prompt and of the reply's shape: a key of `kon.forms.FORMS`
+    kind: Kind  # the kind of turn that the reply becomes
+    seat: Seat
+    sees: tuple[Turn, ...]  # the turns that the seat is shown, in the order that it reads them
+    number: int = 0  # the round, the review, or the plan's version
+    answering: tuple[Challenge, ...] = ()  # what the reply must answer, ID by ID
+    commitments: tuple[Commitment, ...] = ()  # what the reply must find in the code, ID by ID
+
+
+@dataclass(frozen=True)
+class Wave:
+    """Asks that run at the same time. No seat sees another's reply."""
+
+    asks: tuple[Ask, ...]
+    # Makes the turn that stands in for a seat that failed, from the error's text or `BUDGET`.
+    # Without it, a seat that fails stops the run, and no time budget applies.
+    on_absence: Callable[[Ask, str], Turn] | None = None
+    # Whether the reply's questions are then put to the person, and `--pause` stops the run.
+    pause_after: bool = False
+
+
+@dataclass(frozen=True)
+class Done:
+    """No turn remains."""
+
+
+# What comes next. A `Turn` is one that kon writes itself, such as an outcome.
+Step = Wave | Turn | Done
+
+
+class Conclusion(NamedTuple):
+    """What a record decided, as plain text."""
+
+    decision: str = ""
+    reasons: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()  # the alternatives that were not chosen
+    risks: tuple[str, ...] = ()
+    ending: str = ""  # how a panel or a pair of judges ended, as a sentence or two
+    dissent: tuple[str, ...] = ()  # each seat that ended against the decision, and what it held
+
+
+def solo(
+    record: Record,
+    form: str,
+    kind: Kind,
+    seat: Seat,
+    number: int = 0,
+    answering: Sequence[Challenge] = (),
+) -> Wave:
+    """Return a wave that asks one seat, and shows it the whole record."""
+    return Wave((Ask(form, kind, seat, record.turns, number, tuple(answering)),))
+
+
+def revision(record: Record, planner: Seat) -> Wave | None:
+    """Ask for the plan to be revised, if a person gave a direction after it."""
+    if any(turn.kind == "direction" for turn in record.since("plan")):
+        return solo(record, "revision", "plan", planner)
+    return None
+
+
+def answers(record: Record, seat: Seat) -> Wave | None:
+    """Ask for the responses to the oldest round that has none, or to every review that waits."""
+    waiting = [each for each in record.exchanges() if each.challenges and not each.answers]
+    if not waiting:
+        return None
+    opener = waiting[0].raised[0]
+    challenges = waiting[0].challenges
+    if opener.kind == "review":
+        reviews = [each for each in waiting if each.raised[0].kind == "review"]
+        challenges = [challenge for each in reviews for challenge in each.challenges]
+    kind = TURN_KINDS[opener.kind].answered_by
+    if kind is None or kind == "plan":  # the plan is written, so only a table is owed
+        kind = "responses"
+    return solo(record, "responses", kind, seat, opener.number, challenges)
+
+
+# The class that every protocol extends, and the request that starts one.
+#
+# The protocol called NAME is the object `PROTOCOL` in the module `kon.protocols.NAME`. Its row in
+# `record.format.PROTOCOL_FORMATS` is all that registers it.
 
 # The calls of a whole run, wave by wave. Each is a label for the turn, and the seat that takes it.
 Schedule = list[list[tuple[str, Seat]]]
@@ -191,3 +279,82 @@ def as_sections(turns: Sequence[Turn]) -> list[str]:
     for turn in turns:
         blocks += [f"## {title_of(turn)}", body(turn)]
     return blocks
+
+
+# Short descriptions of a turn: for its commit message, and for the person watching a run.
+
+
+def count_verdicts(verdicts: Sequence[str]) -> str:
+    """Count verdicts, as in "4/5 accepted, 1 deferred"."""
+    counts = Counter(verdicts)
+    accepted = f"{counts.pop('accepted', 0)}/{len(verdicts)} accepted"
+    return ", ".join([accepted, *(f"{count} {verdict}" for verdict, count in counts.items())])
+
+
+def subject(turns: Sequence[Turn]) -> str:
+    """Return the summary for the commit of one turn, or of a wave's turns."""
+    turn = turns[0]
+    names = shorten(", ".join(each.name for each in turns), 50)
+    verdicts = count_verdicts([row.verdict for row in turn.responses or ()])
+    match turn.kind:
+        case "exploration":
+            return "explore"
+        case "plan":
+            return f"plan v{turn.number}"
+        case "challenges":
+            return f"challenge R{turn.number}, {plural(len(turn.challenges), 'issue')} raised"
+        case "responses":
+            return f"respond R{turn.number}, {verdicts}"
+        case "review":
+            return f"review {turn.number}, {turn.challenges[0].id} raised by {names}"
+        case "review-responses":
+            return f"respond to review {turn.number}, {verdicts}"
+        case "argument" | "absent":
+            return f"round {turn.round}, {names}"
+        case "decision" | "outcome":
+            return f"{turn.kind}, {turn.name}"
+        case "verification":
+            return f"verify, {_states(turn)}"
+        case "pin" | "waiver":
+            return f"{turn.kind} of {', '.join(row.id for row in turn.rows)} by {names}"
+    if len(turns) > 1:
+        return f"{turn.kind}s by {names}"
+    return f"{turn.kind} by {names}"
+
+
+def line(record: Record, turn: Turn) -> str:
+    """Return a line of progress, such as "Plan v2: 3/3 accepted". The record holds the turn."""
+    label = title_of(turn)
+    if turn.responses is not None and turn.changes_plan:
+        label = f"Plan v{version_number(record)}"
+    if gist := _gist(turn):
+        return f"{label}: {gist}"
+    return label
+
+
+def absence_reason(turn: Turn) -> str:
+    """Return why a seat was absent. Format 1 keeps the words only in the turn's text."""
+    return plain(turn.text).partition(": ")[2]
+
+
+def _states(turn: Turn) -> str:
+    """Count a verification's rows, as in "4 built, 1 missing"."""
+    counts = Counter(row.state for row in turn.rows)
+    return ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
+
+
+def _gist(turn: Turn) -> str:
+    if turn.rows:
+        return _states(turn)
+    if turn.responses is not None:
+        return count_verdicts([row.verdict for row in turn.responses])
+    if turn.kind in RAISING:
+        ids = [challenge.id for challenge in turn.challenges]
+        if not ids:
+            return "0 raised"
+        return f"{len(ids)} raised ({', '.join(ids)})"
+    if turn.kind == "ruling":
+        return plain(read_ruling(turn.text).option)
+    if turn.kind == "absent":
+        return "out of time" if turn.cause == BUDGET else absence_reason(turn)
+    return turn.verdict

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from kon import protocols
+from kon.checks.answers import names_a_change
 from kon.protocols import planning
 from kon.record.commitments import Commitment
 from kon.record.decisions import OpenQuestion, as_line
 from kon.record.model import Record
-from kon.record.plan import read_plan
+from kon.record.plan import current_plan, read_plan
 from kon.record.steps import read_steps
-from kon.record.versions import current_plan
-from kon.rules.answers import names_a_change
 from kon.text.markdown import Page, plain_with_code
 
 

@@ -7,13 +7,21 @@ import hashlib
 from dataclasses import replace
 
 from kon.errors import UsageError
-from kon.protocols.base import Motion, Protocol, Schedule
-from kon.protocols.seats import Seating, distinct_lines
-from kon.protocols.steps import Ask, Conclusion, Done, Step, Wave, answers, seat_named
+from kon.protocols.base import (
+    Ask,
+    Conclusion,
+    Done,
+    Motion,
+    Protocol,
+    Schedule,
+    Step,
+    Wave,
+    answers,
+)
+from kon.protocols.seats import Seating, distinct_lines, seat_named
 from kon.record.decisions import OpenQuestion
-from kon.record.model import Record, Seat, Settings
+from kon.record.model import Record, Seat, Settings, Turn
 from kon.record.ruling import Ruling, read_ruling, write_ruling
-from kon.record.turn import Turn
 from kon.text import escape
 from kon.text.markdown import plain, plain_with_code
 

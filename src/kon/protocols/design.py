@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from kon.errors import UsageError
-from kon.protocols.base import Motion, Protocol, Schedule
-from kon.protocols.seats import Seating
-from kon.protocols.steps import Done, Step, answers, revision, seat_named, solo
+from kon.protocols.base import Done, Motion, Protocol, Schedule, Step, answers, revision, solo
+from kon.protocols.seats import Seating, seat_named
 from kon.record.format import MAX_ROUNDS
 from kon.record.model import Record, Settings
 

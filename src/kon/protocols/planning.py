@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kon.protocols.steps import Conclusion
+from kon.checks.answers import is_placeholder
+from kon.protocols.base import Conclusion
 from kon.record.decisions import KEEP, OpenQuestion, decisions_of, highest_number, with_decisions
 from kon.record.format import MAX_ROUNDS
 from kon.record.headings import mentioned
-from kon.record.model import Record, Thread
+from kon.record.model import Record, Thread, Turn
 from kon.record.plan import Plan, read_plan
-from kon.record.turn import Turn
-from kon.rules.answers import is_placeholder
 from kon.text import escape
 from kon.text.markdown import Page, plain, plain_with_code
 from kon.text.strings import shorten

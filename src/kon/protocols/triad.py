@@ -7,9 +7,19 @@ import re
 from dataclasses import replace
 
 from kon.errors import UsageError
-from kon.protocols.base import Motion, Protocol, Schedule
-from kon.protocols.seats import Seating
-from kon.protocols.steps import Ask, Done, Step, Wave, answers, revision, seat_named, solo
+from kon.protocols.base import (
+    Ask,
+    Done,
+    Motion,
+    Protocol,
+    Schedule,
+    Step,
+    Wave,
+    answers,
+    revision,
+    solo,
+)
+from kon.protocols.seats import Seating, seat_named
 from kon.record.model import Record, Seat, Settings
 from kon.text.strings import one_line
 

@@ -1,11 +1,10 @@
 """`verify`: one fresh seat says, for each commitment of a decision, whether the code keeps it."""
 
-from kon.protocols.base import Motion, Protocol, Schedule
+from kon.checks.built import states_of
+from kon.protocols.base import Ask, Done, Motion, Protocol, Schedule, Step, Wave
 from kon.protocols.seats import Seating
-from kon.protocols.steps import Ask, Done, Step, Wave
 from kon.record.format import VERIFY
 from kon.record.model import Record, Settings
-from kon.rules.built import states_of
 from kon.text import escape
 
 VERIFIER = "Verifier"

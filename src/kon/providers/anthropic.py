@@ -1,4 +1,4 @@
-"""Claude, and any other server that speaks the Anthropic Messages API."""
+"""Claude, at Anthropic or on a cloud, and any other server that speaks the Messages API."""
 
 import json
 import re
@@ -21,8 +21,8 @@ from kon.providers.http import (
     find_listed,
     listed_context,
     parse_arguments,
+    without_reasoning,
 )
-from kon.providers.reasoning import without_reasoning
 
 _CLAUDE_CONTEXT = 200_000
 _BREAKPOINTS = 4  # the API's limit for one request
@@ -215,3 +215,26 @@ class _MessageStream:
         if self.stop is None:  # the real count comes only at the end
             tokens_out = max(tokens_out or 0, self._characters // 4)
         return Reply("", tokens_in, tokens_out, read, write)
+
+
+# Claude on Amazon's, Google's and Microsoft's clouds, through the Anthropic SDK's own clients.
+#
+# Each client rewrites a Messages request for its cloud, and signs it.
+
+
+class _CloudBackend(AnthropicBackend):
+    @property
+    def _is_claude(self) -> bool:
+        return True  # a deployment or an inference profile can have any name
+
+
+class BedrockBackend(_CloudBackend):
+    sdk = Sdk("anthropic", "AsyncAnthropicBedrock")
+
+
+class VertexBackend(_CloudBackend):
+    sdk = Sdk("anthropic", "AsyncAnthropicVertex", key_argument="access_token")
+
+
+class FoundryBackend(_CloudBackend):
+    sdk = Sdk("anthropic", "AsyncAnthropicFoundry")

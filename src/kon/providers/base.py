@@ -1,9 +1,11 @@
-"""What the runner asks of a provider, and what it gets back."""
+"""What the runner asks of a provider, what it gets back, and what all providers share."""
 
-from collections.abc import Callable, Mapping, Sequence
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from kon.errors import ModelError
 
@@ -110,3 +112,67 @@ class ExplainsFailures(Protocol):
     """A backend that has something to add when it times out, such as its program's stderr."""
 
     def failure(self, what: str) -> ModelError: ...
+
+
+# Sharing something costly, such as a client or a loaded model, among the seats of a run.
+
+
+class Closable(Protocol):
+    async def close(self) -> None: ...
+
+
+T = TypeVar("T", bound=Closable)
+
+_shared: dict[Hashable, Any] = {}
+_holders: Counter[Hashable] = Counter()
+
+
+class Lease(Generic[T]):
+    """One seat's hold on a shared thing. The first to ask makes it; the last to leave closes it."""
+
+    def __init__(self, name: Hashable, make: Callable[[], T]) -> None:
+        self._name = name
+        self._make = make
+        self._key: Hashable | None = None
+
+    def get(self) -> T:
+        if self._key is None:
+            # Connections and pipes belong to the loop that opened them.
+            key = (asyncio.get_running_loop(), self._name)
+            if key not in _shared:
+                _shared[key] = self._make()
+            _holders[key] += 1
+            self._key = key
+        thing: T = _shared[self._key]
+        return thing
+
+    async def release(self) -> None:
+        key, self._key = self._key, None
+        if key is None:
+            return
+        _holders[key] -= 1
+        if not _holders[key]:
+            del _holders[key]
+            await _shared.pop(key).close()
+
+
+# Reply schemas, reshaped for what enforces them.
+
+_BOUNDS = ("minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum")
+
+
+def closed(schema: Mapping[str, Any], *, bounds: bool = True) -> dict[str, Any]:
+    """The schema with no room for properties that it does not name, which a decoder would invent.
+
+    Without `bounds`, sizes are left for the caller to check: strict mode rejects some of them.
+    """
+    result = {key: value for key, value in schema.items() if bounds or key not in _BOUNDS}
+    if "properties" in schema:
+        properties = schema["properties"].items()
+        result["properties"] = {name: closed(inner, bounds=bounds) for name, inner in properties}
+        result["additionalProperties"] = False
+    if "items" in schema:
+        result["items"] = closed(schema["items"], bounds=bounds)
+    if "anyOf" in schema:
+        result["anyOf"] = [closed(inner, bounds=bounds) for inner in schema["anyOf"]]
+    return result

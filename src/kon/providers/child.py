@@ -7,12 +7,12 @@ import os
 import signal
 import sys
 from asyncio.subprocess import SubprocessStreamProtocol
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kon.providers.descendants import Descendants
+import psutil
 
 _LONGEST_LINE = 64 * 2**20  # an agent reports a whole file that it read as one line
 _STDERR_KEPT = 8192
@@ -91,8 +91,6 @@ class Child(SubprocessStreamProtocol):
 
     async def end(self) -> None:
         """Ask it to stop, then kill it and all that it started."""
-        from kon.providers.descendants import Descendants  # psutil is slow to import
-
         try:
             if not self._exited.is_set():
                 self._descendants = Descendants(self._process.get_pid())
@@ -118,3 +116,33 @@ class Child(SubprocessStreamProtocol):
                 os.killpg(self._process.get_pid(), number)
         if self._descendants:
             self._descendants.signal(number)
+
+
+# Finding and signalling the processes that a child of kon's has started.
+
+
+class Descendants:
+    """What a child has started so far, at any depth, even outside its process group."""
+
+    def __init__(self, pid: int) -> None:
+        children = _children_by_parent(asyncio.get_running_loop())
+        self._processes = list(children[pid])
+        for process in self._processes:  # the list grows as it is read
+            self._processes += children[process.pid]
+
+    def signal(self, number: int) -> None:
+        for process in self._processes:
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(number)
+
+
+@cache
+def _children_by_parent(loop: asyncio.AbstractEventLoop) -> defaultdict[int, list[psutil.Process]]:
+    """All of kon's descendants. The children that a loop ends together share one search."""
+    loop.call_soon(_children_by_parent.cache_clear)
+    children = defaultdict(list)
+    with contextlib.suppress(psutil.Error):
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                children[process.ppid()].append(process)
+    return children

@@ -7,9 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from kon.errors import ModelError, install_line
-from kon.providers.agents import AgentStatus, find_agents
 from kon.providers.base import Access
-from kon.providers.table import APIS, PROVIDERS, Provider, key_variables
+from kon.providers.table import APIS, PROVIDERS, AgentStatus, Provider, find_agents, key_variables
 from kon.text.redact import redact_message
 
 _ANTHROPIC_LOGINS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID")

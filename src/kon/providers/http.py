@@ -11,11 +11,10 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from kon.errors import ContextOverflow, ModelError
-from kon.providers.base import Access, Reply, Request, Traits
+from kon.providers.base import Access, Lease, Reply, Request, Traits
 from kon.providers.credentials import api_key, base_url
 from kon.providers.endpoint import Endpoint, Json, Sdk
 from kon.providers.faults import Rejected, ToolsRefused, Transient, empty_fault
-from kon.providers.lease import Lease
 from kon.providers.table import Provider
 
 PAUSES = (1, 2, 4, 8, 15, 30)  # seconds before each retry, give or take a quarter
@@ -258,3 +257,62 @@ def parse_arguments(text: str) -> Any:
         return json.loads(text or "{}")
     except ValueError:
         return None
+
+
+# Reasoning that a server leaves in the text of a reply.
+
+_THINK_END = "</think>"
+
+
+def without_reasoning(text: str) -> str:
+    """Drop the reasoning that some servers leave at the start of a reply.
+
+    A chat template may write `<think>` into the prompt, so that the reply holds only the end tag.
+    A tag in code or in a JSON reply is being quoted, and stays.
+    """
+    before, tag, after = text.partition(_THINK_END)
+    if text.lstrip().startswith("<think>"):
+        return after.lstrip()
+    if not tag or "<think>" in before or _is_json(text):
+        return text
+    in_fence = before.count("```") % 2
+    in_span = before.rpartition("\n")[2].count("`") % 2
+    if in_fence or in_span:
+        return text
+    return after.lstrip()
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+# Noticing a server that cuts a long prompt and answers anyway, as Ollama does by default.
+
+_WORD = re.compile(r"[^\W_]+")
+_FEWEST_KEPT = 1024  # half of the smallest context in use; a lower count means something else
+_SMALLEST_USUAL_CONTEXT = 4096
+
+ADVICE = (
+    "Raise the server's context: for Ollama, restart it with OLLAMA_CONTEXT_LENGTH=32768 or more."
+)
+
+
+def was_truncated(messages: Sequence[Json], reply: Reply) -> bool:
+    """Whether the server counted fewer tokens than were sent. A word is one token at least."""
+    if reply.tokens_in is None or reply.tokens_in < _FEWEST_KEPT:
+        return False
+    words = sum(len(_WORD.findall(message["content"])) for message in messages)
+    return reply.tokens_in < words
+
+
+async def real_context(endpoint: Endpoint, root_url: str, model: str, tokens_read: int) -> int:
+    """The context of a server that has cut a prompt. Ollama lists it for each loaded model."""
+    loaded = await endpoint.probe(f"{root_url}/api/ps")
+    for entry in loaded.get("models") or ():
+        if entry.get("name") in (model, f"{model}:latest") and entry.get("context_length"):
+            return int(entry["context_length"])
+    return max(tokens_read, _SMALLEST_USUAL_CONTEXT)

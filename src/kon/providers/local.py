@@ -12,12 +12,10 @@ from collections.abc import Callable
 from typing import Any
 
 from kon.errors import ModelError
-from kon.providers.base import Access, Reply, Request, Traits
+from kon.providers.base import Access, Lease, Reply, Request, Traits, closed
 from kon.providers.child import Child
 from kon.providers.credentials import scrub
 from kon.providers.faults import empty_fault, overflow_fault, stop_fault
-from kon.providers.lease import Lease
-from kon.providers.schemas import closed
 from kon.providers.table import Provider
 
 _WORKER = "kon.providers.local_worker"

@@ -4,8 +4,7 @@ from kon.record import verification
 from kon.record.build import Answer
 from kon.record.citations import find_citations
 from kon.record.format import WITH_ROWS
-from kon.record.model import Record
-from kon.record.turn import Row, Turn
+from kon.record.model import Record, Row, Turn
 from kon.text.markdown import printable_line
 from kon.text.strings import one_line
 

@@ -1,4 +1,4 @@
-"""Reading the challenges in a turn, and the prose before and after them."""
+"""Reading the challenges in a turn, with their severity and the prose around them."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from kon.record.finding import Finding
 from kon.record.headings import read_challenge, visible
-from kon.record.turn import Challenge
-from kon.text.markdown import IGNORED_HTML, Block, Page, without_html_comments
+from kon.record.model import Challenge
+from kon.text.markdown import IGNORED_HTML, Block, Page, plain_with_code, without_html_comments
 
 _WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 COUNT = re.compile(
@@ -210,3 +210,44 @@ def _closing_at(blocks: list[Block]) -> int:
         elif EVIDENCE.search(text):
             break
     return start
+
+
+# How much a challenge matters: the `Severity:` line of its body, which it may lack.
+
+BLOCKING, MINOR = SEVERITIES = ("blocking", "minor")
+
+_STATED = re.compile(r"(?:^|[.!?] )[-+* ]*severity(?: ?[:—–]| -) ?`?((?:non-)?\w{1,20})", re.I)
+_SEVERITY = re.compile(r"[*_]*severity[*_]*:[*_ ]*([a-z\d-]{1,20})[*_]*(\.\s+|\s*\n)", re.I)
+
+
+def severity_of(challenge: Challenge) -> str | None:
+    """Return `blocking`, `minor` or None."""
+    return next((word for word in _stated(challenge) if word in SEVERITIES), None)
+
+
+def unknown_severity(challenge: Challenge) -> str | None:
+    """Return a sentence for the writer of a severity that kon does not know, such as `high`."""
+    word = next(_stated(challenge), None)
+    if word is None or severity_of(challenge):
+        return None
+    return f"{challenge.id} counts as unrated: a severity is {BLOCKING} or {MINOR}, not '{word}'."
+
+
+def _stated(challenge: Challenge) -> Iterator[str]:
+    """Each word that is given as a severity. A line in code or in a quotation does not count."""
+    if "severity" not in challenge.body.lower():
+        return
+    page = Page(challenge.body)
+    own = [block for block in page.blocks if block.kind != "blockquote"]
+    for _start, run in page.runs(own):
+        for line in run.split("\n"):
+            if stated := _STATED.search(plain_with_code(line).lstrip("# ")):
+                yield stated[1].lower()
+
+
+def opening_severity(text: str) -> tuple[str | None, str]:
+    """Split a reviewer's words into the severity that they open with, if any, and the rest."""
+    stated = _SEVERITY.match(text)
+    if stated is None:
+        return None, text
+    return stated[1].lower(), text[stated.end() :]

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from kon.record.format import ALL_FORMATS, TURN_KINDS, Kind
-from kon.record.turn import Turn
+from kon.record.model import Turn
 from kon.text import escape
 from kon.text.markdown import plain, plain_with_code
 

@@ -1,15 +1,128 @@
-"""A plan as sections, so that a revision replaces some and leaves the rest byte for byte."""
+"""A plan: its sections, an imported document in it, and its versions."""
 
+import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from kon.record.document import document_of, end_line, first_line_of_text, said_under
 from kon.record.headings import visible
-from kon.text.markdown import SHIELD_END, SHIELD_START, Page
-from kon.text.strings import printable, tidy
+from kon.record.model import Record, Turn
+from kon.text.markdown import SHIELD_END, SHIELD_START, OverLimit, Page, front_matter
+from kon.text.strings import printable, size_in_words, tidy
+
+# An imported plan: a team's own document, ended by a comment, and then kon's own sections.
+#
+# The document may have any headings. Each one starts a part, which runs to the next of any level.
+
+END = "<!-- kon:document-end (keep this line: the sections after it are kon's own) -->"
+OPENING = "(opening)"  # the name of the text above the first heading
+DEFINITION = re.compile(r"\[[^\]]+\]:")  # of a link or a footnote
+
+# The headings under which a document may say what a section of kon's own plans says.
+_COUNTERPARTS = {
+    "Goal": r"goals?|summary|abstract|overview|objectives?|tl;?dr|decision|proposal",
+    "Current status": r"current (status|state)|motivation|background|context|problem( statement)?",
+    "Approaches": r"approaches",
+    "Steps": r"(implementation )?steps",
+    "Risks": r"risks?( and mitigations?)?|drawbacks",
+}
+
+
+class Part(NamedTuple):
+    """A heading and the text under it. Joined, the lines of a document's parts are the document."""
+
+    name: str
+    level: int  # 0 for the opening
+    heading: list[str]  # as typed; the opening's is the front matter
+    lines: list[str]
+    label: str = ""  # the name, with a number if it could mean another part or a section of kon's
+
+    @property
+    def body(self) -> str:
+        return "\n".join(self.lines).strip("\n")
+
+
+@lru_cache(maxsize=4)
+def document_of(plan: str) -> str:
+    """The imported document that a plan opens with. It is empty for a plan that was drafted."""
+    if END not in plan:
+        return ""
+    page = Page(plan)
+    return page.between(0, end_line(page) or 0)
+
+
+def without_end(plan: str) -> str:
+    """A plan without the comment that ends its document, as a reader should see it."""
+    return plan.replace(f"\n\n{END}", "")
+
+
+def end_line(page: Page) -> int | None:
+    """The index of the line that ends the document, if the page has one."""
+    ends = (b.start for b in page.blocks if b.kind == "html_block" and b.text.strip() == END)
+    return next(ends, None)
+
+
+def page_without_front_matter(document: str) -> Page:
+    """Parse a document, with blank lines in place of its front matter."""
+    front = front_matter(document)
+    return Page("\n" * front.count("\n") + document[len(front) :])
+
+
+def parts_of(document: str, reserved: tuple[str, ...] = ()) -> list[Part]:
+    """Divide a document into its opening and a part for each heading."""
+    lines = document.split("\n")
+    heads = [block for block in page_without_front_matter(document).blocks if block.level]
+    starts = [block.start for block in heads] + [len(lines)]
+    top = len(front_matter(document).splitlines())
+    parts = [Part(OPENING, 0, lines[:top], lines[top : starts[0]])]
+    for block, end in zip(heads, starts[1:], strict=True):
+        heading = lines[block.start : block.end]
+        parts.append(Part(visible(block.text[:2000]), block.level, heading, lines[block.end : end]))
+    return list(_labelled(parts, reserved))
+
+
+def _labelled(parts: list[Part], reserved: tuple[str, ...]) -> Iterator[Part]:
+    total = Counter(name.casefold() for name in (*reserved, *(part.name for part in parts)))
+    seen: Counter[str] = Counter()
+    for part in parts:
+        key = part.name.casefold()
+        seen[key] += 1
+        if total[key] > 1:
+            yield part._replace(label=f"{part.name} ({seen[key]})")
+        else:
+            yield part._replace(label=part.name)
+
+
+def counterpart(document: str, section: str) -> Part | None:
+    """The first part with text that does the job of this section of kon's own plans."""
+    if section not in _COUNTERPARTS:
+        return None
+    heading = re.compile(rf"[\W\d_]*({_COUNTERPARTS[section]})\W*", re.IGNORECASE)
+    return next((p for p in parts_of(document) if p.body and heading.fullmatch(p.name)), None)
+
+
+def said_under(document: str, section: str) -> str:
+    """What a document says in place of a section: under a heading, or after `**Goal:**`."""
+    if part := counterpart(document, section):
+        return part.body
+    found = re.search(r"(?m)^\*\*Goal:?\*\*:? (.+(?:\n[^*\n].*)*)", document)
+    return found[1] if found and section == "Goal" else ""
+
+
+def first_line_of_text(document: str) -> int:
+    """The index of the first line of text after the front matter and the title."""
+    page = page_without_front_matter(document)
+    blocks = page.blocks
+    start = len(front_matter(document).splitlines())
+    if blocks and blocks[0].level == 1:
+        start = blocks[0].end
+    return next(n for n, line in enumerate(page.lines) if n >= start and line.strip())
+
+
+# A plan as sections, so that a revision replaces some and leaves the rest byte for byte.
 
 DECISIONS = "Decisions needed"
 REVISIONS = "Debate revisions"
@@ -211,3 +324,92 @@ def from_file(text: str) -> str:
     if end_of_document:
         return printable(plan).strip("\n")
     return tidy(plan)
+
+
+# Every version of a plan, rebuilt from the record's first draft and its diffs.
+
+MAX_VERSIONS = 50_000_000  # characters, in all of them together
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,\d+)? @@")
+
+
+class Version(NamedTuple):
+    """The plan's text as one turn left it."""
+
+    number: int
+    text: str
+    turn: Turn
+    intact: bool = True  # False: its diff does not fit the version before, so it is a best guess
+
+
+def versions(record: Record) -> list[Version]:
+    """Rebuild the plan as each turn left it, oldest first. Marking choices keeps the number."""
+    found: list[Version] = []
+    size = number = 0
+    for turn in record.turns:
+        previous = found[-1].text if found else ""
+        number += turn.is_new_version
+        if turn.changes_plan:
+            size += len(previous)
+        if size > MAX_VERSIONS:
+            limit = size_in_words(MAX_VERSIONS)
+            raise OverLimit(f"its plan's versions are over the limit of {limit}", turn.line)
+        if turn.plan is not None:
+            found.append(Version(number, turn.plan, turn, not found))
+        elif turn.diff is not None:
+            text, intact = patch(previous, turn.diff)
+            found.append(Version(number, text, turn, intact and bool(found)))
+    return found
+
+
+def version_number(record: Record) -> int:
+    """The number of the plan's last version, or 0 if there is none yet."""
+    return sum(turn.is_new_version for turn in record.turns)
+
+
+def current_plan(record: Record) -> str:
+    """The text of the plan's last version, or nothing if there is none yet."""
+    found = versions(record)
+    return found[-1].text if found else ""
+
+
+def diff(old: str, new: str, context: int = 2) -> str | None:
+    """Unified hunks with no trailing spaces, or None if nothing changed."""
+    lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=context, lineterm=""))
+    while lines and not lines[-1].strip():
+        lines.pop()  # a fence's last empty lines are at a formatter's mercy
+    return "\n".join(line.rstrip() for line in lines[2:]) or None
+
+
+def hunk_start(line: str) -> int | None:
+    """The index of the first old line under a `@@` header. None if the line is no header."""
+    header = _HUNK.match(line)
+    if not header:
+        return None
+    if header[2] == "0":  # a hunk that only adds gives the line before it
+        return int(header[1])
+    return int(header[1]) - 1
+
+
+@lru_cache(maxsize=8)  # several rules rebuild the same versions
+def patch(old: str, hunks: str) -> tuple[str, bool]:
+    """Apply a diff by its line numbers, and say whether its old lines were really there."""
+    source = old.split("\n")
+    result: list[str] = []
+    position, intact, begun = 0, True, False
+    for line in hunks.split("\n"):
+        start = hunk_start(line)
+        if start is not None:
+            intact &= position <= start <= len(source)
+            result += source[position : max(start, 0)]
+            position, begun = max(position, start), True
+        elif not begun:
+            intact &= line.startswith(("---", "+++"))
+        elif line.startswith("+"):
+            result.append(line[1:])
+        else:
+            there = source[position : position + 1]
+            intact &= line[:1] in " -" and [each.rstrip() for each in there] == [line[1:].rstrip()]
+            if not line.startswith("-"):
+                result += there
+            position += 1
+    return "\n".join(result + source[position:]), intact

@@ -1,12 +1,50 @@
-"""Finding a quote in a file. This imports no markdown parser, so that `kon why` starts fast."""
+"""A place in the code, and finding a quote there. Queries import this, so it loads no parser."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 from kon.text.strings import REDACTED
+
+# The shape of `PATH:LINE`. It is apart from `citations.py` so that a query loads no parser.
+
+WORK_TREE = ""  # in place of a commit: the files as they are now
+
+_NUMBER = r"L?(\d{1,9})"
+# What follows a path that a record cites: `:9`, `:L9-L12`, or `:9:4` with a column.
+CITED_LINES = rf":{_NUMBER}(?:[-‐-—]{_NUMBER})?(?::\d{{1,4}})?"
+_EXACT = rf"([^`\n]+):{_NUMBER}(?:-{_NUMBER})?"
+_PASTED = rf"(?s)(.+?)[:#]{_NUMBER}(?:[-,]{_NUMBER})?(?::\d+)?:?"
+
+
+class Place(NamedTuple):
+    """Some lines of a file. With no line numbers it is a whole file or folder."""
+
+    path: str
+    first: int = 0
+    last: int = 0
+
+
+def exact_place(text: str) -> Place | None:
+    """Read `PATH:LINE` or `PATH:FIRST-LAST`."""
+    return _place(re.fullmatch(_EXACT, text, re.ASCII))
+
+
+def pasted_place(text: str) -> Place | None:
+    """Read a place as a compiler, `grep` or GitHub writes it too: `a.py:9:4:`, `a.py#L9-L12`."""
+    return _place(re.fullmatch(_PASTED, text))
+
+
+def _place(match: re.Match[str] | None) -> Place | None:
+    if not match:
+        return None
+    return Place(match[1], int(match[2]), int(match[3] or match[2]))
+
+
+# Finding a quote in a file. This imports no markdown parser, so that `kon why` starts fast.
 
 _LONGEST_GAP = 2000  # characters that an ellipsis can stand for
 _OMISSION = re.compile(rf"\.\.\.|…|{re.escape(REDACTED)}")

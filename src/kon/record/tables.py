@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from kon.record.finding import Finding
 from kon.record.headings import mentioned, visible
-from kon.record.turn import VERDICTS, Choice, Response
+from kon.record.model import VERDICTS, Choice, Response
 from kon.text.escape import PIPE, is_answer
 from kon.text.markdown import Block, Page
 

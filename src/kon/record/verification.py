@@ -8,14 +8,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from kon.record import names, tables
+from kon.record import format, tables
 from kon.record.commitments import Commitment
 from kon.record.finding import Finding
 from kon.record.format import VERIFY
 from kon.record.headings import visible
-from kon.record.model import Record, Settings
+from kon.record.model import Record, Row, Settings, Turn
 from kon.record.sections import lost
-from kon.record.turn import Row, Turn
 from kon.text import escape
 from kon.text.markdown import Block, Page
 from kon.text.pins import Pin
@@ -32,8 +31,8 @@ def require_fitting(settings: Settings, path: str) -> None:
     is_verification = settings.protocol == VERIFY
     if is_verification and not settings.verifies:
         raise ValueError("its front matter lacks `verifies`; restore its first lines from git")
-    if path and is_verification != names.is_verification(path):
-        raise ValueError(f"only a file named {names.verification_path('ID')} is a verification")
+    if path and is_verification != format.is_verification(path):
+        raise ValueError(f"only a file named {format.verification_path('ID')} is a verification")
 
 
 def new_row(commitment: Commitment, key: str, state: str, evidence: str, note: str) -> Row:

@@ -1,30 +1,31 @@
 """Writing records as markdown. Each text is parsed again, to prove that it reads back right."""
 
+import html
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
+from functools import lru_cache
 
 from kon.errors import Refused
-from kon.record import front, verification
+from kon.record import reader, verification
 from kon.record.approval import Approval
-from kon.record.format import ALL_FORMATS
+from kon.record.format import ALL_FORMATS, plan_path, record_path
 from kon.record.headings import heading_of, title_of
-from kon.record.model import Record, Settings
-from kon.record.names import plan_path, record_path
+from kon.record.model import Record, Settings, Turn
+from kon.record.plan import version_number
 from kon.record.reader import parse
 from kon.record.tables import CHOICE_HEADER, RESPONSE_HEADER, write_table
-from kon.record.turn import Turn
-from kon.record.versions import version_number
 from kon.text import escape
-from kon.text.markdown import SHIELD_END, SHIELD_START
-from kon.text.strings import MAX_FILE, size_in_words
+from kon.text.markdown import SHIELD_END, SHIELD_START, Page
+from kon.text.strings import MAX_FILE, one_line, size_in_words, tidy
 
 
 def begin(settings: Settings, title: str, task: str) -> str:
     """A record with no turns. `task` is markdown that has been escaped."""
     heading = f"{ALL_FORMATS[settings.protocol].title}: {escape.literal(title)}"
     parts = [
-        front.write_settings(settings).rstrip("\n"),
+        reader.write_settings(settings).rstrip("\n"),
         "<!-- markdownlint-disable -->",
         escape.heading(1, heading.removesuffix(": ")),
         _link_to_plan(settings),
@@ -125,3 +126,46 @@ def _shape(turn: Turn) -> tuple[object, ...]:
     """What must survive reading back. A paragraph may move between `text` and `closing`."""
     ids = tuple(challenge.id for challenge in turn.challenges)
     return replace(turn, text="", closing="", challenges=()), ids, body(turn).split()
+
+
+# The Task section: the task in full, its context files, and the precedent that it was given.
+
+_CONTEXT = re.compile(r"<details>\s*<summary>Context: (.*)</summary>")
+_PRECEDENT = "### Precedent"
+
+
+def write_task(task: str, context: Mapping[str, str], precedent: Sequence[str]) -> str:
+    """Write the Task section's body. `context` maps each file's name to its text."""
+    parts = [escape.prose(task)]
+    for name, text in context.items():
+        label = f"Context: {html.escape(one_line(name))}"
+        parts.append(details(label, escape.fence(tidy(text), "text", 4)))
+    if precedent:
+        parts += [_PRECEDENT, "\n".join(f"- {escape.item(line)}" for line in precedent)]
+    return "\n\n".join(parts)
+
+
+@lru_cache(maxsize=2)  # asked for each citation that fails
+def context_names(task: str) -> list[str]:
+    """The names of the context files in a Task section."""
+    if "<details>" not in task:
+        return []
+    labels = (_CONTEXT.match(b.text) for b in Page(task).blocks if b.kind == "html_block")
+    return [html.unescape(label[1]) for label in labels if label]
+
+
+def context_of(task: str) -> str:
+    """The context files of a Task section, as they are written there."""
+    return task.removeprefix(question(task)).partition(f"\n{_PRECEDENT}\n")[0]
+
+
+def question(task: str) -> str:
+    """The task alone, without its context and precedent."""
+    if _PRECEDENT not in task and "<details>" not in task:
+        return task
+    page = Page(task)
+    for block in page.blocks:
+        line = page.lines[block.start]
+        if line == _PRECEDENT or (block.kind == "html_block" and _CONTEXT.match(line)):
+            return page.between(0, block.start)
+    return task

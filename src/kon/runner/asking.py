@@ -8,15 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from kon.errors import ContextOverflow, ModelError
-from kon.forms.accept import Reading, accept
+from kon.forms.accept import Reading, accept, as_markdown, extract_json, finished
 from kon.forms.base import fault
-from kon.forms.structured import as_markdown, extract_json, finished
-from kon.protocols.steps import Ask
+from kon.protocols.base import Ask
 from kon.providers.base import Message, Reply, Request, Traits
 from kon.providers.faults import ToolsRefused, timeout_fault
 from kon.record.finding import Finding
-from kon.record.model import Record, Seat
-from kon.record.turn import Turn
+from kon.record.model import Record, Seat, Turn
 from kon.runner.cost import Meter, OverBudget, Price, price_of
 from kon.runner.options import RunOptions
 from kon.runner.pool import BackendPool
@@ -24,7 +22,7 @@ from kon.runner.prompts import CHARS_PER_TOKEN, Prompt, Prompts
 from kon.runner.tools import tools_for
 from kon.storage.debate import DebateStore, now, provenance
 from kon.storage.seat_files import SeatFiles
-from kon.storage.spool_entries import Attempt, SavedReply
+from kon.storage.spool import Attempt, SavedReply
 from kon.text.strings import MAX_FILE, one_line, plural, size_in_words
 
 REASKS = 2

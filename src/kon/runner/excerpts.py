@@ -1,16 +1,342 @@
-"""Writing the code that a prompt shows: the best passages that fit, as numbered lines."""
+"""The code that a prompt shows: files cut into passages, ranked, and written as numbered lines."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
-from kon.runner.relevance import CodeFile, Scored
+from kon.record.citations import find_citations
 from kon.storage.seat_files import SeatFiles
 from kon.text import escape
-from kon.text.languages import SPACE
+from kon.text.code import SPACE, Definition, find_definitions, without_comments
 from kon.text.strings import plural
+from kon.text.words import keywords
+
+# Cutting a file into passages that can be read alone: whole functions, classes and sections.
+
+_LONGEST_DEFINITION = 120  # lines; a longer one is cut into its inner definitions, or into pieces
+_LONGEST_CLASS = 30  # lines; the methods of a longer one are passages of their own
+_LONGEST_PIECE = 30  # lines
+_LEADING = re.compile(r"\s*(@|#|//|/\*|\*|--|\[\w.*\]$)")  # a decorator, or a comment
+
+
+class Passage(NamedTuple):
+    """Some lines of a file, by their indexes."""
+
+    lines: range
+    name: str = ""  # of the definition that they are, or are in
+    headers: tuple[int, ...] = ()  # the first line of each definition around them
+
+
+def split(lines: Sequence[str], definitions: Sequence[Definition]) -> list[Passage]:
+    """Cut a file into passages. Every line that is not blank is in exactly one."""
+    return list(_split(lines, Passage(range(len(lines))), definitions))
+
+
+def _split(
+    lines: Sequence[str], outer: Passage, definitions: Sequence[Definition]
+) -> Iterator[Passage]:
+    """Yield the definitions directly inside a passage, and the lines between them."""
+    position = outer.lines.start
+    for each in definitions:
+        is_one_line = each.first == each.last
+        if each.depth != len(outer.headers) or is_one_line:
+            continue
+        start = each.first - 1
+        while start > position and _LEADING.match(lines[start - 1]):
+            start -= 1
+        yield from _pieces(lines, outer._replace(lines=range(position, start)))
+        position = each.last
+        whole = Passage(range(start, each.last), each.name, outer.headers)
+        inner = [other for other in definitions if each.first < other.first <= each.last]
+        if len(whole.lines) <= _longest(lines[each.first - 1], inner):
+            yield whole
+        else:
+            yield from _split(
+                lines, whole._replace(headers=(*outer.headers, each.first - 1)), inner
+            )
+    yield from _pieces(lines, outer._replace(lines=range(position, outer.lines.stop)))
+
+
+def _longest(first_line: str, inner: Sequence[Definition]) -> int:
+    """The most lines that a definition may have and still be one passage."""
+    is_function = re.search(r"\b(def|fn|func|fun|function)\b", first_line)
+    if inner and not is_function:
+        return _LONGEST_CLASS
+    return _LONGEST_DEFINITION
+
+
+def _pieces(lines: Sequence[str], passage: Passage) -> Iterator[Passage]:
+    """Cut lines that are no whole definition, at a blank line where there is one."""
+    start, stop = passage.lines.start, passage.lines.stop
+    while start < stop:
+        if not lines[start].strip():
+            start += 1
+            continue
+        end = min(start + _LONGEST_PIECE, stop)
+        if end < stop:
+            blanks = [index for index in range(start + 10, end) if not lines[index].strip()]
+            end = max(blanks, default=end)
+        yield passage._replace(lines=range(start, end))
+        start = end
+
+
+# Finding the passages of a repository that a task, or a turn, is most likely to be about.
+
+_MAX_WORDS = 24  # of a task, to search for
+_MAX_CANDIDATES = 60  # files that are read and scored
+_MAX_CHARACTERS = 1_500_000  # of those files together
+_SMALL_PROJECT = 40  # files; all of them are candidates
+_SHORT_FILE = 120  # lines; of a longer one that does not match, only the head fills spare room
+_FILE_HEAD = 30  # lines
+_ELSEWHERE = 0.1  # the worth of a match outside the folder that a debate was started in
+_MAX_NAMED = 12  # files that are read because a turn names them
+_PATH = re.compile(r"[\w@+-]+(?:[./][\w@+-]+)+")
+_GUIDES = re.compile(r"(agents|claude|contributing|architecture|readme)(\.\w+)?", re.IGNORECASE)
+_NOISE = re.compile(
+    r"(^|/)(node_modules|vendor|dist|skills/kon)/|[.-]lock(\.|$)|\.(min\.\w+|map|svg|sum)$"
+)
+# How much a match is worth outside the source. The first pattern that fits a path counts.
+_WORTH = (
+    (re.compile(r"(?i)(^|/)(change(s|log)|history|news|release.?notes)(\.(md|rst|txt)|/|$)"), 0.05),
+    (re.compile(r"(^|/)(docs?|site|examples?|fixtures|benchmarks?)/|\.(mdx?|rst|txt|\d)$"), 0.25),
+    (re.compile(r"(^|/)(_*tests?_*|spec)/|(^|/)test_|[._](test|spec)\.|Tests?\.\w+$"), 0.35),
+)
+_IMPORT = re.compile(r"(?m)^\s*(import|from \S+ import|use|using|#include) .*")
+# `Shop.fetch_price`, `fetchPrice` or `price(sku)`, but not a plain word or a file's name.
+_SYMBOL = re.compile(r"(?:\w+\.)*((?=\w*(?:[_(]|[a-z][A-Z])|[A-Z][a-z])\w{4,})(?:\(.*)?")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+@dataclass(frozen=True)
+class CodeFile:
+    """A file that may be shown."""
+
+    path: str
+    lines: Sequence[str]
+
+    @cached_property
+    def code(self) -> list[str]:
+        """Its lines without their comments."""
+        return without_comments(self.path, self.lines)
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        return split(self.lines, find_definitions(self.path, self.code))
+
+    def text(self, passage: Passage) -> str:
+        return "\n".join(self.lines[passage.lines.start : passage.lines.stop])
+
+
+class Scored(NamedTuple):
+    """A passage of a file, and how relevant it is."""
+
+    file: CodeFile
+    passage: Passage
+    score: float
+    words: Collection[str] = ()  # those of the task that it holds
+    cited: Collection[int] = ()  # the indexes of its lines that a turn cites
+
+
+def rank(
+    visible: SeatFiles, task: str, naming: str = "", most_words: int = _MAX_WORDS, folder: str = ""
+) -> list[Scored]:
+    """Return the passages that a task is likely to be about, the likeliest first.
+
+    One `git grep` narrows the repository to a few files, and only those are read. The files
+    that `naming` names count as if the task named them, and those in `folder` are preferred.
+    """
+    words = keywords(task)[:most_words]
+    with ThreadPoolExecutor(1) as pool:
+        listing = pool.submit(lambda: visible.tracked)
+        counts = visible.counts(words)
+        tracked = listing.result()
+    named = _paths_named(f"{task} {naming}", tracked)
+    likely = _roughly_ranked(tracked, counts, words, named, folder)
+    wanted = (path for path in likely if path in named or not _NOISE.search(path))
+    chosen = list(islice(filter(visible.allows, wanted), _MAX_CANDIDATES))
+    files = list(_read(visible, [*chosen, *_background(tracked)]))
+    return _scored(files, words, named, folder)
+
+
+def _read(visible: SeatFiles, paths: Sequence[str]) -> Iterator[CodeFile]:
+    """Read files until there is enough to choose from. A copy of a long file is left out."""
+    seen = set()
+    size = 0
+    for path in paths:
+        blob = visible.tracked.get(path)
+        if size < _MAX_CHARACTERS and blob not in seen and (lines := visible.lines(path)):
+            if len(lines) > _FILE_HEAD:
+                seen.add(blob)
+            size += sum(map(len, lines))
+            yield CodeFile(path, lines)
+
+
+def _paths_named(text: str, tracked: Collection[str]) -> set[str]:
+    """Return the files that a text names, by their whole path, their file name or in a diff."""
+    names = set(_PATH.findall(text))
+    if not names:
+        return set()
+    names.update(re.findall(r"(?m)^(?:--- a|\+\+\+ b)/([^\t\n]+)", text))
+    return {path for path in tracked if path in names or path.rpartition("/")[2] in names}
+
+
+def _worth(path: str) -> float:
+    return next((worth for pattern, worth in _WORTH if pattern.search(path)), 1.0)
+
+
+def _nearness(path: str, folder: str) -> float:
+    if folder and not path.startswith(f"{folder}/"):
+        return _ELSEWHERE
+    return 1.0
+
+
+def _roughly_ranked(
+    tracked: Collection[str],
+    counts: dict[str, int],
+    words: Sequence[str],
+    named: set[str],
+    folder: str,
+) -> list[str]:
+    """Order files without reading them: by their count of matches, and the words in their path."""
+    scores = {path: math.log1p(count) for path, count in counts.items()}
+    any_word = re.compile("|".join(map(re.escape, words)) or "$^")
+    for path in tracked:
+        if found := any_word.findall(path.lower()):
+            scores[path] = scores.get(path, 0) + 2 * len(set(found))
+    scores = {path: score * _nearness(path, folder) for path, score in scores.items()}
+    best = sorted(scores, key=lambda path: (-scores[path], path))[: 20 * _MAX_CANDIDATES]
+    best.sort(key=lambda path: -scores[path] * _worth(path))
+    return [*sorted(named), *(path for path in best if path not in named)]
+
+
+def _background(tracked: Collection[str]) -> list[str]:
+    """Return the files that fill any spare room: a project's guides, or all of a small project."""
+    if len(tracked) > _SMALL_PROJECT:
+        tracked = [path for path in tracked if "/" not in path and _GUIDES.fullmatch(path)]
+    return [path for path in tracked if not _NOISE.search(path)]
+
+
+def _counted(text: str, words: Sequence[str]) -> dict[str, int]:
+    """How often each word starts a word of the text. `fetchPrice` and `fetch_price` are two."""
+    lowered = text.lower()
+    present = [word for word in words if word in lowered]
+    if not present:
+        return {}
+    spaced = " " + " ".join(_WORD.findall(text)).lower()
+    counts = {}
+    for word in present:
+        if word.isascii() and word.isalpha():
+            counts[word] = spaced.count(f" {word}")
+        else:
+            counts[word] = lowered.count(word)
+    return {word: count for word, count in counts.items() if count}
+
+
+def _scored(
+    files: Sequence[CodeFile], words: Sequence[str], named: set[str], folder: str
+) -> list[Scored]:
+    """Score each passage by BM25, by its name, and by how well its whole file matches."""
+    counts = {
+        file.path: [_counted(_IMPORT.sub("", file.text(each)), words) for each in file.passages]
+        for file in files
+    }
+    passages = [each for in_file in counts.values() for each in in_file]
+    holding = Counter(word for each in passages for word in each)
+    rarity = {word: math.log(1 + len(passages) / (0.5 + holding[word])) for word in words}
+
+    def rarity_in(name: str) -> float:
+        return sum(rarity[word] for word in _counted(name, words))
+
+    scored = []
+    for file in files:
+        total = sum(map(Counter, counts[file.path]), Counter[str]())
+        shared = 0.5 * _bm25(total, len(file.lines) / 300, rarity) + 1.2 * rarity_in(file.path)
+        scores = []
+        for passage, found in zip(file.passages, counts[file.path], strict=True):
+            own = _bm25(found, len(passage.lines) / 25, rarity) + 0.3 * rarity_in(passage.name)
+            scores.append((shared + own + 0.01) * _worth(file.path) * _nearness(file.path, folder))
+        bonus = 0.0
+        if file.path in named:
+            bonus = 1 + sum(rarity.values()) / 2
+        for index, passage in enumerate(file.passages):
+            is_filler = not (shared or bonus) and len(file.lines) > _SHORT_FILE
+            if is_filler and passage.lines.start >= _FILE_HEAD:
+                break
+            score = bonus + _with_neighbours(file, scores, index)
+            scored.append(Scored(file, passage, score, counts[file.path][index].keys()))
+    return sorted(scored, key=lambda each: -each.score)
+
+
+def _bm25(counts: dict[str, int], length: float, rarity: dict[str, float]) -> float:
+    """`length` is the text's, as a share of a usual one."""
+    damping = 0.7 + 0.5 * length
+    return sum(rarity[word] * count / (count + damping) for word, count in counts.items())
+
+
+def _with_neighbours(file: CodeFile, scores: Sequence[float], index: int) -> float:
+    """A change tends to reach the passages beside its own, and the imports and constants above."""
+    passage = file.passages[index]
+    near = scores[max(index - 1, 0) : index + 2]
+    if not passage.name and passage.lines.start < _FILE_HEAD and _worth(file.path) == 1:
+        near = scores
+    return max(scores[index], 0.72 * max(near))
+
+
+def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> list[Scored]:
+    """Return the passages that a text cites, then the definitions and the files that it names.
+
+    `candidates` is what `rank` gave for the task.
+    """
+    cited: dict[str, list[int]] = {}
+    for citation in find_citations(text):
+        cited.setdefault(citation.path, []).append(citation.first - 1)
+    spans = dict.fromkeys(span for *_, span in escape.code_spans(text))
+    paths = list(islice(filter(visible.allows, [*cited, *spans]), _MAX_NAMED))
+    symbols = [match[1] for span in spans if (match := _SYMBOL.fullmatch(span))]
+    defined = {each.passage.name.rpartition(".")[2] for each in candidates}
+    more = [*paths, *_files_with(visible, [name for name in symbols if name not in defined])]
+    passages = list(candidates)
+    files = {each.file.path: each.file for each in candidates}
+    files |= {file.path: file for file in _read(visible, [p for p in more if p not in files])}
+    ranked = {(each.file.path, each.passage) for each in candidates}
+    for path, file in files.items():
+        passages += [Scored(file, each, 0) for each in file.passages if (path, each) not in ranked]
+    found = []
+    for each in passages:
+        path, passage = each.file.path, each.passage
+        lines = [index for index in cited.get(path, ()) if index in passage.lines]
+        score = 4 * bool(lines)
+        if passage.name.rpartition(".")[2] in symbols and _worth(path) == 1:
+            score += 2
+        if path in paths and _says_much(each):
+            score += 1
+        if score:
+            found.append(Scored(each.file, passage, score, each.words, lines))
+    return sorted(found, key=lambda each: -each.score)
+
+
+def _says_much(each: Scored) -> bool:
+    """Whether a passage is worth showing for no better reason than that its file is named."""
+    if each.passage.name:
+        return True
+    is_filler = not each.words and len(each.file.lines) > _SHORT_FILE
+    return not (is_filler or _IMPORT.search(each.file.text(each.passage)))
+
+
+def _files_with(visible: SeatFiles, symbols: Sequence[str]) -> list[str]:
+    """The few source files that hold these names most often."""
+    counts = visible.counts(symbols[:_MAX_WORDS])
+    likeliest = sorted(counts, key=lambda path: (-counts[path], path))
+    return list(islice((path for path in likeliest if _worth(path) == 1), _MAX_NAMED))
+
+
+# Writing the code that a prompt shows: the best passages that fit, as numbered lines.
 
 MAX_EVIDENCE = 18  # citations that a small model picks from
 _MAX_LINE = 240  # characters

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from kon.protocols.steps import Ask
+from kon.protocols.base import Ask
 
 if TYPE_CHECKING:
     from kon.runner.cost import Meter

@@ -6,29 +6,133 @@ it. Then come the turns that the seat sees, and last the instructions for this t
 
 import json
 import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
+from kon import protocols
 from kon.errors import UsageError
 from kon.forms import FORMS
+from kon.forms.base import Schema
 from kon.forms.challenges import BOUNDS
-from kon.forms.json_schema import Schema
 from kon.protocols import protocol_of
-from kon.protocols.steps import Ask
+from kon.protocols.base import Ask
 from kon.providers.base import Message, Traits
-from kon.record.document import without_end
-from kon.record.model import Record, Seat
-from kon.record.plan import read_plan
-from kon.record.task import context_of, question
-from kon.record.versions import current_plan
-from kon.record.writer import body
-from kon.runner import built_code, excerpts, relevance
-from kon.runner.conversation import as_own_reply, as_shown, asks_of_seat, clip, fitted_turns
+from kon.record.headings import title_of
+from kon.record.model import Inquiry, Record, Seat, Turn
+from kon.record.plan import current_plan, read_plan, without_end
+from kon.record.writer import body, context_of, question
+from kon.runner import excerpts
 from kon.runner.excerpts import Excerpts
+from kon.storage.config import OVERRIDES, read_template
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
-from kon.storage.templates import OVERRIDES, read_template
 from kon.text import escape
+
+# The turns of a record, as the text that a seat is shown.
+
+
+class SeatAsk(NamedTuple):
+    """Something that a seat is or was asked."""
+
+    record: Record  # as it stood at the time
+    ask: Ask
+    answer: Turn | None  # None until the seat has answered
+
+
+def asks_of_seat(record: Record, ask: Ask) -> Iterator[SeatAsk]:
+    """Yield what this seat was asked before, found by replaying the protocol, and then `ask`."""
+    for index, turn in enumerate(record.turns):
+        if turn.name != ask.seat.name:
+            continue
+        before = replace(record, turns=record.turns[:index], inquiry=None)
+        for earlier in protocols.waiting(before):
+            if (earlier.seat.name, earlier.kind) == (turn.name, turn.kind):
+                yield SeatAsk(before, earlier, turn)
+    yield SeatAsk(record, ask, None)
+
+
+def as_shown(turn: Turn) -> str:
+    """Return a turn as another seat reads it, under its heading."""
+    said = body(turn)
+    if turn.kind == "absent":
+        said = "This seat gave no turn."  # the recorded error could name a model
+    if not said:
+        return ""
+    return f"## {title_of(turn)}\n\n{said}"
+
+
+def as_own_reply(turn: Turn) -> str:
+    """Return a turn as its own author is reminded of it, with the plan or the change to it."""
+    parts = [body(turn), turn.plan]
+    if turn.diff:
+        parts.append(escape.fence(turn.diff, "diff"))
+    return "\n\n".join(filter(None, parts)) or "No change."
+
+
+def fitted_turns(record: Record, ask: Ask, room: int, compact: bool) -> list[str]:
+    """Return the turns that a seat sees, cut to equal shares if they exceed `room` characters."""
+    turns = list(ask.sees)
+    if compact and (current_plan(record) or ask.answering):
+        return []  # the instructions hold the plan and the challenges, and more would distract
+    if compact and not record.settings.carry_forward:
+        latest = {turn.name: turn for turn in turns if turn.kind == "argument"}
+        turns = [turn for turn in turns if turn.kind != "argument" or latest[turn.name] is turn]
+    shown = list(filter(None, map(as_shown, turns)))
+    if sum(map(len, shown)) <= room:
+        return shown
+    return [clip(text, room // len(shown)) for text in shown]
+
+
+def clip(text: str, most: int) -> str:
+    """Cut a text to `most` characters, and say so if any were lost."""
+    if len(text) <= most:
+        return text
+    return f"{text[:most]}\n\n… (cut to fit this model's context)"
+
+
+# Choosing the code that the Verifier is shown: what the commitments are about, and the diff.
+
+_MOST_WORDS = 100
+_SHORTEST_DIFF = 300  # characters; of a file that gets less room, only the name is given
+
+
+def rank(
+    visible: SeatFiles, inquiry: Inquiry, changed: Collection[str], decision: str
+) -> list[excerpts.Scored]:
+    """Return the passages that are likely to keep the commitments, the likeliest first.
+
+    Those of the files that a commitment names, a row quoted or the branch changes lead.
+    """
+    asked = [f"{each.text} {each.objection}" for each in inquiry.commitments]
+    named = " ".join([*asked, *inquiry.earlier, *changed])
+    # Only so many words are looked for, so each commitment gives one in turn.
+    in_turn = zip_longest(*map(str.split, [*asked, inquiry.task]), fillvalue="")
+    ranked = excerpts.rank(visible, " ".join(chain(*in_turn)), named, _MOST_WORDS)
+    return [each for each in ranked if each.file.path not in (decision, *inquiry.exports)]
+
+
+def write_diff(diffs: Mapping[str, str], budget: int) -> str:
+    """Write the branch's diff. The short files are whole, and the long ones share what is left."""
+    if not diffs:
+        return ""
+    shown = {}
+    by_size = sorted(diffs, key=lambda path: len(diffs[path]))
+    for done, path in enumerate(by_size):
+        share = max(budget // (len(diffs) - done), _SHORTEST_DIFF)
+        if budget >= _SHORTEST_DIFF:
+            shown[path] = clip(diffs[path], share)
+            budget -= len(shown[path])
+    parts = ["# What this branch changes"]
+    if shown:
+        parts.append(escape.fence("\n".join(shown[path] for path in sorted(shown)), "diff"))
+    if left_out := len(diffs) - len(shown):
+        parts.append(f"Changed files that there is no room to show: {left_out:,}.")
+    return "\n\n".join(parts)
+
+
+# Building the prompt for one turn: the seat's whole conversation, rendered from the record.
 
 BY_HAND = Traits(context=40_000, structured=False)  # a person or an agent, through `kon next`
 CHARS_PER_TOKEN = 3
@@ -62,12 +166,12 @@ class Prompts:
         if inquiry := record.inquiry:
             self.diffs = visible.diffs(inquiry.base)
             decision = record.settings.verifies
-            self.candidates = built_code.rank(visible, inquiry, self.diffs, decision)
+            self.candidates = rank(visible, inquiry, self.diffs, decision)
         else:
             goal = read_plan(record.imported).section("Goal")
             words = " ".join([question(record.task), *record.settings.options, goal])
             naming = f"{context_of(record.task)}\n{record.imported}"
-            ranked = relevance.rank(visible, words, naming, folder=record.settings.folder)
+            ranked = excerpts.rank(visible, words, naming, folder=record.settings.folder)
             sources = {turn.imported_from for turn in record.turns[:1]}  # shown as the plan
             self.candidates = [each for each in ranked if each.file.path not in sources]
         self._code_by_budget: dict[int, tuple[Excerpts, str]] = {}
@@ -188,7 +292,7 @@ class _PromptBuilder:
             excerpts=self.code.text,
             **self.model_values,
         )
-        diff = built_code.write_diff(self.prompts.diffs, self._code_budget())
+        diff = write_diff(self.prompts.diffs, self._code_budget())
         return "\n\n".join(filter(None, [opening, diff]))
 
     def _named_code(self, record: Record, ask: Ask) -> Excerpts:
@@ -203,7 +307,7 @@ class _PromptBuilder:
         if budget < 500 or not (plan or said):
             return Excerpts()
         text = "\n\n".join([plan, *said])
-        passages = relevance.named_in(self.prompts.visible, text, self.prompts.candidates)
+        passages = excerpts.named_in(self.prompts.visible, text, self.prompts.candidates)
         named = excerpts.select(passages, budget, earlier=self.code)
         if not named.text:
             return named

@@ -27,8 +27,8 @@ from jinja2 import (
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from kon.errors import UsageError
+from kon.storage.config import OVERRIDES, read_template
 from kon.storage.repo import Repo
-from kon.storage.templates import OVERRIDES, read_template
 from kon.text.strings import MAX_FILE, printable, shorten, size_in_words
 
 _SECONDS = 2  # of processor time, for one prompt

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from kon.errors import UsageError
-from kon.forms.json_schema import Schema, text
+from kon.forms.base import Schema, text
 from kon.providers.base import Tool
 from kon.storage.seat_files import SeatFiles
 from kon.text.strings import REDACTED

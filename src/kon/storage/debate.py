@@ -7,26 +7,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from kon.errors import NotCommitted, Refused, TurnNotCommitted, UsageError
-from kon.notices import notify
-from kon.protocols.describe import subject
-from kon.protocols.plan_status import plan_file, status_lines, was_ever_true
+from kon.errors import NotCommitted, Refused, TurnNotCommitted, UsageError, notify
+from kon.protocols.base import subject
+from kon.protocols.standing import plan_file, status_lines, was_ever_true
 from kon.providers.table import key_variables
-from kon.record.model import Record
-from kon.record.names import plan_path
-from kon.record.plan import to_file
+from kon.record.format import plan_path
+from kon.record.model import Record, Turn
+from kon.record.plan import current_plan, to_file
 from kon.record.reader import parse
-from kon.record.turn import Turn
-from kon.record.versions import current_plan
 from kon.record.writer import append
 from kon.storage import commit, files, records
-from kon.storage.catalog import id_of
 from kon.storage.config import Config
+from kon.storage.files import id_of
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
-from kon.storage.spool import Spool
-from kon.storage.spool_entries import Marker, PendingCommit
+from kon.storage.spool import Marker, PendingCommit, Spool
 from kon.text.markdown import same_text
 from kon.text.redact import redact_content
 from kon.text.strings import one_line, printable, shorten

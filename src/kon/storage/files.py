@@ -1,4 +1,4 @@
-"""Reading and writing files in a repository that may have come from anyone."""
+"""Listing, reading and writing files in a repository that may have come from anyone."""
 
 import contextlib
 import os
@@ -7,7 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from kon.errors import UsageError, WriteFailed
-from kon.record.names import FOLDER
+from kon.record import format
+from kon.record.format import FOLDER
+from kon.storage import git
+from kon.storage.repo import Repo
 from kon.text.strings import MAX_FILE, decode, size_in_words
 
 
@@ -100,3 +103,39 @@ def write_text(root: str, path: str, text: str) -> None:
         if file.readline(1000).endswith(b"\r\n"):
             text = text.replace("\n", "\r\n")
     write_atomically(target, text.encode())
+
+
+# Which records there are, known by their file names alone.
+
+
+def record_paths(repo: Repo) -> list[str]:
+    """Every file named like a record: in the work tree, or left out by a sparse checkout."""
+    top = f"{repo.root}/{format.FOLDER}"
+    found = set(sparse_paths(repo))
+    if not os.path.islink(top):  # noqa: PTH114
+        for folder, _, entries in os.walk(top):
+            inside = folder[len(repo.root) + 1 :].replace(os.sep, "/")
+            found.update(f"{inside}/{entry}" for entry in entries)
+    return sorted(filter(format.identify, found))
+
+
+def verification_paths(repo: Repo) -> list[str]:
+    """Every file named like a verification, as `record_paths` finds records."""
+    top = f"{repo.root}/{format.FOLDER}"
+    found = set(sparse_paths(repo))
+    if os.path.isdir(top) and not os.path.islink(top):  # noqa: PTH112, PTH114
+        found.update(f"{format.FOLDER}/{entry}" for entry in os.listdir(top))  # noqa: PTH208
+    return sorted(filter(format.is_verification, found))
+
+
+def sparse_paths(repo: Repo, under: str = format.FOLDER) -> list[str]:
+    """The files at or under a path that a sparse checkout leaves out."""
+    if not git.is_sparse(repo):
+        return []
+    return list(git.skipped_files(repo, under))
+
+
+def id_of(path: str) -> str:
+    """The ID in a record's file name. Any other path is returned as it is."""
+    found = format.identify(path)
+    return found[1] if found else path

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from os.path import commonprefix
 
-from kon.record.places import WORK_TREE, Place
+from kon.record.quotes import WORK_TREE, Place
 from kon.storage import git
 from kon.storage.sources import GitSources
-from kon.text.languages import language_of
+from kon.text.code import language_of
 from kon.text.pins import Pin, SourceFile
 
 

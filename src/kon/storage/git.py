@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from kon.record.names import FOLDER
+from kon.record.format import FOLDER
 from kon.storage.repo import Repo, literal
 
 _OUTSIDE_RECORDS = f":(exclude){FOLDER}"

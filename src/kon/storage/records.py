@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from kon import rules
-from kon.protocols.decision_turns import invalid_decisions
-from kon.protocols.plan_status import untrue_status
+from kon import checks
+from kon.checks.context import RuleContext, Sources, Tally
+from kon.protocols.standing import invalid_decisions, untrue_status
 from kon.record.finding import Finding
+from kon.record.format import plan_path
 from kon.record.model import Record
-from kon.record.names import plan_path
-from kon.record.plan import from_file, split_status
+from kon.record.plan import current_plan, from_file, split_status
 from kon.record.reader import parse, unreadable
-from kon.record.versions import current_plan
-from kon.rules.context import RuleContext, Sources, Tally
 from kon.storage import files
-from kon.storage.catalog import sparse_paths
+from kon.storage.files import sparse_paths
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_FILE, decode
@@ -53,7 +51,7 @@ class RecordFiles:
     ) -> list[Finding]:
         """Every syntax error and broken rule, in the order of their lines."""
         facts = RuleContext(sources, self.plan, self.plan_problem, allow_open, tally or Tally())
-        found = [*self.damage, *rules.check(self.record, facts)]
+        found = [*self.damage, *checks.check(self.record, facts)]
         found += invalid_decisions(self.record, facts, self.typed_plan)
         if self.plan_status is not None and not any(each.severity == "error" for each in found):
             found += untrue_status(self.record, self.plan_status)

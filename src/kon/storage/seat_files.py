@@ -10,9 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kon.errors import UsageError
-from kon.notices import muted
-from kon.record.names import FOLDER
+from kon.errors import UsageError, muted
+from kon.record.format import FOLDER
 from kon.storage import git
 from kon.storage.repo import literal
 from kon.storage.sources import MAX_BLOB, GitSources, split_lines

@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from kon import protocols
-from kon.notices import muted
+from kon.checks.built import quoted_code
+from kon.errors import muted
 from kon.record.commitments import Commitment
-from kon.record.model import Record
-from kon.record.names import FOLDER, is_verification
-from kon.record.turn import Row, Turn
-from kon.rules.built import quoted_code
+from kon.record.format import FOLDER, is_verification
+from kon.record.model import Record, Row, Turn
 from kon.storage import records
 from kon.storage.config import Config
 from kon.storage.debate import DebateStore
@@ -18,7 +17,7 @@ from kon.storage.follow import Follower
 from kon.storage.repo import Repo
 from kon.storage.seat_files import holds_secrets
 from kon.storage.sources import GitSources
-from kon.storage.spool_entries import SavedInquiry
+from kon.storage.spool import SavedInquiry
 from kon.text.pins import Pin
 from kon.text.strings import shorten
 

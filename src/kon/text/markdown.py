@@ -1,4 +1,4 @@
-"""Parsing markdown into top-level blocks, and reducing it to plain or comparable text."""
+"""Parsing markdown within limits, and reducing it to plain or comparable text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,71 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-from kon.text.bounds import bounded
+from kon.errors import Refused
 from kon.text.strings import one_line
+
+# Limits on the markdown parser's work. Unbounded, 5 MB can take it hours or gigabytes.
+
+MAX_LINES = 500_000
+MAX_TOKENS = 500_000
+MAX_DEPTH = 60  # a quote is one level, and a list two
+_READS_PER_LINE = 8
+
+
+class OverLimit(Refused):
+    """A text that is too intricate to read. `cause` names the limit."""
+
+    def __init__(self, cause: str, line: int = 1) -> None:
+        super().__init__(f"This text cannot be read: {cause}.")
+        self.cause, self.line = cause, line
+
+
+class _LimitedTokens(list[Token]):
+    """A list of tokens that refuses to grow past `MAX_TOKENS`."""
+
+    def append(self, token: Token) -> None:
+        if len(self) >= MAX_TOKENS:
+            raise OverLimit(f"it is over the limit of {MAX_TOKENS:,} markdown elements")
+        super().append(token)
+
+
+def bounded(parser: MarkdownIt) -> MarkdownIt:
+    """Make a parser raise `OverLimit` where it would run on, or silently drop the rest."""
+    parser.options["maxNesting"] = MAX_DEPTH + 10
+    parser.core.ruler.before("block", "allowance", _set_budget)
+    everywhere = ["paragraph", "reference", "blockquote", "list"]
+    parser.block.ruler.before("table", "spending", _spend_budget, {"alt": everywhere})
+    return parser
+
+
+def may_have_too_many_tokens(text: str) -> bool:
+    """Whether a text could pass `MAX_TOKENS`. A table pads its rows, so pipes count per line."""
+    return 4 * len(text) + 3 * text.count("\n") * text.count("|") > MAX_TOKENS
+
+
+def _set_budget(state: StateCore) -> None:
+    """Before parsing, work out how many times the text's lines may be read."""
+    lines = state.src.count("\n")
+    if lines > MAX_LINES:
+        raise OverLimit(f"it is over the limit of {MAX_LINES:,} lines")
+    state.env["reads"] = min(50_000 + _READS_PER_LINE * lines, 3 * MAX_LINES)
+    if may_have_too_many_tokens(state.src):  # counting them slows the parser
+        state.tokens = _LimitedTokens()
+
+
+def _spend_budget(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Count one reading of a line. In some runs of quotes, each line is read many times."""
+    state.env["reads"] -= 1
+    if state.env["reads"] < 0 or state.level > MAX_DEPTH:
+        raise OverLimit("its quotes or lists are over the limit of nesting", line + 1)
+    return False
+
+
+# Parsing markdown into top-level blocks, and reducing it to plain or comparable text.
 
 FULL = MarkdownIt("commonmark").enable("table")
 BLOCKS = bounded(MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"]))
@@ -270,3 +331,63 @@ def _inline_wording(inline: str) -> Iterator[str]:
             yield str(token.attrs["href"])
         elif token.type in ("text", "text_special"):
             yield from _PROSE_WORD.findall(token.content)
+
+
+# Comparing two texts, where prettier or `markdownlint --fix` had a free hand with one of them.
+#
+# `markdown.same_text` is stricter. It serves the files that kon writes, which keep formatters off.
+
+# The languages whose code prettier lays out anew.
+_LAID_OUT = re.compile(
+    r"[cm]?[jt]sx?|(java|type)script|flow|json[5cl]?|(s|post|p)?css|less|ya?ml|g(raph)?ql|vue"
+    r"|html|handlebars|hbs|markdown|mdx?",
+    re.IGNORECASE,
+)
+_NUMBER = r"\d{0,20}\.\d{1,20}(?![\w.])"
+_LOOSE_CODE_WORD = re.compile(rf"{_NUMBER}|[^\W_]+|[^\s'\"\\;,()]")
+_LOOSE_PROSE_WORD = re.compile(r"[^\W_]+|[^\s*_\\()\[\]]")
+_SPACING = ("p", "ul", "ol")  # a list's markers and blank lines decide where these start and end
+
+
+def gist(text: str) -> list[str]:
+    """The text's blocks, words and signs, less whatever one of the two tools may change."""
+    words: list[str] = []
+    for token in BLOCKS.parse(text):
+        if token.type == "inline":
+            words += _inline(token.content)
+        elif token.type in ("fence", "code_block"):
+            words += ["<code>", *_code(token.content, token.info), "</code>"]
+        elif token.type == "html_block":
+            words += token.content.split()
+        elif token.tag not in _SPACING:
+            while token.type == "heading_close" and words[-1] in ".,;:!。，；：！":
+                words.pop()
+            words.append(f"<{token.nesting}{token.tag}>")
+    return words
+
+
+def _inline(markdown: str) -> Iterator[str]:
+    if len(markdown) > MAX_INLINE:
+        yield from _LOOSE_PROSE_WORD.findall(markdown)
+        return
+    address = ""
+    for token in spans(markdown):
+        if token.type == "link_open" and token.markup != "autolink":
+            address = str(token.attrs["href"])
+        elif token.type == "link_close":
+            yield from _LOOSE_PROSE_WORD.findall(address)
+            address = ""
+        elif token.type in ("code_inline", "html_inline", "image"):
+            yield f"<{token.type} {token.attrs.get('src')}>{' '.join(token.content.split())}"
+        else:
+            yield from _LOOSE_PROSE_WORD.findall(token.content)
+
+
+def _code(code: str, info: str) -> Iterator[str]:
+    language = re.split(r"[\s{:]", info.strip())[0]
+    if not _LAID_OUT.fullmatch(language):
+        for line in code.strip("\n").split("\n"):
+            yield re.sub(r"^(\s*)\$\s+", r"\1", line.replace("\t", " ")).rstrip()
+        return
+    for word in _LOOSE_CODE_WORD.findall(code):
+        yield str(float(word)).removesuffix(".0") if re.fullmatch(_NUMBER, word) else word.lower()

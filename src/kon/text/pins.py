@@ -12,9 +12,15 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from kon.text.definitions import Definition, find_definitions
-from kon.text.languages import DOCUMENT, language_of, without_comments
-from kon.text.tokens import Tokens, tokenize
+from kon.text.code import (
+    DOCUMENT,
+    Definition,
+    Tokens,
+    find_definitions,
+    language_of,
+    tokenize,
+    without_comments,
+)
 
 _NEIGHBOURS = 8  # words on each side
 _DIGITS = 3  # of each word's hash

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from kon.notices import notify
+from kon.errors import notify
 from kon.text.strings import REDACTED, printable
 
 _TOKENS = re.compile(

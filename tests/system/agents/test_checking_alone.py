@@ -10,7 +10,7 @@ WIDE = "See.\n\n" + "|a" * 20 + "|\n" + "|-" * 20 + "|\n" + "|x|\n" * 30 + "\nSo
 
 @pytest.fixture
 def overfilling(hire, monkeypatch):
-    monkeypatch.setattr("kon.text.bounds.MAX_TOKENS", 5_000)
+    monkeypatch.setattr("kon.text.markdown.MAX_TOKENS", 5_000)
     hire("b", replies=[WIDE, "B is brief."], bare=True)
     hire("a", replies=[WIDE, WIDE, "A is brief."], bare=True)
 

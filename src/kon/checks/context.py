@@ -1,0 +1,147 @@
+"""What a check knows beyond the record, and how one gets stricter without failing old records."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Protocol, TypedDict
+
+from kon.record.finding import Finding, Severity
+from kon.record.model import Record
+from kon.record.quotes import WORK_TREE
+from kon.text.markdown import Page
+from kon.text.strings import plain_spaces
+
+# What the rules need to know beyond the record. Storage supplies it.
+
+
+class Sources(Protocol):
+    """The repository's files at any commit, or in the work tree."""
+
+    def lines(self, commit: str, path: str) -> Sequence[str] | None:
+        """A file's lines. None if there is no such file."""
+
+    def is_folder(self, commit: str, path: str) -> bool: ...
+
+    def has_commit(self, commit: str) -> bool: ...
+
+    def ending_in(self, path: str, commit: str = WORK_TREE) -> Sequence[str]:
+        """Tracked files whose path ends in these whole parts."""
+
+    def in_submodule(self, commit: str, path: str) -> bool:
+        """Whether a path leads into a submodule."""
+
+    def in_missing_submodule(self, commit: str, path: str) -> bool:
+        """Whether a path leads into a submodule whose files are not here."""
+
+    def changed_together(self, path: str, other: str) -> bool:
+        """Whether a commit other than the first changed both files."""
+
+    def history(self, path: str) -> tuple[Sequence[str], bool]:
+        """The commits that touched a file and their parents, and whether that is all of them."""
+
+
+class Unverifiable(TypedDict):
+    """A citation that could be proved neither true nor false."""
+
+    path: str  # of the record or plan
+    line: int
+    citation: str
+    reason: str
+
+
+class CitationReport(TypedDict):
+    """What became of the citations of one record or of several."""
+
+    verified: int
+    false: int
+    unverifiable: list[Unverifiable]
+
+
+def counts_in_words(report: CitationReport) -> str:
+    """Such as `12 verified, 1 unverifiable`. Nothing if there are no citations."""
+    counts = {
+        "verified": report["verified"],
+        "false": report["false"],
+        "unverifiable": len(report["unverifiable"]),
+    }
+    return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+
+
+@dataclass
+class Tally:
+    """A running count of what became of the citations that were checked."""
+
+    verified: int = 0
+    false: int = 0
+    unverifiable: list[Unverifiable] = field(default_factory=list)
+
+    def report(self) -> CitationReport:
+        """The counts as JSON."""
+        return {
+            "verified": self.verified,
+            "false": self.false,
+            "unverifiable": self.unverifiable,
+        }
+
+
+@dataclass(frozen=True)
+class RuleContext:
+    """What a record is checked against: the repository's files, and the plan's file."""
+
+    sources: Sources
+    plan: str | None = None  # the plan's file as it stands
+    plan_problem: str = ""  # why it could not be read
+    allow_open: bool = False  # the last round may still be waiting for its answers
+    tally: Tally = field(default_factory=Tally)  # the citations are counted into it
+
+
+def plan_page(record: Record, context: RuleContext) -> Page | None:
+    """The plan's file, parsed once for all the rules."""
+    if context.plan is None:
+        return None
+    return _page(context.plan, record.typed)
+
+
+@lru_cache(maxsize=1)
+def _page(text: str, typed: bool) -> Page:
+    if typed:
+        text = plain_spaces(text)
+    return Page(text)
+
+
+# How a check becomes stricter without failing the records that a team already has.
+#
+# A rule reports what an earlier kon let through as a `Stricter` finding, which is a warning.
+# `enforce` makes it an error where it is new: in a turn that is being written, in an amendment,
+# and in whatever a branch adds to its base.
+
+
+@dataclass(frozen=True)
+class Stricter(Finding):
+    """A fault that an earlier kon let through.
+
+    Its rule and message identify it from one copy of a record to the next, so the message
+    must hold no line number of the record.
+    """
+
+    severity: Severity = "warning"
+
+
+def enforce(findings: Sequence[Finding], earlier: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    """Make an error of each `Stricter` finding that an earlier copy of the record lacks.
+
+    `earlier` checks that copy, and is called only if there is something to compare.
+    """
+    if not any(isinstance(finding, Stricter) for finding in findings):
+        return list(findings)
+    known = Counter((finding.rule, finding.message) for finding in earlier())
+    result = []
+    for finding in findings:
+        key = (finding.rule, finding.message)
+        if known[key]:
+            known[key] -= 1
+        elif isinstance(finding, Stricter):
+            finding = replace(finding, severity="error")
+        result.append(finding)
+    return result

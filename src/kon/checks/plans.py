@@ -1,0 +1,157 @@
+"""Checks on the plan: it exists, it matches the record, and it reflects the answers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from kon.checks.answers import names_a_change
+from kon.checks.context import RuleContext, Stricter, plan_page
+from kon.record.finding import Finding
+from kon.record.format import plan_path
+from kon.record.headings import mentioned, visible
+from kon.record.model import Record
+from kon.record.plan import (
+    DECISIONS,
+    Plan,
+    Version,
+    is_file_of,
+    plan_of,
+    read_plan,
+    to_file,
+    versions,
+)
+from kon.record.sections import syntax_errors
+from kon.text.markdown import ARTICLES, Page, same_text, wording
+
+_TOOLS_OWN = re.compile(r"[Dd](?i:ecisions?\W+needed|ebates?\W+revision)")
+_WORD = re.compile("[a-z]+")
+
+
+def plan_is_sound(record: Record, context: RuleContext) -> Iterator[Finding]:
+    """The plan's file exists, has its sections, and is the record's last version of it."""
+    due = record.of("plan", "challenges", "responses")
+    if not record.has_plan or not (due or (record.typed and record.of("review-responses"))):
+        return
+    path = plan_path(record.path)
+    recorded = versions(record)
+    yield from _versions_follow(recorded)
+    page = plan_page(record, context)
+    if page is None or context.plan is None or not page.blocks:
+        if page:
+            problem = "is empty. Restore it"
+        elif context.plan_problem:
+            problem = f"cannot be read: {context.plan_problem}. Mend it"
+        elif recorded:
+            problem = f"is missing. Run `kon resume {record.id}` to rebuild it"
+        else:
+            problem = "is missing. Add it"
+        yield Finding("missing-plan", f"The plan {path} {problem}.", path=record.path)
+        return
+    if damaged := [replace(finding, path=path) for finding in syntax_errors(page)]:
+        yield from damaged
+        return
+    plan = plan_of(page, record.typed)
+    for name in plan.missing():
+        yield Finding("missing-plan", f"The plan lacks `## {name}`. Add it.", path=path)
+    if recorded and all(version.intact for version in recorded):
+        expected = to_file(recorded[-1].text)
+        if not (is_file_of(context.plan, recorded[-1].text) or same_text(context.plan, expected)):
+            line = _first_difference(page.lines, expected.split("\n"))
+            message = (
+                f"The plan differs from v{recorded[-1].number}, its last recorded version. "
+                f"Undo the edit, or record it with `kon amend {record.id} -m WHY`."
+            )
+            yield Finding("plan-edited", message, line, path)
+    yield from _deferrals_are_decisions(record, plan, page)
+
+
+def _first_difference(lines: list[str], expected: list[str]) -> int:
+    """The number of the first line that differs, blank ones aside."""
+    wanted = filter(None, expected)
+    differing = (n for n, line in enumerate(lines, 1) if line and line != next(wanted, None))
+    return next(differing, len(lines))
+
+
+def _versions_follow(recorded: list[Version]) -> Iterator[Finding]:
+    """Each diff fits the version before it."""
+    for version in recorded:
+        if not version.intact:
+            message = (
+                f"The diff to plan v{version.number} does not fit the version before it. "
+                "Undo the edit, or record it with `kon amend`."
+            )
+            yield Finding("plan-edited", message, version.turn.line)
+            return
+
+
+def accepted_changes_the_plan(record: Record, context: RuleContext) -> Iterator[Finding]:
+    """A turn that accepts a challenge changes the plan's body."""
+    recorded = versions(record)
+    if not recorded:
+        return
+    revisions = {new.turn.index: (old, new) for old, new in pairwise(recorded)}
+    for turn in record.of("responses", "review-responses"):
+        rows = [r for r in turn.responses or () if r.verdict == "accepted"]
+        rows = [row for row in rows if names_a_change(row.change)]
+        revision = revisions.get(turn.index)
+        if not rows or (revision and _is_reworded(*revision)):
+            continue
+        touched = revision and not same_text(*map(_body, revision))
+        for row in rows:
+            if touched:
+                message = (
+                    f"{row.id} is accepted, and only the plan's punctuation or layout changed. "
+                    f"Make the change that it names, or reject {row.id}."
+                )
+                yield Stricter("accepted-without-change", message, row.line)
+            else:
+                message = (
+                    f"{row.id} is accepted, and the plan's body did not change. "
+                    "Give the changed `##` sections after the table."
+                )
+                yield Finding("accepted-without-change", message, row.line)
+
+
+def _body(version: Version) -> str:
+    return read_plan(version.text).body
+
+
+def _is_reworded(old: Version, new: Version) -> bool:
+    """Whether the words changed, outside the sections that kon maintains."""
+    # Nearly every change brings a new word, which shows in half the time that parsing takes.
+    top = _TOOLS_OWN.split(new.text, maxsplit=1)[0]
+    known = set(old.text.split("\n"))
+    added = [line for line in top.split("\n") if line not in known]
+    if "<" not in top and not any(
+        mark in line for line in added for mark in ("&", "```", "~~~", "]")
+    ):
+        earlier = old.text.lower()
+        for word in _WORD.findall(" ".join(added).lower()):
+            if word not in ARTICLES and word not in earlier:
+                return True
+    return wording(_body(old)) != wording(_body(new))
+
+
+def _deferrals_are_decisions(record: Record, plan: Plan, page: Page) -> Iterator[Finding]:
+    """Each deferred challenge is named under the plan's Decisions needed."""
+    rows = [r for turn in record.turns for r in turn.responses or () if r.verdict == "deferred"]
+    if not rows:
+        return
+    named: set[str] = set()
+    wanted = {row.id for row in rows}
+    headings = {section.line - 1: section.name for section in plan.sections}
+    inside = False
+    for block in page.blocks:
+        if block.start in headings:
+            inside = headings[block.start] == DECISIONS
+        elif inside:
+            for token in block.inlines():
+                named |= wanted.intersection(mentioned(visible(token.content)))
+    for row in rows:
+        if row.id not in named:
+            message = (
+                f"{row.id} is deferred, and no entry under the plan's `## {DECISIONS}` names it. "
+                f"Add one, such as `1. D1 ({row.id}): The question?`, with its options under it."
+            )
+            yield Finding("deferred-without-decision", message, row.line)

@@ -1,0 +1,1 @@
+"""What kon reports about a record, worked out once. Pure."""

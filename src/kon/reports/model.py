@@ -1,0 +1,195 @@
+"""The shapes of what kon reports. Queries import this module, so it imports no parser."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict
+
+from kon.record.build import Standing, build_of
+from kon.record.commitments import Commitment
+from kon.text.strings import shorten
+
+# The shape of what a record or an ADR decided.
+#
+# It stands apart from `result.py`, which fills it in, so that a query need not import the parser.
+
+
+class Decided(TypedDict):
+    """When, by whom and how a decision was taken. None where the record does not say."""
+
+    date: str | None
+    by: str | None  # also None after `--yolo`, since nobody reviewed it
+    how: str | None
+    approvers: NotRequired[list[str]]  # if there are several; `by` is the last of them
+    why: NotRequired[str]  # the approvers' reasons, if they gave any
+
+
+class ChoiceMade(TypedDict):
+    """A question that was left to a person, and the answer."""
+
+    id: str
+    question: str
+    choice: str
+    # Only on the question of who is right about a challenge. If true, `objections` or `upheld`
+    # says the same; if false, the person answered in their own words.
+    takes_side: NotRequired[bool]
+
+
+class Objection(TypedDict):
+    """A challenge that was rejected, and why."""
+
+    id: str
+    title: str
+    reason: str
+    severity: NotRequired[str]  # blocking or minor
+
+
+class LateChallenge(TypedDict):
+    """A challenge that a person raised after the approval."""
+
+    id: str
+    title: str
+    by: str
+
+
+class Dispute(TypedDict):
+    """An approval that has been challenged since, and neither renewed nor withdrawn."""
+
+    approved: "ResultReport"  # as it stood at the approval; an answer may have changed the plan
+    challenges: list[LateChallenge]
+
+
+class ResultReport(TypedDict):
+    """What was decided, when and by whom, what lost, and at what risk, in lines of plain text.
+
+    Code keeps its backticks.
+    """
+
+    decision: str
+    decided: Decided | None  # None unless an acceptance or a rejection stands
+    rejected_because: str
+    choices: list[ChoiceMade]
+    reasons: list[str]
+    lost: list[str]  # the alternatives that were not taken
+    objections: list[Objection]  # those that were overruled, the blocking ones first
+    upheld: list[Objection]  # rejected by the answer, and then upheld by a person
+    ending: str  # how a panel ended, or that two judges disagreed
+    dissent: list[str]
+    absent: list[str]
+    risks: list[str]
+    directions: list[str]  # what people told the seats with `kon steer`
+    disputed: Dispute | None
+
+
+# How much of a decision is built, as `status`, `show`, `why` and `summary` report it.
+#
+# `kon why` imports this module, so it imports no parser.
+
+# The states that need a person most come first.
+OWED = ("undone", "differs", "missing")
+STATES = (*OWED, "unverified", "waived", "built", "fact")
+
+
+class PinReport(TypedDict):
+    """A line that a verification quoted, and where it is in the work tree."""
+
+    path: str
+    line: int
+    quote: str
+    now: str | None  # `PATH:LINE`; None if it is undone
+
+
+class CommitmentReport(TypedDict):
+    """One commitment and its state. The texts are plain, with code in backticks."""
+
+    id: str
+    text: str
+    state: str
+    evidence: str  # as its row gives it
+    objection: str | None  # the title of the challenge or finding that it answers
+    note: str  # for a waiver, the reason
+    by: str | None  # the model or person that verified, pinned or waived it
+    date: str | None
+    pins: list[PinReport]
+
+
+class BuildReport(TypedDict):
+    """A decision's commitments, and one word for them all."""
+
+    build: str | None  # unverified, gaps, undone or built; None if there are no commitments
+    commitments: list[CommitmentReport]
+
+
+def build_report(standings: Sequence[Standing]) -> BuildReport:
+    """Report the commitments in their own order."""
+    return {
+        "build": build_of(each.state for each in standings),
+        "commitments": [commitment_report(each) for each in standings],
+    }
+
+
+def commitment_report(standing: Standing) -> CommitmentReport:
+    """Report one commitment, with where each of its pins is now."""
+    commitment, answer = standing.commitment, standing.answer
+    return {
+        "id": commitment.id,
+        "text": commitment.text,
+        "state": standing.state,
+        "evidence": answer.evidence,
+        "objection": commitment.objection or None,
+        "note": answer.note,
+        "by": answer.by or None,
+        "date": answer.at[:10] or None,
+        "pins": [
+            {
+                "path": pin.path,
+                "line": pin.line,
+                "quote": quote,
+                "now": now and f"{now[0]}:{now[1]}",
+            }
+            for pin, quote, now in standing.pins
+        ],
+    }
+
+
+def has_no_quote(commitment: CommitmentReport) -> bool:
+    """Whether it is built on a reason alone, so that nothing follows it in the code."""
+    return commitment["state"] == "built" and not commitment["pins"]
+
+
+def tally(commitments: Sequence[CommitmentReport]) -> str:
+    """Such as "1 missing, 3 built, 1 built with no quote"."""
+    counts: Counter[str] = Counter()
+    for each in worst_first(commitments):
+        counts["built with no quote" if has_no_quote(each) else each["state"]] += 1
+    return ", ".join(f"{count} {state}" for state, count in counts.items())
+
+
+def worst_first(commitments: Sequence[CommitmentReport]) -> list[CommitmentReport]:
+    """Sort commitments so that those which need a person most come first."""
+    return sorted(commitments, key=lambda each: (STATES.index(each["state"]), has_no_quote(each)))
+
+
+def build_lines(commitments: Sequence[CommitmentReport]) -> list[str]:
+    """The tally, and a line for each gap and waiver. Nothing if none has been verified."""
+    if all(each["state"] == "unverified" for each in commitments):
+        return []
+    shown = [each for each in worst_first(commitments) if each["state"] in (*OWED, "waived")]
+    return [tally(commitments), *(f"{named(each)}, {verdict(each)}" for each in shown)]
+
+
+def named(commitment: CommitmentReport) -> str:
+    """Its ID, and what it is known by."""
+    return Commitment(commitment["id"], commitment["text"], commitment["objection"] or "").named
+
+
+def verdict(commitment: CommitmentReport) -> str:
+    """Such as "differs: The plan says 60 seconds."."""
+    state = commitment["state"]
+    if state == "undone":
+        lost = next(pin for pin in commitment["pins"] if not pin["now"])
+        return f"is undone: {lost['path']} no longer has `{shorten(lost['quote'], 80)}`"
+    if state == "waived":
+        return f"is waived by {commitment['by']}: {commitment['note']}"
+    if state == "differs":
+        return f"differs: {commitment['note']}"
+    return ": ".join(filter(None, [f"is {state}", commitment["note"]]))

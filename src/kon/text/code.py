@@ -1,0 +1,320 @@
+"""Reading source code in any common language: its comments, tokens and definitions."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# Tell code from comments and strings in a source file, by the file's name.
+
+_DOUBLE = r'"(?:[^"\\\n]|\\.)*"'
+_SINGLE = r"'(?:[^'\\\n]|\\.)*'"
+_CHARACTER = r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'"
+_TRIPLE = r'"""(?:[^\\]|\\[\s\S])*?"""' + r"|'''(?:[^\\]|\\[\s\S])*?'''"
+_BACKTICKS = r"`(?:[^`\\]|\\[\s\S])*`"
+_JS_REGEX = r"(?:(?<=[(=,:])|(?<=[(=,:] ))/(?![/*])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*\])+/"
+_QUOTED = f"{_DOUBLE}|{_SINGLE}"
+_BLOCK = r"/\*[\s\S]*?\*/"
+_SLASHES = rf"(?<![:\\])//.*|{_BLOCK}"
+_HASH = r"(?<!\S)#.*"
+_MARKUP = r"<!--[\s\S]*?-->"
+_NOTHING = "(?!)"
+
+
+class Language(NamedTuple):
+    """Patterns for a family of languages, and the endings of their files."""
+
+    name: str
+    endings: str
+    comment: str
+    string: str = _QUOTED
+    long_string: str = _NOTHING  # may run over several lines, and its spaces don't count
+    has_docstrings: bool = False
+
+
+DOCUMENT = Language("document", "md markdown mdx rst txt adoc org tex", _MARKUP, _NOTHING)
+PYTHON = Language(
+    "python", "py pyx bzl", "#.*", long_string=f"r?(?:{_TRIPLE})", has_docstrings=True
+)
+SCRIPT = Language("script", "", _HASH)  # shell, Ruby, YAML, TOML, Makefile, and all the rest
+_LANGUAGES = (
+    DOCUMENT,
+    PYTHON,
+    PYTHON._replace(name="python stub", endings="pyi"),
+    Language(
+        "javascript",
+        "js jsx mjs cjs ts tsx mts cts json jsonc json5",
+        _SLASHES,
+        long_string=f"{_BACKTICKS}|{_JS_REGEX}",
+    ),
+    Language(
+        "c",
+        "c h cc cpp cxx hh hpp m mm cs java kt kts scala swift rs zig proto sol",
+        _SLASHES,
+        f"{_DOUBLE}|{_CHARACTER}",
+        _TRIPLE,
+    ),
+    Language("go", "go", _SLASHES, long_string="`[^`]*`"),
+    Language("braces", "css scss less dart groovy gradle", _SLASHES, long_string=_TRIPLE),
+    Language("php", "php tf hcl nix", rf"{_SLASHES}|(?<!\S)#(?!\[).*"),
+    Language("sql", "sql lua hs elm", rf"--\[\[[\s\S]*?\]\]|--.*|{_BLOCK}"),
+    Language("lisp", "clj cljs edn el lisp scm", ";.*", _DOUBLE),
+    Language("ini", "ini cfg", r"(?<!\S)[#;].*"),
+    Language("erlang", "erl hrl", "%.*"),
+    Language("markup", "html htm xml svg vue svelte", rf"{_MARKUP}|(?<!\S)//.*", _NOTHING),
+)
+_BY_ENDING = {ending: each for each in _LANGUAGES for ending in each.endings.split()}
+_WITH_IMPORTS = ("python", "javascript", "go", "c")
+_IMPORT = re.compile(r"(?:import|from \S+ import|#include) [^;]*;?")
+_DOCUMENT_NAMES = ("readme", "license", "changelog", "notice", "authors")
+
+# Stands for a space inside a string, which a formatter may not change.
+SPACE = "␣"
+
+
+def language_of(path: str) -> Language:
+    """The family of languages that a file is written in."""
+    ending = path.rpartition("/")[2].rpartition(".")[2].lower()
+    if ending in _DOCUMENT_NAMES:
+        return DOCUMENT
+    return _BY_ENDING.get(ending, SCRIPT)
+
+
+def is_import(path: str, line: str) -> bool:
+    """Whether a line without its comment is surely an import, and nothing else."""
+    return language_of(path).name in _WITH_IMPORTS and bool(_IMPORT.fullmatch(line.strip()))
+
+
+def without_comments(path: str, lines: Sequence[str]) -> list[str]:
+    """The same number of lines, less comments and docstrings, with `SPACE` inside strings."""
+    language = language_of(path)
+    text = "\n".join(lines)
+    pattern = f"(?P<long>{language.long_string})|(?P<string>{language.string})|{language.comment}"
+
+    def replace(match: re.Match[str]) -> str:
+        if match["string"]:
+            return match[0].replace(" ", SPACE)
+        if match["long"] and not (language.has_docstrings and _is_statement(match)):
+            return match[0]
+        return " " + "\n" * match[0].count("\n")
+
+    return re.sub(pattern, replace, text).split("\n")[: len(lines)]
+
+
+def _is_statement(string: re.Match[str]) -> bool:
+    """Whether a string stands alone, as a docstring does, or code that is quoted out."""
+    text = string.string
+    line_start = text.rfind("\n", 0, string.start()) + 1
+    if text[line_start : string.start()].strip():
+        return False
+    line_before = text[max(line_start - 200, 0) : line_start].rstrip().rpartition("\n")[2]
+    return not line_before.partition("#")[0].rstrip().endswith(("(", "[", "{", ",", "\\", "+"))
+
+
+# Split code into words and signs, so that it reads the same before and after a formatter.
+#
+# Pins store these tokens, so a change here must still find the pins that are on record.
+
+_TOKEN = re.compile(r'"[^"\s]*"|\w+|[^\s;]')
+_CLOSERS = frozenset(")]}")
+_SIGNS = frozenset("([{,|") | _CLOSERS
+
+# Parentheses between one of the first and one of the second enclose a whole expression.
+_BEFORE_WHOLE = frozenset(
+    {"=", "(", "[", "{", ",", ":", "?", "return", "if", "elif", "while", "in", "for"}
+    | {"import", "assert", "with", "yield", "raise", "throw", "del", "else", "lambda"}
+)
+_AFTER_WHOLE = _CLOSERS | {":", ",", "=", "in", "for", "if"}
+_CONTINUING = frozenset(".+-*/%&|^?<>") | {"and", "or"}
+
+
+class Tokens(NamedTuple):
+    """A file's tokens, and the line that each is on."""
+
+    texts: list[str]
+    lines: list[int]
+
+    def at(self, index: int) -> str:
+        """A token, or nothing beyond either end."""
+        if 0 <= index < len(self.texts):
+            return self.texts[index]
+        return ""
+
+    def starts_line(self, index: int) -> bool:
+        """Whether a token is the first on its line. The end of the file counts as one."""
+        return not 0 < index < len(self.lines) or self.lines[index - 1] != self.lines[index]
+
+    def continues(self, index: int) -> bool:
+        """Whether a token is an operator, which goes on with the expression before it."""
+        return self.at(index) in _CONTINUING
+
+
+def tokenize(lines: Sequence[str]) -> Tokens:
+    """Drop spaces, semicolons, trailing commas and idle parentheses; make quote marks alike."""
+    tokens = Tokens([], [])
+    for number, line in enumerate(lines, 1):
+        line = line.replace("'", '"').replace('\\"', '"')
+        found = _TOKEN.findall(line.rstrip().removesuffix("\\"))
+        tokens.texts.extend(found)
+        tokens.lines.extend([number] * len(found))
+    idle = _idle_tokens(tokens)
+    if not idle:
+        return tokens
+    kept = [index for index in range(len(tokens.texts)) if index not in idle]
+    return Tokens([tokens.texts[i] for i in kept], [tokens.lines[i] for i in kept])
+
+
+def _idle_tokens(tokens: Tokens) -> set[int]:
+    """The commas and parentheses that a formatter adds or removes as it wraps a line."""
+    idle = set()
+    opened: list[tuple[int, list[int]]] = []  # each open bracket, and the commas directly in it
+    for index, text in enumerate(tokens.texts):
+        if text not in _SIGNS:
+            continue
+        if text in "([{":
+            opened.append((index, []))
+        elif text == "," and tokens.at(index + 1) == ">":
+            idle.add(index)
+        elif text == "," and opened:
+            opened[-1][1].append(index)
+        elif text == "|" and tokens.starts_line(index) and tokens.at(index - 1) in "=:(<":
+            idle.add(index)
+        elif text in _CLOSERS and opened:
+            start, commas = opened.pop()
+            if commas[-1:] == [index - 1] and not _is_tuple_of_one(tokens, start, commas):
+                idle.add(index - 1)
+            if text == ")" and _encloses_whole(tokens, start, index, bool(commas)):
+                idle.update((start, index))
+    return idle
+
+
+def _is_tuple_of_one(tokens: Tokens, start: int, commas: list[int]) -> bool:
+    before = tokens.at(start - 1)
+    is_group = tokens.at(start) == "(" and before in _BEFORE_WHOLE and before != "import"
+    return is_group and len(commas) == 1 and tokens.at(commas[0] + 2) != "="
+
+
+def _encloses_whole(tokens: Tokens, start: int, end: int, has_commas: bool) -> bool:
+    """Whether a pair of parentheses could go without changing what the code means."""
+    before, after = tokens.at(start - 1), tokens.at(end + 1)
+    if end == start + 1:
+        return False
+    if after == "=" and tokens.at(end + 2) == ">":  # the parameter of an arrow function
+        return end == start + 2
+    if has_commas and before in ("(", "[", "{", ",", ":"):
+        return False
+    if before in ("if", "while", "for") and _opens_body(after):
+        return True  # whether the body is on the same line or the next
+    follows_arrow = before == ">" and tokens.at(start - 2) in ("=", "-")
+    is_wrapping = tokens.starts_line(start + 1) and tokens.at(start + 1) == "<"  # around JSX
+    if before not in _BEFORE_WHOLE and not follows_arrow and not is_wrapping:
+        return False
+    ends_statement = tokens.starts_line(end + 1) and not tokens.continues(end + 1)
+    return after in _AFTER_WHOLE or ends_statement
+
+
+def _opens_body(token: str) -> bool:
+    """Whether a token after a condition's parentheses starts what the condition guards."""
+    return token == "{" or (token.isidentifier() and token not in ("and", "or", "is", "not"))
+
+
+# Find the functions, classes and sections of a file, in any common language.
+#
+# A definition is told by its first line, and lasts as long as the lines below are indented further.
+
+_KEYWORDS = (
+    "def|defp|defmodule|class|function|func|fn|fun|sub|struct|enum|union|interface|trait|impl"
+    "|module|mod|namespace|object|record|type|message|service"
+)
+_STATEMENTS = (
+    "if|elif|else|for|foreach|while|do|switch|match|case|catch|except|with|return|await|yield"
+    "|throw|raise|assert|new|not|and|or|in|using|lock|synchronized|defer|go|from|import|try"
+)
+_OPENINGS = (
+    # def price(, pub fn price(, func (s *Shop) Price(, impl<T> Display for Price
+    rf"(?:[a-z]+(?:\(\w+\))? ){{0,4}}(?:{_KEYWORDS})(?:<[^>]*>|\*)? +(?:\([^()]*\) *)?"
+    r"(?:[\w:<>]+ for |self\.)?([\w$]+)",
+    # const price = (sku) => {, price: async function
+    r"(?:[a-z]+ ){0,3}([\w$.]+) *[=:] *(?:async +)?(?:function\b|(?:\([^()]*\)|\w+)[^=()]*=>)",
+    # public int price(String sku) {, and a method with no type: price(sku) {
+    r"(?:[\w$<>\[\],.?*&:]+ +){1,8}[*&]*([\w$:~]+) *\([^;]*$",
+    r"([\w$:~]+) *\([^;()]*\)(?::[^;=]+)? *\{$",
+    # test("keeps prices", () => {
+    r"(?:describe|context|it|test)[( ]+['\"]([^'\"]+)",
+)
+_OPENING = re.compile(rf"(?!(?:{_STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})")
+_CONSTANT = re.compile(r"(?:[a-z]+ ){0,3}([\w$.-]+) *(?::[^=]*)?=(?!=)")
+_KEY = re.compile(r"['\"]?([\w$./@-]+)['\"]? *:")
+_HEADING = re.compile(r"#{1,6} +(.+)")
+_TABLE = re.compile(r"\[+([^\]]+)\]+$")
+_CLOSING = re.compile(r"[)\]}>{]|(?:end|where)\b")
+_WIDEST = 300
+
+
+class Definition(NamedTuple):
+    """A named range of lines, counted from 1."""
+
+    name: str  # with the names of those around it: `Shop.price`
+    first: int
+    last: int
+    depth: int = 0  # how many definitions it lies in
+
+
+def find_definitions(path: str, lines: Sequence[str]) -> list[Definition]:
+    """Every definition in the order of its first line. Pass the lines of `without_comments`."""
+    if language_of(path) is DOCUMENT:
+        return _sections(_HEADING, lines)
+    if path.endswith((".toml", ".ini", ".cfg")):
+        return _sections(_TABLE, lines)
+    is_data = path.endswith((".yaml", ".yml", ".json"))
+    found: list[Definition] = []
+    around: list[tuple[int, int]] = []  # each open definition's indent, and its place in `found`
+    last_line = 0
+
+    def close(indent: int) -> None:
+        while around and around[-1][0] >= indent:
+            place = around.pop()[1]
+            found[place] = found[place]._replace(last=last_line)
+
+    for number, line in enumerate(lines, 1):
+        text = line.strip()
+        if not text:
+            continue
+        indent = len(line) - len(line.lstrip())
+        if _CLOSING.match(text):
+            close(indent + 1)
+        elif not text.startswith("#"):
+            close(indent)
+            if name := _name(text[:_WIDEST], is_data, at_top=not indent):
+                if around:
+                    name = f"{found[around[-1][1]].name}.{name}"
+                found.append(Definition(name, number, number, len(around)))
+                around.append((indent, len(found) - 1))
+        last_line = number
+    close(0)
+    return found
+
+
+def _name(text: str, is_data: bool, at_top: bool) -> str:
+    """The name that a line defines, or nothing."""
+    if is_data:
+        match = _KEY.match(text)
+    else:
+        match = _OPENING.match(text)
+        if at_top and not match:
+            match = _CONSTANT.match(text)
+    if not match:
+        return ""
+    return next(filter(None, match.groups()))
+
+
+def _sections(heading: re.Pattern[str], lines: Sequence[str]) -> list[Definition]:
+    """Each heading, with the lines up to the next."""
+    starts = [
+        (number, match[1].strip())
+        for number, line in enumerate(lines, 1)
+        if (match := heading.match(line.rstrip()))
+    ]
+    ends = [number - 1 for number, _ in starts[1:]] + [len(lines)]
+    return [
+        Definition(name, first, last) for (first, name), last in zip(starts, ends, strict=False)
+    ]
