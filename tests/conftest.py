@@ -1,6 +1,8 @@
 """Every test gets its own HOME and git config, and no credentials."""
 
+import gc
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -29,8 +31,18 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(RAYON_NUM_THREADS="1", CANDLE_NUM_THREADS="1")
 
+# A shell starts a background job with Ctrl-C ignored, and each kon would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 _VENDORS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "DEEPSEEK_", "GEMINI_", "GOOGLE_", "OLLAMA_")
 _VENDORS += ("AWS_", "CLOUD_ML_", "CLOUDSDK_")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest test first, and keep the collector from walking all the modules."""
+    items.sort(key=lambda item: not item.get_closest_marker("model"))
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

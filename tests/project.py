@@ -1,10 +1,12 @@
 """A real git repository, and kon run in it."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +15,19 @@ from click.testing import CliRunner
 from kon.cli import cli
 
 SAMPLES = Path(__file__).parent / "samples"
+_SAVED = tempfile.TemporaryDirectory(prefix="kon-tests-")
+_SETTINGS = ("GIT_", "KON_")
 
 
 def turn(name):
     """A sample turn for the shop."""
     return (SAMPLES / "turns" / f"{name}.md").read_text()
+
+
+def _contents(folder):
+    """Each file's name and bytes, but for git's index, which holds time stamps."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != "index")
+    return [(path.relative_to(folder), path.read_bytes()) for path in files]
 
 
 @dataclass
@@ -37,11 +47,33 @@ class Project:
 
     @classmethod
     def shop(cls, root, *init_flags):
-        shutil.copytree(SAMPLES / "shop" / "src", Path(root) / "src")
         project = cls(root)
-        project.git("init", "-q", *init_flags)
-        project.commit("Add the shop")
+
+        def create():
+            project.git("init", "-q", "--template=", *init_flags)
+            for folder in ("hooks", "info"):
+                (project.root / ".git" / folder).mkdir()
+            project.commit("Add the shop")
+
+        shutil.copytree(SAMPLES / "shop" / "src", project.root / "src")
+        project.once(create, *init_flags)
         return project
+
+    def once(self, work, *key):
+        """Do some work, or copy the result of the same work on the same files and settings."""
+        settings = [item for item in os.environ.items() if item[0].startswith(_SETTINGS)]
+        files = [_contents(folder) for folder in (self.root, Path.home())]
+        digest = hashlib.sha1(repr((work.__qualname__, key, settings, files)).encode())
+        saved = Path(_SAVED.name, digest.hexdigest())
+        if (self.root / ".git").is_file() or Path.cwd().is_relative_to(self.root):
+            work()  # its repository is elsewhere, or its folder cannot be replaced
+        elif saved.exists():
+            shutil.rmtree(self.root)
+            shutil.copytree(saved, self.root, symlinks=True)
+            self.git("update-index", "-q", "--refresh", check=False)  # for the new time stamps
+        else:
+            work()
+            shutil.copytree(self.root, saved, symlinks=True)
 
     def git(self, *args, check=True):
         done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, text=True)
@@ -104,8 +136,12 @@ class Project:
 
     def design(self, name="cache", *flags, turns=4):
         """A design debate by hand, up to `proposed` or for so many turns."""
-        self.kon("design", "Cache price lookups", "--model", "manual", "--id", name, *flags)
         revised = turn("plan-revised").split("\n\n", 1)[1]
         replies = [turn("exploration"), turn("plan"), turn("challenges")]
-        for reply in [*replies, f"{turn('responses')}\n{revised}"][:turns]:
-            self.submit(name, reply)
+
+        def debate():
+            self.kon("design", "Cache price lookups", "--model", "manual", "--id", name, *flags)
+            for reply in [*replies, f"{turn('responses')}\n{revised}"][:turns]:
+                self.submit(name, reply)
+
+        self.once(debate, name, flags, turns)

@@ -1,5 +1,6 @@
 """The site, from disk, in headless Chromium."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -47,15 +48,30 @@ HOSTILE = (
 )
 
 
-@pytest.fixture
-def browser():
-    """Ask for it last: no debate can run while Playwright's event loop does."""
-    chromium = shutil.which("chromium")
-    if not chromium and not os.environ.get("CI"):
+@pytest.fixture(scope="session")
+def chromium():
+    """One browser for all tests, and Playwright's event loop, which is set aside between them."""
+    program = shutil.which("chromium")
+    if not program and not os.environ.get("CI"):
         pytest.skip("chromium is not installed")
-    assert chromium, "CI needs chromium"
+    assert program, "CI needs chromium"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser, loop = (
+            playwright.chromium.launch(executable_path=program),
+            asyncio.get_running_loop(),
+        )
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture
+def browser(chromium):
+    """Ask for it last: no debate can run while Playwright's event loop does."""
+    browser, loop = chromium
+    asyncio._set_running_loop(loop)
+    yield browser
+    asyncio._set_running_loop(None)
 
 
 @pytest.fixture
