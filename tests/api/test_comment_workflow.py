@@ -34,7 +34,7 @@ store.write_text(json.dumps(comments))
 
 def test_the_summary_is_kept_in_one_comment(shop, tmp_path):
     assert "needs --github" in shop.kon("init", "--comment", code=2).err
-    shop.kon("init", "--github", "--comment")
+    shop.kon("init", "--github", "--requirement", "https://git.example/kon", "--comment")
     subprocess.run([tool("actionlint"), WORKFLOW], cwd=shop.root, check=True)
     workflow = yaml.safe_load(shop.read(WORKFLOW))
     assert workflow["permissions"] == {"contents": "read", "pull-requests": "write"}

@@ -8,6 +8,7 @@ import pytest
 from fixtures.verifying import build, by_hand, table
 
 SETTINGS = ".claude/settings.json"
+TOOLS = "Read|Edit|Write|NotebookEdit"
 
 
 def told(project, path, session="one", **fields):
@@ -25,7 +26,7 @@ def test_pins_come_first_and_once_for_each_conversation(decided):
     by_hand(build(decided), table())
     lines = told(decided, "src/cache.py").split("\n")
     assert lines[1].startswith("- Line 10 keeps commitment C1 of `cache`")
-    kinds = ["the objection", "S1", "answer to", "not taken", "rejected", "in force"]
+    kinds = ["the objection", "S1", "in force", "answer to", "rejected", "not taken"]
     assert all(kind in line for kind, line in zip(kinds, lines[1:], strict=True))
     assert told(decided, "src/cache.py") == ""
     assert told(decided, "src/prices.py")
@@ -50,6 +51,13 @@ def test_it_stays_within_its_length(shop):
     text = told(shop, "src/money.py")
     assert 1500 < len(text) <= 2000
     assert text.endswith("`kon why` shows for this file.")
+    assert "We use cents" in text.split("\n")[1]
+
+    for n in range(10, 30):
+        rule = f"# Rule {n}\n## Decision\n`src/money.py` {'is exact ' * 9}\n"
+        shop.write(f"docs/adr/00{n}-rule.md", rule)
+    text = told(shop, "src/money.py", "two")
+    assert text.count("- `00") > 8 and "not taken" not in text
 
 
 @pytest.mark.parametrize(
@@ -78,7 +86,8 @@ def test_init_keeps_the_settings_and_adds_the_hook_once(shop):
     assert "up to date" in shop.kon("init", "--hooks", "--force").out
     settings = json.loads(shop.read(SETTINGS))
     kept, added = settings["hooks"]["PreToolUse"]
-    assert (settings["model"], kept, added["matcher"]) == ("é", theirs, "Read|Edit|Write")
+    assert (settings["model"], kept, added["matcher"]) == ("é", theirs, TOOLS)
+    assert settings["hooks"]["SessionStart"] == [added | {"matcher": "compact|clear"}]
     command = ["/bin/sh", "-c", added["hooks"][0]["command"]]
     without_kon = subprocess.run(command, env={"PATH": str(shop.root)}, capture_output=True)
     assert (without_kon.returncode, without_kon.stdout, without_kon.stderr) == (0, b"", b"")
@@ -129,3 +138,40 @@ def test_an_unrelated_clone_is_left_alone(flat_rate):
 def test_an_adr_with_no_clear_status_is_not_said_to_be_in_force(flat_rate):
     flat_rate.edit("docs/adr/0008-ship.md", "## Decision", "Status: Parked\n\n## Decision")
     assert '"Ship", is on record with no clear status' in told(flat_rate, "src/ship.py")
+
+
+@pytest.mark.parametrize("place", [".", "../beside"])
+def test_it_speaks_again_once_the_context_is_lost(flat_rate, place):
+    flat_rate.git("worktree", "add", "-q", "../beside")
+    path = f"{place}/src/ship.py"
+    assert told(flat_rate, path) and told(flat_rate, path, "two")
+    for event, source, is_lost in (
+        ("SessionStart", "resume", False),
+        ("SessionStart", "compact", True),
+        ("SessionStart", "clear", True),
+        ("PreCompact", None, True),
+    ):
+        assert told(flat_rate, "", hook_event_name=event, source=source) == ""
+        assert bool(told(flat_rate, path)) == is_lost
+    assert told(flat_rate, path, "two") == ""
+
+
+def test_a_notebook_and_a_symbolic_link_are_told_of(flat_rate):
+    (flat_rate.root / "lib").symlink_to("src")
+    assert "0008-ship" in told(flat_rate, "", tool_input={"notebook_path": "lib/ship.py"})
+    assert told(flat_rate, "src/ship.py") == ""
+
+
+@pytest.mark.parametrize(
+    ("others", "matchers"),
+    [([], [TOOLS]), ([{"command": "./guard"}], ["Read|Edit|Write", "NotebookEdit"])],
+)
+def test_init_completes_a_hook_that_hears_too_little(shop, others, matchers):
+    own = {"type": "command", "command": "uv run kon hook"}
+    entry = {"matcher": "Read|Edit|Write", "hooks": [own, *others]}
+    shop.write(SETTINGS, json.dumps({"hooks": {"PreToolUse": [entry]}}))
+    shop.kon("init", "--hooks")
+    hooks = json.loads(shop.read(SETTINGS))["hooks"]
+    assert [each["matcher"] for each in hooks["PreToolUse"]] == matchers
+    assert hooks["SessionStart"][0]["hooks"] == [own]
+    assert "up to date" in shop.kon("init", "--hooks").out

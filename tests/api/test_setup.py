@@ -123,12 +123,34 @@ def test_the_workflow_installs_the_commit_that_this_kon_came_from(shop, monkeypa
 @pytest.mark.parametrize(
     "origin", [None, {"url": "file:///home/me/kon", "dir_info": {}}, from_git("file:///home/me/k")]
 )
-def test_with_no_source_it_says_what_to_edit(shop, monkeypatch, origin):
+def test_with_no_source_it_writes_nothing_and_asks_for_one(shop, monkeypatch, origin):
     installed_from(monkeypatch, origin)
-    advice = shop.kon("init", "--github").err
-    placeholder = re.search(r"replace (\S+)", advice)[1]
-    assert placeholder in shop.read(WORKFLOW)
-    assert "/home/me" not in shop.read(WORKFLOW)
+    assert "--requirement" in shop.kon("init", "--github", "--agent", code=2).err
+    assert shop.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    "url", ["git@github.com-work:team/kon.git", "https://me:hun/t#er2@github.com/team/kon.git/"]
+)
+def test_a_checkout_gives_its_remote_and_commit(shop, monkeypatch, url):
+    installed_from(monkeypatch, {"url": (shop.root / "src").as_uri(), "dir_info": {}})
+    shop.git("remote", "add", "origin", url)
+    shop.kon("init", "--github", code=2)  # the folder is no part of that repository
+    shop.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    shop.write("src/pyproject.toml", "")
+    shop.commit()
+    assert "pushed" in shop.kon("init", "--github", code=2).err
+    shop.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    shop.kon("init", "--github")
+    pinned = f"git+https://github.com/team/kon.git@{shop.git('rev-parse', 'HEAD')}"
+    assert f"'kon-debate @ {pinned}#subdirectory=src'" in shop.read(WORKFLOW)
+
+
+def test_each_file_that_git_ignores_is_named(shop):
+    shop.write(".gitignore", ".claude/\n*.yaml\n")
+    notes = shop.kon("init", "--agent", "--hooks", "--json").json["notes"]
+    named = [re.match(r"git ignores (\S+),", note)[1] for note in notes]
+    assert named == [CONFIG, SKILLS[0], ".claude/settings.json"]
 
 
 @pytest.mark.parametrize(

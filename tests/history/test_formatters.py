@@ -77,7 +77,7 @@ def test_all_that_kon_writes_passes_prettier(debated):
     for name in ("cache", "where", "new", "panel", "t0", "t1"):
         debated.kon("approve", name)
         debated.kon("export", "adr", name)
-    debated.kon("init", "--github")
+    debated.kon("init", "--github", "--requirement", "https://git.example/kon")
     debated.commit()
     assert run(debated, "prettier", "--write", ".").returncode == 0
     assert debated.git("diff") == ""

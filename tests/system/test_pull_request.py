@@ -88,7 +88,7 @@ def test_formatters_change_no_finding(debated):
 
 
 def test_the_workflow_is_sound(shop):
-    shop.kon("init", "--github")
+    shop.kon("init", "--github", "--requirement", "https://git.example/kon")
     run(shop, "actionlint")
     text = shop.read(".github/workflows/kon.yml")
     workflow = yaml.safe_load(text)

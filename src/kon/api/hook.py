@@ -1,4 +1,11 @@
-"""`kon hook`: tells a coding agent what was decided about the file that it opens."""
+"""`kon hook`: tells a coding agent what was decided about the file that it opens.
+
+Every line is a fact, and a record's own words are always quoted: an agent may take an order that
+arrives with a tool's result for an attack, and a record is not always to be trusted.
+"""
+
+# pathlib is slow to import.
+# ruff: noqa: PTH100, PTH103, PTH107, PTH110, PTH116, PTH118, PTH120, PTH123
 
 import contextlib
 import json
@@ -6,8 +13,8 @@ import os
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
 
 from kon.errors import KonError
 from kon.index.builds import pinned_in
@@ -22,133 +29,11 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, shorten
 
-# What has been decided about one file, in a few lines for a coding agent.
-#
-# Every line is a fact, and a record's own words are always quoted: an agent may take an order that
-# arrives with a tool's result for an attack, and a record is not always to be trusted.
-
 LONGEST = 2000  # characters
-_MOST_RECORDS = 6
 _LONGEST_QUOTE = 180
 _UNSTATED = (ADR, "unknown")  # an ADR that states no status counts as accepted
 _CUT = "There is more on record, which `kon why` shows for this file."
-
-
-def briefing(index: Index, path: str, old_names: Sequence[str]) -> str:
-    """Pinned commitments, then choices, directions and what was rejected. Empty if none."""
-    with GitSources(index.repo) as sources:
-        pins = list(_pins(index, Follower(sources), path))
-        decided = list(islice(_decided(index, sources, [path, *old_names]), _MOST_RECORDS))
-    facts = list(pins)
-    for kind in (_choices, _directions, _rejected, _decision):
-        facts += chain.from_iterable(kind(entry, result) for entry, result in decided)
-    if not facts:
-        return ""
-    opening = f"Decisions on record in this repository about {_quoted(path)}:"
-    return _fitted(opening, list(dict.fromkeys(facts)))
-
-
-def _pins(index: Index, code: Follower, path: str) -> Iterator[str]:
-    """One fact for each commitment that the file holds. Answers to objections come first."""
-    lines: dict[tuple[int, str, str, str], list[str]] = {}
-    for row, standing, first, _ in pinned_in(index, code, path):
-        each = standing.commitment
-        lines.setdefault((row, each.id, each.objection, each.text), []).append(str(first))
-    for key in sorted(lines, key=lambda key: not key[2]):
-        row, name, objection, text = key
-        where = f"Line {lines[key][0]} keeps"
-        if len(lines[key]) > 1:
-            where = f"Lines {shorten(', '.join(lines[key]), 40)} keep"
-        fact = f"{where} commitment {name} of {_name(index.entries[row])}: {_quoted(text)}"
-        if objection:
-            fact += f", which answered the objection {_quoted(objection)}"
-        yield f"{fact}."
-
-
-def _decided(
-    index: Index, sources: GitSources, names: Sequence[str]
-) -> Iterator[tuple[Entry, ResultReport]]:
-    """The decisions about a file that are in force or were rejected, the closest first."""
-    for row in rows_about(index, sources, names):
-        entry = index.entries[row]
-        if entry.status in ("superseded", "deprecated"):
-            continue
-        result = index.tables.outcome(row)
-        if result["disputed"]:
-            yield entry._replace(status="accepted"), result["disputed"]["approved"]
-        elif entry.status in ("accepted", "rejected") or (entry.kind, entry.status) == _UNSTATED:
-            yield entry, result
-
-
-def _choices(entry: Entry, result: ResultReport) -> Iterator[str]:
-    if entry.status == "rejected":
-        return
-    for each in result["choices"]:
-        question, choice = _quoted(each["question"]), _quoted(each["choice"])
-        yield f"In {_name(entry)}, the answer to {question} was {choice}."
-
-
-def _directions(entry: Entry, result: ResultReport) -> Iterator[str]:
-    if entry.status != "rejected":
-        for direction in result["directions"]:
-            yield f"In {_name(entry)}, a person gave the direction {_quoted(direction)}."
-
-
-def _rejected(entry: Entry, result: ResultReport) -> Iterator[str]:
-    if entry.status == "rejected":
-        fact = f"{_name(entry)}, {_quoted(entry.title)}, was rejected"
-        if result["rejected_because"]:
-            fact += f": {_quoted(result['rejected_because'])}"
-        yield f"{fact}."
-        return
-    for option in result["lost"]:
-        yield f"In {_name(entry)}, the option {_quoted(option)} was not taken."
-    for each in result["objections"]:
-        title, reason = _quoted(each["title"]), _quoted(each["reason"])
-        yield f"In {_name(entry)}, the objection {title} was rejected: {reason}."
-
-
-def _decision(entry: Entry, result: ResultReport) -> Iterator[str]:
-    if entry.status != "rejected":
-        standing = "is in force"
-        if entry.status == "unknown":  # it states none, or one such as "Parked"
-            standing = "is on record with no clear status"
-        fact = f"{_name(entry)}, {_quoted(entry.title)}, {standing}"
-        if result["decision"]:
-            fact += f": {_quoted(result['decision'])}"
-        yield f"{fact}."
-
-
-def _name(entry: Entry) -> str:
-    return f"`{shorten(entry.id, 80).replace('`', '')}`"
-
-
-def _quoted(text: str) -> str:
-    """A record's words on one line, with no quote mark or closing tag to end the quotation."""
-    inside = one_line(text).translate(str.maketrans('"“”', "'''")).replace("</", "< /")
-    return f'"{shorten(inside, _LONGEST_QUOTE)}"'
-
-
-def _fitted(opening: str, facts: Sequence[str]) -> str:
-    """As many whole facts as fit, and a last line if some do not."""
-    lines = [opening, *(f"- {fact}" for fact in facts)]
-    if len("\n".join(lines)) <= LONGEST:
-        return "\n".join(lines)
-    text = opening
-    for line in lines[1:]:
-        if len(f"{text}\n{line}\n{_CUT}") > LONGEST:
-            break
-        text += f"\n{line}"
-    return f"{text}\n{_CUT}"
-
-
-# `kon hook`: answer a coding agent's hook event with what was decided about its file.
-
-# pathlib is slow to import.
-# ruff: noqa: PTH100, PTH103, PTH107, PTH110, PTH116, PTH118, PTH120, PTH123
-
-
-_EVENTS = ("PreToolUse", "PostToolUse")
+_TOOL_EVENTS = ("PreToolUse", "PostToolUse")
 _HISTORY_SECONDS = 2  # after which a file is taken never to have moved
 _KEEP_SECONDS = 30 * 24 * 3600  # how long it is remembered that a conversation was told
 
@@ -156,22 +41,39 @@ _KEEP_SECONDS = 30 * 24 * 3600  # how long it is remembered that a conversation 
 def answer(event_json: bytes) -> str:
     """The JSON to print, or nothing. Raises if the event is not of the expected shape."""
     event = json.loads(event_json)
-    name = event.get("hook_event_name", _EVENTS[0])
+    name = event.get("hook_event_name", _TOOL_EVENTS[0])
+    folder, session = event.get("cwd") or ".", event.get("session_id")
+    if name in ("PreCompact", "PostCompact") or event.get("source") in ("compact", "clear"):
+        _forget(folder, session)
+    if name not in _TOOL_EVENTS:
+        return ""
     given = event["tool_input"]
-    file = given.get("file_path") or given.get("notebook_path")
-    if name not in _EVENTS or not file:
+    file = os.path.abspath(os.path.join(folder, given.get("file_path") or given["notebook_path"]))
+    repos = [Repo(root) for root in _roots(folder, file)]
+    if not repos:
         return ""
     # A subagent shares its session's ID, but not its conversation.
-    conversation = None
-    if session := event.get("session_id"):
-        conversation = [session, event.get("agent_id")]
-    folder = event.get("cwd") or "."
-    file = os.path.abspath(os.path.join(folder, file))
-    for root in _roots(folder, file):
-        if text := _news(Repo(root), file, conversation):
-            output = {"hookEventName": name, "additionalContext": text}
-            return json.dumps({"hookSpecificOutput": output})
-    return ""
+    told = _note_about(repos[-1], session, event.get("agent_id"), os.path.realpath(file))
+    if session and os.path.exists(told):
+        return ""
+    text = next(filter(None, (_news(repo, file) for repo in repos)), "")
+    if not text or (session and not _is_first_to_write(told)):
+        return ""
+    return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+
+
+def _forget(folder: str, session: object) -> None:
+    """Drop the notes of what a session was told, since its context has lost that."""
+    if project := _root_above(folder):
+        roots = _worktrees(Repo(project))
+    else:
+        roots = [clone.path for clone in os.scandir(folder)]
+    for root in roots:
+        if os.path.exists(f"{root}/.git"):
+            with contextlib.suppress(OSError, KonError):
+                for note in os.scandir(f"{Repo(root).private}/told"):
+                    if note.name.startswith(_hashed(session)):
+                        os.remove(note)
 
 
 def _roots(folder: str, file: str) -> list[str]:
@@ -204,19 +106,13 @@ def _worktrees(repo: Repo) -> list[str]:
     return [os.path.realpath(path) for label, _, path in listed if label == "worktree"]
 
 
-def _news(repo: Repo, file: str, conversation: object) -> str:
-    """The file's briefing, unless this conversation has had it."""
-    path = repo.relative(file)
+def _news(repo: Repo, file: str) -> str:
+    given = repo.relative(file)
+    path = repo.relative(os.path.realpath(file)) or given
     if path is None or path == "." or path.startswith((f"{FOLDER}/", ".git/")):
         return ""
-    mark = _note_about(repo, conversation, path)
-    if conversation and os.path.exists(mark):
-        return ""
-    old_names = _old_names(repo, path)
-    text = query(repo, lambda index: briefing(index, path, old_names))
-    if text and conversation and not _is_first_to_write(mark):
-        return ""
-    return text
+    other_names = _old_names(repo, path) + ([given] if given and given != path else [])
+    return query(repo, lambda index: briefing(index, path, other_names))
 
 
 def _old_names(repo: Repo, path: str) -> list[str]:
@@ -243,10 +139,14 @@ def _old_names(repo: Repo, path: str) -> list[str]:
     return names
 
 
-def _note_about(repo: Repo, *subject: object) -> str:
+def _note_about(repo: Repo, subject: object, *details: object) -> str:
     """The path of a small file in which the hook remembers something."""
-    key = json.dumps(subject).encode()
-    return os.path.join(repo.private, "told", f"{zlib.crc32(key):08x}{zlib.adler32(key):08x}")
+    return f"{repo.private}/told/{_hashed(subject)}{_hashed(details)}"
+
+
+def _hashed(value: object) -> str:
+    key = json.dumps(value).encode()
+    return f"{zlib.crc32(key):08x}{zlib.adler32(key):08x}"
 
 
 def _is_first_to_write(note: str, text: str = "") -> bool:
@@ -265,3 +165,112 @@ def _is_first_to_write(note: str, text: str = "") -> bool:
     except OSError:
         pass  # better to tell twice than never
     return True
+
+
+# The briefing on one file
+
+
+def briefing(index: Index, path: str, other_names: Sequence[str]) -> str:
+    """What was decided about a file and, if there is room, what was not. Empty if nothing."""
+    with GitSources(index.repo) as sources:
+        pins = _pins(index, Follower(sources), path)
+        rows = dict.fromkeys([*pins, *rows_about(index, sources, [path, *other_names])])
+    opening = f"Decisions on record in this repository about {_quoted(path)}:"
+    facts, is_cut = _fitted(_facts(index, rows, pins), LONGEST - len(f"{opening}\n{_CUT}"))
+    if not facts:
+        return ""
+    pinned = set(chain.from_iterable(pins.values()))
+    lines = [f"- {fact}" for fact in sorted(facts, key=lambda fact: fact not in pinned)]
+    return "\n".join([opening, *lines, *([_CUT] if is_cut else [])])
+
+
+def _fitted(facts: Iterable[str], room: int) -> tuple[list[str], bool]:
+    """As many of the first facts as fit in a list, and whether any is left over."""
+    kept: list[str] = []
+    for fact in facts:
+        if fact not in kept:
+            room -= len(f"\n- {fact}")
+            if room < 0:
+                return kept, True
+            kept.append(fact)
+    return kept, False
+
+
+def _facts(index: Index, rows: Iterable[int], pins: dict[int, list[str]]) -> Iterator[str]:
+    """Each fact about these records, the one that matters most first.
+
+    The decisions in force take turns, so that one with many pins does not crowd out another.
+    """
+    later, turned_down, lost = [], [], []
+    for row in rows:
+        entry, result = index.entries[row], index.tables.outcome(row)
+        own = pins.get(row, [])
+        if result["disputed"] and entry.status != "superseded":
+            entry, result = entry._replace(status="accepted"), result["disputed"]["approved"]
+        if entry.status == "accepted" or (entry.kind, entry.status) == _UNSTATED:
+            own = [*own[:1], _decision(entry, result), *own[1:], *_rulings(entry, result)]
+            turned_down += _objections(entry, result)
+            lost += [
+                f"In {_name(entry)}, the option {_quoted(option)} was not taken."
+                for option in result["lost"]
+            ]
+        elif entry.status == "rejected":
+            turned_down.append(_standing(entry, "was rejected", result["rejected_because"]))
+        yield from own[:1]
+        later.append(own[1:])
+    yield from filter(None, chain.from_iterable(zip_longest(*later)))
+    yield from turned_down + lost
+
+
+def _pins(index: Index, code: Follower, path: str) -> dict[int, list[str]]:
+    """By row, a fact for each commitment that the file holds. Answers to objections are first."""
+    lines: dict[tuple[int, str, str, str], list[str]] = {}
+    for row, standing, first, _ in pinned_in(index, code, path):
+        each = standing.commitment
+        lines.setdefault((row, each.id, each.objection, each.text), []).append(str(first))
+    facts: dict[int, list[str]] = {}
+    for key in sorted(lines, key=lambda key: not key[2]):
+        row, name, objection, text = key
+        where = f"Line {lines[key][0]} keeps"
+        if len(lines[key]) > 1:
+            where = f"Lines {shorten(', '.join(lines[key]), 40)} keep"
+        fact = f"{where} commitment {name} of {_name(index.entries[row])}: {_quoted(text)}"
+        if objection:
+            fact += f", which answered the objection {_quoted(objection)}"
+        facts.setdefault(row, []).append(f"{fact}.")
+    return facts
+
+
+def _decision(entry: Entry, result: ResultReport) -> str:
+    if entry.status == "unknown":  # it states none, or one such as "Parked"
+        return _standing(entry, "is on record with no clear status", result["decision"])
+    return _standing(entry, "is in force", result["decision"])
+
+
+def _standing(entry: Entry, standing: str, detail: str) -> str:
+    fact = f"{_name(entry)}, {_quoted(entry.title)}, {standing}"
+    return f"{fact}: {_quoted(detail)}." if detail else f"{fact}."
+
+
+def _rulings(entry: Entry, result: ResultReport) -> Iterator[str]:
+    for each in result["choices"]:
+        question, choice = _quoted(each["question"]), _quoted(each["choice"])
+        yield f"In {_name(entry)}, the answer to {question} was {choice}."
+    for direction in result["directions"]:
+        yield f"In {_name(entry)}, a person gave the direction {_quoted(direction)}."
+
+
+def _objections(entry: Entry, result: ResultReport) -> Iterator[str]:
+    for each in result["objections"]:
+        title, reason = _quoted(each["title"]), _quoted(each["reason"])
+        yield f"In {_name(entry)}, the objection {title} was rejected: {reason}."
+
+
+def _name(entry: Entry) -> str:
+    return f"`{shorten(entry.id, 80).replace('`', '')}`"
+
+
+def _quoted(text: str) -> str:
+    """A record's words on one line, with no quote mark or closing tag to end the quotation."""
+    inside = one_line(text).translate(str.maketrans('"“”', "'''")).replace("</", "< /")
+    return f'"{shorten(inside, _LONGEST_QUOTE)}"'

@@ -6,27 +6,30 @@ import re
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
-from kon.errors import UsageError, notify
-from kon.storage import files
+from kon.errors import KonError, UsageError, notify
+from kon.storage import files, git
 from kon.storage.config import OVERRIDES, REPOSITORY_FILE, SHIPPED
 from kon.storage.repo import Repo
 
 # Claude Code reads the first. Codex, Cursor, Copilot and Gemini CLI share the second.
 SKILLS = (".claude/skills/kon/SKILL.md", ".agents/skills/kon/SKILL.md")
 WORKFLOW = ".github/workflows/kon.yml"
+HOOK_SETTINGS = ".claude/settings.json"
 
 _DISTRIBUTION = "kon-debate"
-# A bare name would install whatever a stranger has registered under it; this host cannot exist.
-_UNKNOWN_SOURCE = "git+https://EDIT-ME.invalid/kon.git"
 # It goes into a shell line inside YAML, so it holds no quote, space or dollar.
 _URL = r"(?:git\+)?https://[\w.-]+(?::\d+)?/[\w./@+%~=#-]+"
-HOOK_SETTINGS = ".claude/settings.json"
+# A remote's address, as a URL or as scp writes it. A user name or a token is left behind.
+_REMOTE = re.compile(
+    r"(?:(?P<scheme>[a-z+]+)://)?(?:.*@)?(?:ssh\.|altssh\.)?(?P<host>[\w-]+(?:\.[\w-]+)+)"
+    r"(?(scheme)(?P<port>:\d+)?/|:/?)(?P<path>[^?#]+).*"
+)
 # A teammate may have no kon, or one too old for the command. Neither may stop a tool call.
 _HOOK = {"type": "command", "command": "kon hook 2>/dev/null || true", "timeout": 5}
-_ENTRY = {"matcher": "Read|Edit|Write", "hooks": [_HOOK]}
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,10 @@ def init(
     if agent:
         wanted |= dict.fromkeys(_skill_paths(repo), _shipped("init/SKILL.md"))
     if hooks:
-        wanted[HOOK_SETTINGS] = settings_with_hook(repo)
-    source = _installed_from() if requirement is None else _checked(requirement)
+        wanted[HOOK_SETTINGS] = _settings_with_hook(repo)
     if github:
-        pinned = source or f"{_DISTRIBUTION} @ {_UNKNOWN_SOURCE}"
-        wanted[WORKFLOW] = _workflow(pinned, comment)
+        source = _installed_from() if requirement is None else _checked(requirement)
+        wanted[WORKFLOW] = _workflow(source, comment)
     # Forcing a newer skill or workflow must not cost the team its config.
     if not wanted or not os.path.lexists(Path(repo.root, REPOSITORY_FILE)):
         wanted = {REPOSITORY_FILE: _shipped("init/config.yaml")} | wanted
@@ -81,13 +83,13 @@ def init(
     for each in placed:
         if each.result in ("written", "replaced", "merged"):
             files.write_text(repo.root, each.path, wanted[each.path])
-    notes = []
-    if github and not source and Placed(WORKFLOW, "kept") not in placed:
-        notes.append(
-            f"The workflow cannot install kon yet. In {WORKFLOW}, replace {_UNKNOWN_SOURCE} with "
-            "kon's git URL, or run: kon init --github --force --requirement git+https://HOST/PATH"
-        )
-    return Setup(tuple(placed), tuple(notes))
+    notes = tuple(
+        f"git ignores {path}, so it cannot be committed and your team will not get it. "
+        f"To see the rule, run: git check-ignore -v {path}"
+        for path in wanted
+        if git.is_ignored(repo, path)
+    )
+    return Setup(tuple(placed), notes)
 
 
 def _workflow(requirement: str, comment: bool) -> str:
@@ -148,40 +150,83 @@ def _checked(requirement: str) -> str:
     return f"{_DISTRIBUTION} @ {url}"
 
 
-def _installed_from() -> str | None:
-    """The git commit that this kon was installed from, if another machine could fetch it."""
+def _installed_from() -> str:
+    """The requirement for the commit that this kon came from. Raises if CI could not fetch it."""
     try:
         origin = json.loads(metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "")
-        url, vcs = urlsplit(origin["url"]), origin["vcs_info"]
-        if vcs["vcs"] != "git" or url.hostname in (None, "localhost", "127.0.0.1"):
-            return None
-        host = url.hostname
-        if url.port and url.scheme == "https":
-            host = f"{host}:{url.port}"
-        # Always https: the workflow has no secret, and so no SSH key.
-        requirement = f"git+https://{host}{url.path}@{vcs['commit_id']}"
-        if "subdirectory" in origin:
-            requirement += f"#subdirectory={origin['subdirectory']}"
-        return _checked(requirement)
-    except (metadata.PackageNotFoundError, ValueError, KeyError, UsageError):
-        return None
+        url, folder = origin["url"], origin.get("subdirectory")
+        commit = origin.get("vcs_info", {}).get("commit_id")
+        if url.startswith("file:"):
+            checkout = Repo(Path(url2pathname(urlsplit(url).path), folder or ""))
+            commit, folder = commit or git.commit_id(checkout), checkout.prefix.rstrip("/")
+            url = _published_at(checkout, commit)
+        remote = _REMOTE.fullmatch(url)
+        if remote and commit and not remote["host"].startswith("127."):
+            host = re.sub(r"(?<=\.com)-[\w-]+$", "", remote["host"])  # an SSH alias
+            port = remote["port"] if remote["scheme"] == "https" else None
+            # Always https: the workflow has no secret, and so no SSH key.
+            address = f"git+https://{host}{port or ''}/{remote['path'].rstrip('/')}@{commit}"
+            return _checked(f"{address}#subdirectory={folder}" if folder else address)
+    except (metadata.PackageNotFoundError, ValueError, KeyError, OSError, KonError):
+        pass
+    raise UsageError(
+        "Nothing is written, since the workflow could not install kon: this one did not come from "
+        "a commit that is pushed to a git host. Add --requirement git+https://HOST/PATH@REF"
+    )
 
 
-def settings_with_hook(repo: Repo) -> str:
+def _published_at(checkout: Repo, commit: str) -> str:
+    """The URL of a remote that has this commit of kon's source, as far as the checkout knows."""
+    if not git.exists_at(checkout, commit, f"{checkout.prefix}pyproject.toml"):
+        return ""  # the source was only unpacked inside some other repository
+    for name in sorted(git.remotes(checkout), key=lambda name: name != "origin"):
+        branches = ("for-each-ref", f"refs/remotes/{name}/")
+        if checkout.git(*branches, "--contains", commit) or not checkout.git(*branches):
+            return git.remote_url(checkout, name)
+    return ""
+
+
+def _settings_with_hook(repo: Repo) -> str:
     """The text of the settings, with the hook and all that they held before."""
     try:
-        text = files.read_text(repo.root, HOOK_SETTINGS) or ""
+        text = files.read_text(repo.root, HOOK_SETTINGS) or "{}"
         settings = json.loads(text.strip() or "{}")
-        entries = settings.setdefault("hooks", {}).setdefault("PreToolUse", [])
-        if re.search(r"\bkon hook\b", json.dumps(settings["hooks"])):
+        if not _add_hook(settings.setdefault("hooks", {})):
             return text
-        entries.append(_ENTRY)
     except (ValueError, RecursionError) as error:
         raise UsageError(
             f"{HOOK_SETTINGS} cannot be read as JSON, so it is left alone: {error}."
         ) from None
-    except AttributeError:
-        problem = "it should be an object, with a list at hooks.PreToolUse"
+    except (AttributeError, TypeError):
+        problem = "it should be an object, with a list for each event under hooks"
         raise UsageError(f"{HOOK_SETTINGS} is left alone: {problem}.") from None
     indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     return json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+
+
+def _add_hook(events: dict[str, Any]) -> bool:
+    """Have `kon hook` hear of whatever it does not yet. False if nothing was missing."""
+
+    def calls(*names: str) -> list[tuple[str, Any, Any]]:
+        return [
+            (name, entry, hook)
+            for name in names
+            for entry in events.get(name, [])
+            for hook in entry.get("hooks", [])
+            if re.search(r"\bkon hook\b", hook.get("command", ""))
+        ]
+
+    before = json.dumps(events)
+    if not calls("PreToolUse", "PostToolUse"):
+        events.setdefault("PreToolUse", []).append({"matcher": "Read|Edit|Write", "hooks": [_HOOK]})
+    on_tools = calls("PreToolUse", "PostToolUse")
+    name, entry, hook = on_tools[0]
+    tools = "|".join(entry.get("matcher", "") for _, entry, _ in on_tools).split("|")
+    if "Edit" in tools and "NotebookEdit" not in tools:
+        if len(entry["hooks"]) == 1:
+            entry["matcher"] += "|NotebookEdit"
+        else:  # the team's other hooks keep their own matcher
+            events[name].append({"matcher": "NotebookEdit", "hooks": [hook]})
+    if not calls("SessionStart"):
+        events.setdefault("SessionStart", []).append({"matcher": "compact|clear", "hooks": [hook]})
+    return json.dumps(events) != before
