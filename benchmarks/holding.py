@@ -17,12 +17,12 @@ from corpus import make_repository
 from timing import KON
 
 from kon.index.store import Index, query
+from kon.proof import Commitment
+from kon.proof.pins import SourceFile
 from kon.record import format, verification, writer
-from kon.record.commitments import Commitment
 from kon.record.model import Row, Settings, Turn
 from kon.storage import git
 from kon.storage.repo import Repo
-from kon.text.pins import SourceFile
 
 VERIFIED, DEBATES = 1_000, 1_500  # the rest were rejected, superseded or never accepted
 TARGET = 5.0

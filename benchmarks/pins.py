@@ -12,11 +12,10 @@ import sys
 import tempfile
 from collections import Counter
 
-from kon.record.quotes import Place
-from kon.storage.follow import Follower
+from kon.proof.pins import Follower, Pin
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.text.pins import Pin
+from kon.text.quotes import Place
 
 LINES, COMMITS = 500, 200
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@", re.MULTILINE)

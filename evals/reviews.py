@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from evals.cases import BuildCase, Case
 from kon.checks.citations import check_at
-from kon.record.build import GAPS
+from kon.proof import GAPS
 from kon.record.challenges import BLOCKING, severity_of
 from kon.record.citations import find_citations
 from kon.record.model import Turn

@@ -15,12 +15,11 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from kon import __version__
-from kon.api import adrs, agent_api, audit, background, turns, verifications
+from kon.api import adrs, agent_api, audit, background, turns
 from kon.api.check_all import check_all
 from kon.api.debates import require_readable, status
 from kon.api.export import show
-from kon.api.verifications import locate_turn
-from kon.api.verify import Scope
+from kon.api.verify import Scope, locate_turn, under_way, verification_report
 from kon.errors import KonError, listening
 from kon.index.entry import Entry, Filter, Results
 from kon.protocols.base import Motion
@@ -166,9 +165,9 @@ class _Tools:
         wait is the most seconds to wait first for a background run to end; `running` says if it
         has not. After an `error`, the user can go on with `kon resume ID`.
         """
-        if verification := verifications.under_way(self._repo, id):
+        if verification := under_way(self._repo, id):
             background.wait(verification, wait)
-            return dict(verifications.report(verification))
+            return dict(verification_report(verification))
         debate = adrs.locate_either(self._repo, id)
         if isinstance(debate, Entry):
             return dict(adrs.status(self._repo, debate))

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from kon.api import gaps, verifications
 from kon.api import verify as verifying
 from kon.api.background import cancel_on_signals
 from kon.api.check_all import check_all
-from kon.api.commitments import decision
 from kon.api.debates import locate, require_readable, status
+from kon.api.lookup import decision
 from kon.api.turns import Confirm, start
+from kon.api.verify import VerificationReport, open_verification, verification_report
 from kon.checks.context import CitationReport, Tally
 from kon.errors import KonError as KonError
 from kon.errors import UsageError
@@ -28,6 +28,7 @@ from kon.reports.debate import DecisionReport
 from kon.reports.model import CommitmentReport
 from kon.runner.options import Listener, Relay, RunOptions
 from kon.storage.repo import Repo
+from kon.verify.store import write_waiver
 
 Folder = str | os.PathLike[str]
 
@@ -228,7 +229,7 @@ def verify(
     scope = verifying.Scope(base, all, model, commit)
     options = _options(max_cost, timeout, progress)
     [store] = verifying.verify(opened, [decision(opened, id)], scope, options)
-    return _verification(verifications.report(store))
+    return _verification(verification_report(store))
 
 
 def waive(
@@ -242,12 +243,12 @@ def waive(
     """Record that the code departs from these commitments on purpose, as `kon waive` does."""
     opened = _open(repo)
     decided = decision(opened, id)
-    store = verifications.open_verification(opened, decided, commit)
-    gaps.waive(store, decided, commitments, why, by)
-    return _verification(verifications.report(store))
+    store = open_verification(opened, decided, commit)
+    write_waiver(store, decided, commitments, why, by)
+    return _verification(verification_report(store))
 
 
-def _verification(report: verifications.VerificationReport) -> Verification:
+def _verification(report: VerificationReport) -> Verification:
     commitments = tuple(map(_commitment, report["commitments"]))
     return Verification(report["id"], report["build"], commitments, tuple(report["waiting_for"]))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kon.protocols import people
-from kon.protocols.commitments import commitments_of
+from kon.protocols.verify import commitments_of
 from kon.record.reader import parse
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "format-1"

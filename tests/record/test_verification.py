@@ -2,12 +2,12 @@
 
 import pytest
 
+from kon.proof.pins import SourceFile
 from kon.record import verification
 from kon.record.model import Row, Settings, Turn
 from kon.record.reader import parse
 from kon.record.writer import append, begin
 from kon.text import escape
-from kon.text.pins import SourceFile
 
 PATH = ".kon/verify-cache.md"
 HEAD = begin(Settings("cache", "verify", verifies=".kon/decide-cache.md"), "Cache", "Is it built?")

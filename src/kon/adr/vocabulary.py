@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
+from kon.proof import Commitment
+
+# What an ADR is, and the words that ADRs use for their parts and their status.
+
 # The `Adr` type. It is kept apart from the reader, so that a cached ADR loads no parser.
 
 AdrStatus = Literal["proposed", "accepted", "rejected", "deprecated", "superseded", "unknown"]
@@ -176,3 +180,15 @@ def opening_status(text: str) -> AdrStatus | None:
     if match and statuses_in(text)[:1] == [_STATUS_OF[match[0]]]:
         return _STATUS_OF[match[0]]
     return None
+
+
+# The one commitment of an ADR.
+
+
+def commitments_of_adr(adr: Adr) -> list[Commitment]:
+    """Return R1 if the ADR is accepted, or states no status. Otherwise it asks nothing."""
+    if adr.status not in ("accepted", "unknown"):
+        return []
+    if adr.in_full == adr.decision:
+        return [Commitment("R1", adr.decision or adr.title)]
+    return [Commitment("R1", adr.decision or adr.title, detail=adr.in_full)]

@@ -4,7 +4,7 @@ import os
 import shlex
 from contextlib import suppress
 
-from kon.api import commitments, lookup
+from kon.api import lookup
 from kon.api.debates import locate
 from kon.errors import UsageError
 from kon.index.entry import ADR, Entry
@@ -21,7 +21,7 @@ def adr_meant(repo: Repo, wanted: str | None) -> Entry | None:
     """The ADR that a name means, or for an exported one its record. None if it means no ADR."""
     with suppress(UsageError):
         if wanted and lookup.find(repo, wanted).kind == ADR:
-            return commitments.find(repo, wanted)
+            return lookup.find_decision(repo, wanted)
     return None
 
 
@@ -78,13 +78,13 @@ def status(repo: Repo, entry: Entry) -> StatusReport:
         "calls": 0,
         "tokens": {"in": 0, "out": 0, "cached": 0},
         "cost": 0,
-        **commitments.build(repo, entry.path),
+        **lookup.build(repo, entry.path),
     }
 
 
 def handoff(repo: Repo, entry: Entry) -> str:
     """The builder's brief in markdown. Refuse an ADR that is not in force."""
-    asked = commitments.decision(repo, entry.path).commitments
+    asked = lookup.decision(repo, entry.path).commitments
     text = printable(adr_text(repo, entry.path)[0])
     return adr_brief(entry.id, entry.title, entry.path, asked, _result(repo, entry)["lost"], text)
 

@@ -5,11 +5,11 @@ import os
 from dataclasses import replace
 
 from kon import protocols
-from kon.api import background, commitments, turns, verifications
+from kon.api import background, lookup, turns
 from kon.api import verify as verifying
 from kon.api.debates import status
 from kon.api.turns import Confirm, start
-from kon.api.verify import Scope
+from kon.api.verify import Scope, VerificationReport, verification_report
 from kon.errors import KonError, UsageError
 from kon.protocols.base import Motion
 from kon.record.model import Record
@@ -22,8 +22,8 @@ from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
-from kon.storage.verification import VerificationStore
 from kon.text.strings import MAX_FILE, one_line, size_in_words
+from kon.verify.store import VerificationStore
 
 
 class AgentReport(StatusReport):
@@ -32,7 +32,7 @@ class AgentReport(StatusReport):
     notes: list[str]
 
 
-class AgentVerificationReport(verifications.VerificationReport):
+class AgentVerificationReport(VerificationReport):
     """A verification's status, with the same kind of notes as an `AgentReport`."""
 
     notes: list[str]
@@ -80,7 +80,7 @@ def submit(
     except KonError as error:  # as a failure, this would invite the same turn again
         notes.append(f"The turn is taken, and the models could not go on. {error}")
     if isinstance(debate, VerificationStore):
-        return AgentVerificationReport(**verifications.report(debate), notes=notes)
+        return AgentVerificationReport(**verification_report(debate), notes=notes)
     return AgentReport(**status(debate), notes=notes)
 
 
@@ -90,8 +90,8 @@ def verify(
     """Start to verify a decision. A model runs in the background, and a manual seat waits."""
     notes: list[str] = []
     options = RunOptions(background=True, max_cost=max_cost, listener=Relay(notes.append))
-    [store] = verifying.verify(repo, [commitments.decision(repo, wanted)], scope, options)
-    return AgentVerificationReport(**verifications.report(store), notes=notes)
+    [store] = verifying.verify(repo, [lookup.decision(repo, wanted)], scope, options)
+    return AgentVerificationReport(**verification_report(store), notes=notes)
 
 
 def _leave_to_models(debate: DebateStore, max_cost: float | None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from kon import protocols
 from kon.adr.paths import SUFFIXES
 from kon.adr.reader import read_adr
-from kon.api import commitments, lookup
+from kon.api import lookup
 from kon.checks.context import Tally
 from kon.errors import KonError, Refused, UsageError
 from kon.history import edits
@@ -193,7 +193,7 @@ def _verifications_named(repo: Repo, wanted: Sequence[str], paths: Sequence[str]
         return paths
     for name in wanted:
         with suppress(UsageError):
-            relative.add(commitments.decision(repo, name).verification_path)
+            relative.add(lookup.decision(repo, name).verification_path)
     return [path for path in paths if path in relative]
 
 

@@ -6,7 +6,7 @@ A branch that changes only code is the common case, and for it no parser is load
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
-from kon.api import built
+from kon import verify
 from kon.history.branch import Branch, branch_from
 from kon.record.format import FOLDER
 from kon.storage import files
@@ -83,18 +83,18 @@ def check_all(
             chosen.update(repo.relative(name) or name for name in wanted)
     if not (branch or files.verification_paths(repo)):
         return checked
-    return _with_build(checked, built.survey(repo, branch, chosen), branch, require_built)
+    return _with_build(checked, verify.survey(repo, branch, chosen), branch, require_built)
 
 
 def _with_build(
     checked: CheckResult,
-    decisions: Sequence[built.DecisionBuild],
+    decisions: Sequence[verify.DecisionBuild],
     branch: Branch | None,
     required: bool,
 ) -> CheckResult:
     if not decisions:
         return checked
-    from kon.api.build_rules import findings
+    from kon.verify import findings
 
     found = list(checked.findings)
     for decision in decisions:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kon import protocols
-from kon.api import audit, commitments, lookup
+from kon.api import audit, lookup
 from kon.errors import UsageError, notify
 from kon.history.branch import require_unedited
 from kon.record.model import Turn
@@ -99,7 +99,7 @@ def status(debate: DebateStore) -> StatusReport:
     saved = debate.spool
     report = status_report(
         DebateView(debate.record, debate.stored.typed_plan, superseded),
-        commitments.build(debate.repo, debate.path),
+        lookup.build(debate.repo, debate.path),
         has_plan_file=debate.stored.plan is not None,
         running=saved.holder() is not None,
         uncommitted=bool(saved.pending() or saved.directions()),

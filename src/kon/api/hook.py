@@ -22,9 +22,9 @@ from kon.index.entry import ADR, Entry
 from kon.index.paths import Past, past_of
 from kon.index.store import Index, query
 from kon.index.why import rows_about
+from kon.proof.pins import Follower
 from kon.record.format import FOLDER
 from kon.reports.model import ResultReport
-from kon.storage.follow import Follower
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, shorten

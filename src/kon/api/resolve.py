@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from kon.api import commitments, lookup
+from kon.api import lookup
 from kon.api.review import errors_in
 from kon.errors import Refused, UsageError
 from kon.history.branch import snapshot_at, text_at
@@ -82,7 +82,7 @@ def _meant(repo: Repo, wanted: str, debates: list[str], verifications: list[str]
     except UsageError:
         if not verifications:
             raise
-        decision = commitments.find(repo, wanted).path
+        decision = lookup.find_decision(repo, wanted).path
     with GitSources(repo) as sources:
         copies = [snapshot_at(sources, _OURS, path) for path in verifications]
     ours = [copy.record for copy in copies if copy]

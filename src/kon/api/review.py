@@ -22,13 +22,13 @@ from kon.record.citations import Citation
 from kon.record.finding import Finding
 from kon.record.model import Record, Turn
 from kon.record.plan import current_plan, to_file
-from kon.record.quotes import exact_place
 from kon.record.reader import parse
 from kon.record.writer import append, context_names
 from kon.storage import records
 from kon.storage.debate import DebateStore, marked
 from kon.storage.sources import GitSources
 from kon.text import escape
+from kon.text.quotes import exact_place
 from kon.text.strings import MAX_TASK, one_line, shorten, size_in_words, tidy
 
 

@@ -8,8 +8,6 @@ from urllib.parse import quote
 from kon.adr.paths import change_files
 from kon.adr.reader import log_entries
 from kon.api import audit
-from kon.api.build_rules import undoing
-from kon.api.built import DecisionBuild, survey
 from kon.checks.citations import check_at
 from kon.checks.context import Tally
 from kon.history import edits
@@ -31,9 +29,8 @@ from kon.index.paths import CITES, Mention
 from kon.index.quote_checker import Origin, QuoteChecker
 from kon.index.store import Index, query
 from kon.index.summary import adr_text
-from kon.record.build import Standing, as_pinned
+from kon.proof import Standing, as_pinned
 from kon.record.citations import Citation, cited_in, find_citations
-from kon.record.quotes import WORK_TREE
 from kon.reports.debate import DebateView
 from kon.reports.model import build_report, commitment_report
 from kon.storage import git, records
@@ -41,7 +38,9 @@ from kon.storage.files import record_paths
 from kon.storage.records import RecordFiles
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
+from kon.text.quotes import WORK_TREE
 from kon.text.strings import one_line, printable
+from kon.verify import DecisionBuild, survey, undoing
 
 # The web address of a line of code, given the URL of a git remote.
 

@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterator, Sequence
 
 from kon.checks.citations import check_at
 from kon.checks.context import RuleContext, Sources, Stricter
-from kon.record.build import GAPS
+from kon.proof import GAPS
 from kon.record.citations import Citation, find_citations
 from kon.record.finding import Finding
 from kon.record.format import FOLDER, WITH_ROWS
 from kon.record.model import Record, Row, Turn
-from kon.record.quotes import places
 from kon.record.verification import asked_of, files_named, without_quote
 from kon.text.code import DOCUMENT, SPACE, is_import, language_of, without_comments
 from kon.text.markdown import plain
+from kon.text.quotes import places
 
 UNANSWERED = "unanswered-commitment"
 WITHOUT_EVIDENCE = "built-without-evidence"

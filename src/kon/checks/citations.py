@@ -13,10 +13,10 @@ from kon.record.finding import Finding
 from kon.record.format import CITATIONS_CHECKED, plan_path
 from kon.record.model import Record, Turn
 from kon.record.plan import Version, document_of, versions
-from kon.record.quotes import WORK_TREE, places
 from kon.record.writer import context_names
 from kon.text import escape
 from kon.text.markdown import OverLimit
+from kon.text.quotes import WORK_TREE, places
 from kon.text.strings import is_elsewhere, looks_like_file
 
 # Comparing a cited file with a quote that stands near its citation, not straight after it.

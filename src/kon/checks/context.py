@@ -8,8 +8,8 @@ from typing import Protocol, TypedDict
 
 from kon.record.finding import Finding, Severity
 from kon.record.model import Record
-from kon.record.quotes import WORK_TREE
 from kon.text.markdown import Page
+from kon.text.quotes import WORK_TREE
 from kon.text.strings import plain_spaces
 
 # What the rules need to know beyond the record. Storage supplies it.

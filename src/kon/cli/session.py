@@ -29,8 +29,8 @@ from kon.protocols.seats import ON_BUDGET
 from kon.reports.debate import DecisionReport
 from kon.runner.options import Listener, RunOptions
 from kon.storage.debate import DebateStore
-from kon.storage.verification import VerificationStore
 from kon.text.strings import plural, printable
+from kon.verify.store import VerificationStore
 
 # A run's progress on stderr: live at a terminal, and plain lines in a pipe.
 

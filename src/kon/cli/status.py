@@ -8,22 +8,22 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kon import protocols
-from kon.api import verifications
-from kon.api.commitments import is_begun
+from kon.api import verify
 from kon.api.debates import status
-from kon.api.verifications import VerificationReport
+from kon.api.lookup import is_begun
+from kon.api.verify import VerificationReport
 from kon.cli.output import say, say_json
+from kon.proof import WAYS, ways_to_answer
 from kon.protocols.base import count_verdicts
 from kon.protocols.people import open_questions
-from kon.record.build import WAYS, ways_to_answer
 from kon.record.model import Record
 from kon.reports.debate import DecisionReport, StatusReport, TokenCounts, Usage, challenge_noun
 from kon.reports.model import OWED, BuildReport, build_lines, tally
 from kon.runner.pool import effective_seat
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
-from kon.storage.verification import VerificationStore
 from kon.text.strings import plural, shorten
+from kon.verify.store import VerificationStore
 
 _KINDS_WITH_ROUNDS = ("argument", "challenges", "responses")
 
@@ -215,7 +215,7 @@ def _next_turn(debate: DebateStore) -> list[str]:
 
 def print_verification(store: VerificationStore, as_json: bool) -> None:
     """Print a decision's commitments, with each gap and the ways to answer it."""
-    report = verifications.report(store)
+    report = verify.verification_report(store)
     if as_json:
         say_json(report)
     else:
@@ -236,7 +236,7 @@ def verification_lines(store: VerificationStore, report: VerificationReport) -> 
 
 def _next_for_verifier(store: VerificationStore) -> list[str]:
     """The lines that say how an unfinished verification goes on. Empty if it is finished."""
-    doing = verifications.run_state(store)
+    doing = verify.run_state(store)
     name = shlex.quote(store.handle)
     if doing["running"]:
         return [f"The Verifier is running. Next: kon status {name} --wait"]

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from kon.api import adrs, background, debates, turns, verifications
+from kon.api import adrs, background, debates, turns, verify
 from kon.api.debates import discard, locate
 from kon.api.resolve import resolve_conflicts
-from kon.api.verifications import locate_turn
+from kon.api.verify import locate_turn
 from kon.cli.output import by_option, commit_option, json_option, note, say, say_json
 from kon.cli.session import budget_flags, finish, limit_flags, run_flags, run_options, text_from
 from kon.cli.status import print_adr_status, print_status, print_verification
@@ -16,8 +16,8 @@ from kon.errors import KonError
 from kon.index.entry import Entry
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
-from kon.storage.verification import VerificationStore
 from kon.text.strings import MAX_FILE, MAX_TASK
+from kon.verify.store import VerificationStore
 
 _id = click.argument("name", metavar="ID")
 _optional_id = click.argument("name", metavar="[ID]", required=False)
@@ -134,7 +134,7 @@ def resume(
 @json_option
 def status(name: str | None, wait: bool, as_json: bool) -> None:
     """Say where a debate or an ADR stands, and what comes next."""
-    if verification := verifications.under_way(Repo(), name):
+    if verification := verify.under_way(Repo(), name):
         _status_of_verification(verification, wait, as_json)
         return
     repo = Repo()
@@ -160,7 +160,7 @@ def cancel(name: str | None, drop: bool, as_json: bool) -> None:
     debate = locate_turn(Repo(), name)
     if drop:
         if isinstance(debate, VerificationStore):
-            verifications.discard(debate)
+            verify.discard(debate)
         else:
             discard(debate.repo, debate.path)
         if as_json:
@@ -188,5 +188,5 @@ def _status_of_verification(store: VerificationStore, wait: bool, as_json: bool)
     if wait:
         background.wait(store)
     print_verification(store, as_json)
-    if wait and verifications.run_state(store)["error"]:
+    if wait and verify.run_state(store)["error"]:
         raise KonError("The run stopped before the end of the verification.")

@@ -8,17 +8,18 @@ from typing import Any
 import click
 from click import option
 
-from kon.api import commitments, gaps, verifications
+from kon.api import lookup
 from kon.api import verify as verifying
 from kon.api.drafting import DryRun
+from kon.api.verify import open_verification, verification_report
 from kon.cli.debate import print_dry_run
 from kon.cli.output import by_option, commit_option, json_option, say, say_json
 from kon.cli.session import limit_flags, run_options
 from kon.cli.status import print_verification, verification_lines
 from kon.errors import UsageError
-from kon.record.build import GAPS
+from kon.proof import GAPS
 from kon.storage.repo import Repo
-from kon.storage.verification import VerificationStore
+from kon.verify.store import VerificationStore, write_pins, write_waiver
 
 
 @click.command()
@@ -61,8 +62,8 @@ def verify(
         _print_dry_runs(verifying.dry_run(repo, decisions, scope), as_json)
         return
     if pins:
-        stores = [verifications.open_verification(repo, decisions[0], commit)]
-        gaps.pin(stores[0], decisions[0], pins, by)
+        stores = [open_verification(repo, decisions[0], commit)]
+        write_pins(stores[0], decisions[0], pins, by)
     else:
         with run_options(as_json, **run) as options:
             stores = verifying.verify(repo, decisions, scope, options)
@@ -76,7 +77,7 @@ def verify(
 
 def _print_reports(stores: Sequence[VerificationStore], as_json: bool, base: str | None) -> bool:
     """Print each decision's state, as a list if `base` chose them. Return whether one has a gap."""
-    reports = [verifications.report(store) for store in stores]
+    reports = [verification_report(store) for store in stores]
     if as_json:
         say_json(reports[0] if base is None else reports)
     elif reports:
@@ -120,7 +121,7 @@ def waive(
     The waiver stands until a person pins that commitment.
     """
     repo = Repo()
-    decision = commitments.decision(repo, name)
-    store = verifications.open_verification(repo, decision, commit)
-    gaps.waive(store, decision, ids, why, by)
+    decision = lookup.decision(repo, name)
+    store = open_verification(repo, decision, commit)
+    write_waiver(store, decision, ids, why, by)
     print_verification(store, as_json)

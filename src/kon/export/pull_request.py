@@ -16,8 +16,8 @@ from kon.history.digest import (
     Digest,
     EarlierDecision,
 )
+from kon.proof import ways_to_answer
 from kon.record.approval import Approval
-from kon.record.build import ways_to_answer
 from kon.record.challenges import BLOCKING
 from kon.record.tables import write_table
 from kon.reports.debate import DecisionReport, challenge_noun

@@ -29,7 +29,6 @@ from kon.protocols.seats import normal, spelled
 from kon.record.citations import Citation, find_citations
 from kon.record.format import files_of
 from kon.record.model import Record
-from kon.record.quotes import places
 from kon.reports.model import has_no_quote, tally, worst_first
 from kon.storage import git, records
 from kon.storage.config import SHIPPED, load_config
@@ -38,6 +37,7 @@ from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
 from kon.text import words
+from kon.text.quotes import places
 from kon.text.strings import one_line, plural, printable, shorten
 from kon.text.words import keywords
 

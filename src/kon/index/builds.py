@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from kon.errors import notify
 from kon.index.store import Index
-from kon.record.build import Answer, Find, Standing, standings
+from kon.proof import Answer, Find, Standing, standings
+from kon.proof.pins import Follower, Pin
 from kon.record.format import is_verification
-from kon.record.quotes import WORK_TREE
-from kon.storage.follow import Follower
 from kon.storage.sources import GitSources
-from kon.text.pins import Pin
+from kon.text.quotes import WORK_TREE
 
 _LAYOUT = str.maketrans("", "", " \t\"',;")
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from kon.index.entry import Evidence
 from kon.index.paths import Mention, Quoted, last_name
-from kon.record.quotes import WORK_TREE, Place, places
-from kon.storage.follow import Follower
+from kon.proof.pins import Follower, Pin
 from kon.storage.sources import GitSources
-from kon.text.pins import Pin
+from kon.text.quotes import WORK_TREE, Place, places
 
 
 class Origin(NamedTuple):

@@ -15,8 +15,8 @@ from kon.adr.vocabulary import Adr
 from kon.index.entry import ADR, Entry, Head
 from kon.index.scan import Stamp, is_settled
 from kon.index.tables import Tables, Texts
+from kon.proof import build_of
 from kon.record import format
-from kon.record.build import build_of
 from kon.record.format import verification_path
 from kon.storage import files
 from kon.storage.repo import Repo

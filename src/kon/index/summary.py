@@ -12,22 +12,20 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
-from kon.adr.commitments import commitments_of_adr
 from kon.adr.paths import change_files, file_of, is_marked, locate, may_be_log
 from kon.adr.reader import log_entries, read_adr, read_log
-from kon.adr.vocabulary import Adr
+from kon.adr.vocabulary import Adr, commitments_of_adr
 from kon.errors import KonError
 from kon.index.entry import ADR, Head
 from kon.index.paths import CITES, NAMES, PLANS, Mention, as_path
 from kon.index.tables import Texts
-from kon.protocols.commitments import commitments_of
+from kon.proof import Answer, Commitment
+from kon.protocols.verify import commitments_of
 from kon.record import format
-from kon.record.answers import answers_in
-from kon.record.build import Answer
 from kon.record.citations import cited_in, find_citations
-from kon.record.commitments import Commitment
 from kon.record.model import Record
 from kon.record.plan import page_of, read_plan
+from kon.record.verification import answers_in
 from kon.record.writer import body, question
 from kon.reports.debate import DATE, DebateView, result_report
 from kon.reports.model import Decided, ResultReport

@@ -16,10 +16,9 @@ from typing import Any, NamedTuple
 from kon.index.entry import Head
 from kon.index.paths import Mention, Quoted
 from kon.index.ranking import WEIGHTS
-from kon.record.build import Answer, pin_from
-from kon.record.commitments import Commitment
+from kon.proof import Answer, Commitment, pin_from
+from kon.proof.pins import Pin
 from kon.reports.model import ResultReport
-from kon.text.pins import Pin
 from kon.text.words import is_unspaced
 
 # A control character, which SQLite takes for a space and which no indexed text holds.

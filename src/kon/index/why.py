@@ -17,10 +17,10 @@ from kon.index.ranking import Match, is_question
 from kon.index.search import LIKELY_LINE, References
 from kon.index.store import Index
 from kon.record.format import FOLDER, files_of
-from kon.record.quotes import WORK_TREE, Place, pasted_place
 from kon.reports.model import build_report
 from kon.storage import git
 from kon.storage.sources import GitSources
+from kon.text.quotes import WORK_TREE, Place, pasted_place
 from kon.text.strings import one_line, plural
 
 # Which file, folder or lines a user means by the argument of `kon why`.

@@ -9,8 +9,8 @@ from importlib import import_module
 from typing import NamedTuple
 
 from kon.errors import UsageError
+from kon.proof import Commitment
 from kon.protocols.seats import Seating, nearest
-from kon.record.commitments import Commitment
 from kon.record.decisions import OpenQuestion
 from kon.record.format import DEFAULT_PROTOCOL, PROTOCOL_FORMATS, RAISING, RESULTS, TURN_KINDS, Kind
 from kon.record.headings import title_of

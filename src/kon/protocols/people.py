@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from kon import protocols
 from kon.errors import UsageError
-from kon.protocols.commitments import upheld_ids
 from kon.protocols.standing import verdict_count
+from kon.protocols.verify import upheld_ids
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, opening_severity, severity_of
 from kon.record.decisions import KEEP, OpenQuestion, option, with_decisions

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from kon.record.quotes import CITED_LINES
 from kon.text.escape import code_spans
 from kon.text.markdown import Page, without_html_comments
+from kon.text.quotes import CITED_LINES
 from kon.text.strings import looks_like_file
 
 # Finding a citation's quote when it is not a code span straight after it.

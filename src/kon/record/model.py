@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from kon.record.commitments import Commitment
+from kon.proof import Commitment
+from kon.proof.pins import Pin
 from kon.record.format import (
     ALL_FORMATS,
     ANSWERING,
@@ -14,7 +15,6 @@ from kon.record.format import (
     Kind,
     ProtocolFormat,
 )
-from kon.text.pins import Pin
 
 # A turn and its parts. Text fields hold markdown, exactly as it stands in the file.
 

@@ -9,15 +9,15 @@ from functools import cached_property
 from typing import TypedDict
 
 from kon import protocols
+from kon.proof import Commitment
 from kon.protocols import people, planning
 from kon.protocols.base import Conclusion, absence_reason
-from kon.protocols.commitments import commitments_of
 from kon.protocols.people import reason_given
 from kon.protocols.planning import is_dispute
 from kon.protocols.standing import standing_decisions
+from kon.protocols.verify import commitments_of
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, severity_of
-from kon.record.commitments import Commitment
 from kon.record.decisions import KEEP, OpenQuestion
 from kon.record.format import PROTOCOL_FORMATS, plan_path
 from kon.record.model import Record, Thread, Turn

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
-from kon.record.build import Standing, build_of
-from kon.record.commitments import Commitment
+from kon.proof import Commitment, Standing, build_of
 from kon.text.strings import shorten
 
 # The shape of what a record or an ADR decided.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kon.errors import GitError, UsageError, WriteFailed
-from kon.record.commitments import Commitment
+from kon.proof import Commitment
 from kon.record.format import FOLDER
 from kon.record.model import Inquiry, Seat
 from kon.storage.files import write_atomically

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kon.storage.follow import Follower
+from kon.proof.pins import Follower
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 

@@ -4,13 +4,12 @@ import json
 
 import pytest
 
-from kon.record.answers import answers_in
-from kon.record.build import Answer, as_pinned, build_of, standings
-from kon.record.commitments import Commitment
+from kon.proof import Answer, Commitment, as_pinned, build_of, standings
+from kon.proof.pins import SourceFile
 from kon.record.model import Row, Settings, Turn
 from kon.record.reader import parse
+from kon.record.verification import answers_in
 from kon.record.writer import append, begin
-from kon.text.pins import SourceFile
 
 PATH = ".kon/verify-cache.md"
 HEAD = begin(Settings("cache", "verify", verifies=".kon/decide-cache.md"), "Cache", "Is it built?")

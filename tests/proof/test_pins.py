@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from kon.proof.pins import Pin, SourceFile
 from kon.text.code import find_definitions, without_comments
-from kon.text.pins import Pin, SourceFile
 
 PRICES = """\
 MAX_ENTRIES = 10_000

@@ -1,17 +1,17 @@
-"""Remember a line of code, and find it again in a later version of its file.
-
-A pin needs no git history. It keeps the line's tokens, its enclosing definition and its
-neighbours, and the same of each identical line in the file, so that a twin cannot stand in for it.
-"""
+"""Remember a line of code, and find it again in a later version of the repository."""
 
 import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
 from itertools import chain, islice
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
+from kon.storage import git
+from kon.storage.sources import GitSources
 from kon.text.code import (
     DOCUMENT,
     Definition,
@@ -21,6 +21,12 @@ from kon.text.code import (
     tokenize,
     without_comments,
 )
+from kon.text.quotes import WORK_TREE, Place
+
+# Remember a line of code, and find it again in a later version of its file.
+#
+# A pin needs no git history. It keeps the line's tokens, its enclosing definition and its
+# neighbours, and the same of each identical line in the file, so that no twin can stand in for it.
 
 _NEIGHBOURS = 8  # words on each side
 _DIGITS = 3  # of each word's hash
@@ -311,3 +317,175 @@ def _likeness(then: Surroundings, now: Surroundings) -> float:
     if not total:
         return 1.0
     return found / total
+
+
+# Follow a pinned or cited line through a repository: to another line, or to another file.
+
+
+class Follower:
+    """The files of one commit, or of the work tree, in which lines are pinned and found again."""
+
+    def __init__(self, sources: GitSources, commit: str = WORK_TREE) -> None:
+        self.sources = sources
+        self.commit = commit
+        self.file = lru_cache(maxsize=256)(self._read)
+        self._files_with = lru_cache(maxsize=256)(self._grep)
+
+    def pins(self, path: str, first: int, last: int) -> list[Pin]:
+        """Pin the lines of a range. Empty if the file is missing, or the lines are blank."""
+        file = self.file(path)
+        if file is None:
+            return []
+        return file.pins(first, last)
+
+    def with_copies(self, pin: Pin) -> Pin:
+        """Note the other files that have the same code, so that none is later taken for a move."""
+        return pin._replace(copies=tuple(place.path for place in self._elsewhere(pin, True)))
+
+    def find(self, pin: Pin) -> Place | None:
+        """Where a pin is now. None if it is undone."""
+        return self.find_in_own_file(pin) or self.find_moved(pin)
+
+    def find_in_own_file(self, pin: Pin) -> Place | None:
+        """Where a pin is now, if that is in the file where it was made."""
+        file = self.file(pin.path)
+        if file and (span := file.find(pin)):
+            return Place(pin.path, *span)
+        return None
+
+    def find_moved(self, pin: Pin) -> Place | None:
+        """Where a pin is now, if its file was renamed or its definition went to another file."""
+        file = self.file(pin.path)
+        if file and file.defines(pin.around.definition):
+            return None
+        places = list(self._elsewhere(pin, may_be_renamed=file is None))
+        new = [place for place in places if place.path not in pin.copies]
+        # A copy that has gone from its own file may be the one that turned up in a new file.
+        lost_copies = len(pin.copies) - (len(places) - len(new))
+        if len(new) <= lost_copies:
+            return None
+        return max(new, key=lambda place: _kinship(place.path, pin.path))
+
+    def new_homes(self, pin: Pin) -> Iterator[SourceFile]:
+        """The files to which an undone pin's definition, or else its whole file, may have gone."""
+        name, own = pin.around.definition, self.file(pin.path)
+        if own is None or (name and not own.defines(name)):
+            files = self._others_with(_longest_words(name or pin.code)[:1], pin)
+            yield from (file for file in files if file.path not in pin.copies)
+
+    def _elsewhere(self, pin: Pin, may_be_renamed: bool) -> Iterator[Place]:
+        """The lines in other files of the same language that would pass for the pin."""
+        for file in self._others_with(_longest_words(pin.code)[:4], pin):
+            find = file.find_moved
+            if may_be_renamed and _kinship(file.path, pin.path)[0]:
+                find = file.find  # it is the same file, in another folder
+            if span := find(pin):
+                yield Place(file.path, *span)
+
+    def _others_with(self, words: tuple[str, ...], pin: Pin) -> Iterator[SourceFile]:
+        """The other files of a pin's language that hold all the words."""
+        if not words:
+            return
+        for path in self._files_with(words):
+            is_other = path != pin.path and language_of(path) == language_of(pin.path)
+            if is_other and (file := self.file(path)):
+                yield file
+
+    def _grep(self, words: tuple[str, ...]) -> list[str]:
+        return git.files_with_words(self.sources.repo, words, self.commit)
+
+    def _read(self, path: str) -> SourceFile | None:
+        lines = self.sources.lines(self.commit, path)
+        if lines is None:
+            return None
+        return SourceFile(path, lines)
+
+
+def _longest_words(text: str) -> tuple[str, ...]:
+    return tuple(sorted(set(re.findall(r"\w+", text)), key=lambda word: (-len(word), word)))
+
+
+def _kinship(path: str, other: str) -> tuple[bool, int]:
+    """How likely a file is to be another one renamed: the same name, or else a like path."""
+    has_same_name = path.rpartition("/")[2] == other.rpartition("/")[2]
+    return has_same_name, len(commonprefix([path, other]))  # noqa: RUF071  letters count too
+
+
+# Where in the work tree a pinned line was changed or removed.
+
+_ALIKE = 0.6
+_ALIKE_ELSEWHERE = 0.8
+
+
+class ChangeSite(NamedTuple):
+    """The line of a change. For a removal it is the line that now stands in the gap."""
+
+    path: str
+    line: int
+    is_removal: bool  # False if a line much like the pin is there
+
+
+def site_of_change(pin: Pin, quote: str, now: Follower, earlier: Iterable[Follower]) -> ChangeSite:
+    """Find the change by a comparison with the first of the earlier commits where the pin held.
+
+    If there is none, as in a shallow clone, the line that is most like the quote has to do.
+    """
+    for then in earlier:
+        if place := then.find(pin):
+            path = place.path
+            if now.file(path) is None:
+                path = git.renamed_to(now.sources.repo, then.commit, path) or path
+            old = then.sources.lines(then.commit, place.path) or ()
+            new = now.sources.lines(WORK_TREE, path) or ()
+            between = _in_place_of(place.first, old, new)
+            site = _likeliest(path, old[place.first - 1], new, between, between.start + 1)
+            return _or_moved(site, pin, old[place.first - 1], now, then)
+    lines = now.sources.lines(WORK_TREE, pin.path) or ()
+    site = _likeliest(pin.path, quote, lines, range(len(lines)), pin.line)
+    return _or_moved(site, pin, quote, now, None)
+
+
+def _or_moved(
+    site: ChangeSite, pin: Pin, was: str, now: Follower, then: Follower | None
+) -> ChangeSite:
+    """In place of a removal, the changed line, if the code around it has gone to another file."""
+    if not site.is_removal:
+        return site
+    for file in now.new_homes(pin):
+        before = then and then.file(file.path)
+        known = set(before.lines if before else ())
+        numbers = file.lines_of(pin.around.definition)
+        new = [number - 1 for number in numbers if file.lines[number - 1] not in known]
+        if line := _most_alike(was, file.lines, new, _ALIKE_ELSEWHERE):
+            return ChangeSite(file.path, line, is_removal=False)
+    return site
+
+
+def _in_place_of(line: int, old: Sequence[str], new: Sequence[str]) -> range:
+    """The indexes of the new lines that stand where an old one stood."""
+    matcher = SequenceMatcher(None, [each.strip() for each in old], [each.strip() for each in new])
+    for tag, start, end, new_start, new_end in matcher.get_opcodes():
+        if start < line <= end and tag == "equal":
+            return range(new_start + line - 1 - start, new_start + line - start)
+        if start < line <= end:
+            return range(new_start, new_end)
+    return range(0)
+
+
+def _likeliest(
+    path: str, was: str, lines: Sequence[str], among: range, otherwise: int
+) -> ChangeSite:
+    if line := _most_alike(was, lines, among, _ALIKE):
+        return ChangeSite(path, line, is_removal=False)
+    return ChangeSite(path, max(1, min(otherwise, len(lines))), is_removal=True)
+
+
+def _most_alike(was: str, lines: Sequence[str], among: Iterable[int], least: float) -> int | None:
+    """The number of the line that is most like an old one, among those at some indexes."""
+    was = was.strip()
+    others = [n for n in among if lines[n].strip() != was]  # a twin is not the change
+    scores = {n: SequenceMatcher(None, was[:300], lines[n].strip()[:300]).ratio() for n in others}
+    best = max(scores, key=lambda n: scores[n], default=None)
+    if best is None or scores[best] < least:
+        return None
+    return best + 1
