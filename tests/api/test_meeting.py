@@ -1,5 +1,7 @@
 """kon record."""
 
+import re
+
 import pytest
 
 PATH = "docs/decisions/0001-keep-prices-in-redis.md"
@@ -60,3 +62,23 @@ def test_an_adr_cannot_be_challenged_and_the_way_that_is_offered_works(shop):
     command = said.split("`")[1].split()[1:]
     shop.kon(*command, "--model", "manual", "--id", "again")
     assert shop.status("again")["waiting_for"] == ["Azusa"]
+
+
+@pytest.mark.parametrize("first", [(), ("--no-commit",)])
+def test_run_again_it_commits_the_same_adr_and_writes_no_other(shop, first):
+    shop.kon(*RECORD, *first)  # with --no-commit, it leaves what a kill before the commit does
+    assert shop.kon(*RECORD, "--json").json["path"] == PATH
+    assert shop.git("ls-files", "docs") == PATH
+    assert (shop.git("status", "--porcelain"), len(shop.subjects())) == ("", 2)
+
+
+def test_run_again_on_a_later_day_it_writes_no_other(shop):
+    shop.kon(*RECORD, "--no-commit")
+    shop.write(PATH, re.sub(r"date: .*", "date: 2020-01-02", shop.read(PATH)))
+    assert shop.kon(*RECORD, "--json").json["path"] == PATH
+
+
+def test_another_reason_or_a_return_to_a_superseded_choice_is_a_new_adr(shop):
+    shop.kon(*RECORD)
+    assert shop.kon(*RECORD[:3], "Another.", "--supersedes", "1", "--json").json["id"] > "0002"
+    assert shop.kon(*RECORD, "--json").json["id"] > "0003"

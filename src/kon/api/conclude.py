@@ -1,18 +1,20 @@
 """Concluding a decision: approve, reject, hand off, or record one that people made."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
 from kon import protocols
-from kon.api import audit, debates
+from kon.api import audit, debates, lookup
 from kon.api.check import refuse_errors
 from kon.api.debates import locate, locked
 from kon.api.export import new_adr_path
 from kon.api.lookup import find
 from kon.errors import GitError, NotCommitted, Refused, UsageError, notify
 from kon.export.madr import Minutes, write_minutes
-from kon.index.entry import ADR
+from kon.index.entry import ADR, Entry
+from kon.index.summary import adr_text
 from kon.protocols import base, people
 from kon.record.approval import Approval
 from kon.reports.debate import DebateView, brief
@@ -23,6 +25,8 @@ from kon.storage.config import load_config
 from kon.storage.debate import DebateStore, now, scrub
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
+from kon.text import escape
+from kon.text.markdown import same_text
 from kon.text.strings import MAX_TASK, one_line, shorten, size_in_words, task_title, tidy
 
 # Approving, rejecting, and handing a decision to whoever builds it.
@@ -80,7 +84,7 @@ def reject(debate: DebateStore, why: str, by: str | None = None) -> None:
 def latest_accepted(repo: Repo) -> DebateStore:
     """Find the debate that was accepted last, of those that are not superseded."""
     entries = audit.listing(repo).entries
-    accepted = [entry for entry in entries if entry.kind != ADR and entry.status == "accepted"]
+    accepted = [entry for entry in entries if entry.kind != ADR and entry.build]
     if not accepted:
         raise UsageError("No debate has been accepted yet. `kon list` shows where each stands.")
     recent = sorted(accepted, key=lambda entry: entry.date or "")[-20:]
@@ -96,15 +100,20 @@ def _approval_order(repo: Repo, path: str) -> tuple[str, int]:
 
 
 def handoff(debate: DebateStore) -> str:
-    """Return the builder's brief in markdown. Refuse a debate that is not accepted."""
+    """Return the builder's brief, of the debate as it was last approved, if that is in force."""
     name = debate.record.id
     status = debates.status(debate)["status"]
-    if status != "accepted":
+    if not debate.record.of("decision") and status != "superseded":
         command = {"open": "resume", "proposed": "approve"}.get(status, "show")
         raise UsageError(
             f"{name} is {status}, and only an accepted one is built. Run `kon {command} {name}`."
         )
-    return brief(DebateView(debate.record, debate.stored.plan_text))
+    lookup.decision(debate.repo, debate.path)
+    view = DebateView(debate.record, debate.stored.plan_text)
+    if status != "accepted":
+        notify(f"Warning: {name} has been reopened. This is the brief of its last approval.")
+        view = view.as_approved()
+    return brief(view)
 
 
 # `kon record`: write a decision that people have made as an accepted ADR, and commit it.
@@ -139,29 +148,45 @@ def record(
     minutes = Minutes(
         title=task_title(decision),
         decision=decision,
-        why=why,
+        why=escape.as_typed(why),
         over=[scrub(one_line(option), config) for option in over if one_line(option)],
         paths=[_concerned(repo, path) for path in paths],
         replaced=[find(repo, name) for name in dict.fromkeys(supersedes)],
         by=scrub(one_line(by or ""), config) or repo.user(),
         date=now()[:10],
     )
-    path = new_adr_path(repo, audit.listing(repo).entries, minutes.title, minutes.date)
-    target = files.writable(repo.root, path)
-    if target.exists():
-        raise UsageError(f"{path} is in the way, and is not an ADR. Move it, then try again.")
-    if commits:
-        commit.require_committable(repo, [path])
-    files.write_text(repo.root, path, write_minutes(path, minutes))
+    known = audit.listing(repo).entries
+    path = _recorded_already(repo, known, minutes)
+    if path is None:
+        path = new_adr_path(repo, known, minutes.title, minutes.date)
+        if files.writable(repo.root, path).exists():
+            raise UsageError(f"{path} is in the way, and is not an ADR. Move it, then try again.")
+        if commits:
+            commit.require_committable(repo, [path])
+        files.write_text(repo.root, path, write_minutes(path, minutes))
     if commits:
         try:
             commit.commit(repo, [path], f"Record: {shorten(minutes.title, 200)}", repo.branch())
         except NotCommitted as error:
             cause = scrub(str(error), config).rstrip(".")
             raise GitError(f"{path} is written, but not committed: {cause}. Commit it.") from None
+    debates.mark_superseded(repo, [each.id for each in minutes.replaced], commits)
     listed = (entry.id for entry in audit.listing(repo).entries if entry.path == path)
     name = next(listed, Path(path).stem)  # an ADR that git ignores is not listed
     return {"id": name, "path": path, "status": "accepted", "committed": commits}
+
+
+def _recorded_already(repo: Repo, known: Sequence[Entry], minutes: Minutes) -> str | None:
+    """The path of the ADR in force that the same command wrote, as when it was then killed."""
+    for entry in known:
+        if entry.kind == ADR and entry.build and entry.path == entry.file:  # not part of a log
+            text = adr_text(repo, entry.path)[0]
+            then = replace(minutes, date=entry.date or "")
+            if escape.literal(then.title) in text and same_text(
+                text, write_minutes(entry.path, then)
+            ):
+                return entry.path
+    return None
 
 
 def _concerned(repo: Repo, path: str) -> str:

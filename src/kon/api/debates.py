@@ -1,14 +1,17 @@
 """Find a debate, lock it for writing, and report where it stands."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from kon import protocols
 from kon.api import audit, lookup
-from kon.errors import UsageError, notify
+from kon.errors import KonError, UsageError, notify
+from kon.export.madr import link
 from kon.history.branch import require_unedited
+from kon.index.entry import ADR
+from kon.protocols.standing import successor_in
 from kon.record.model import Turn
 from kon.reports.debate import DebateView, StatusReport, Usage, status_report
 from kon.storage import files, records, spool
@@ -73,7 +76,8 @@ def discard(repo: Repo, path: str) -> None:
 def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[DebateStore]:
     """Lock a debate for a new turn, and first finish whatever a crash left half done.
 
-    A record with uncommitted edits is refused, unless `amending`.
+    A record with uncommitted edits is refused, unless `amending`. A turn can begin or end the
+    replacement of earlier debates, so their plans are brought up to date afterwards.
     """
     with debate.spool.held():
         debate.reload()
@@ -81,9 +85,36 @@ def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[DebateSto
         if debate.commits and not amending:
             require_unedited(debate.repo, debate.path, debate.stored.text)
         debate.settle()
-        if not amending:
-            debate.restore_plan_status()
+        if debate.stored.plan_status is not None and not amending:
+            debate.restore_plan_status(_successor(debate))
         yield debate
+    if replaced := debate.record.settings.supersedes:
+        mark_superseded(debate.repo, replaced, debate.commits)
+
+
+def mark_superseded(repo: Repo, ids: Collection[str], commits: bool) -> None:
+    """Have the plans of these debates say what supersedes them, or that nothing does."""
+    for entry in audit.listing(repo).entries:
+        if entry.kind != ADR and (entry.id in ids or entry.same_as in ids):
+            old = DebateStore(repo, entry.path, load_config(repo), None if commits else False)
+            try:
+                if _misstates_successor(old):
+                    with locked(old):
+                        pass
+            except KonError as error:
+                notify(f"Warning: the status in the plan of {entry.id} is out of date. {error}")
+
+
+def _successor(debate: DebateStore) -> str:
+    """A link, from the debate's folder, to the record or ADR that supersedes it, if one does."""
+    entries = audit.listing(debate.repo).entries
+    name = next((each.superseded_by for each in entries if each.path == debate.path), None)
+    return next((link(each.id, each.file, debate.path) for each in entries if each.id == name), "")
+
+
+def _misstates_successor(debate: DebateStore) -> bool:
+    shown = debate.stored.plan_status
+    return bool(shown) and successor_in(shown) != _successor(debate)
 
 
 def require_readable(debate: DebateStore) -> None:
@@ -96,6 +127,8 @@ def status(debate: DebateStore) -> StatusReport:
     """Report where a debate stands. Every command, MCP tool and `kon.read` gets it from here."""
     superseded = audit.status_of(debate.repo, debate.path) == "superseded"
     _warn_of_stale_approval(debate)
+    if _misstates_successor(debate):
+        notify(f"Warning: the status in the plan is out of date. Run `{debate.resume_command}`.")
     saved = debate.spool
     report = status_report(
         DebateView(debate.record, debate.stored.typed_plan, superseded),

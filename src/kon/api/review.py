@@ -17,7 +17,7 @@ from kon.history.edits import snapshot_of
 from kon.history.plan_diff import PlanDiff, plan_diff
 from kon.protocols import people
 from kon.protocols.base import subject
-from kon.record.challenges import unknown_severity
+from kon.record.challenges import opening_severity, unknown_severity
 from kon.record.citations import Citation
 from kon.record.finding import Finding
 from kon.record.model import Record, Turn
@@ -63,7 +63,9 @@ def challenge(
         text, false_citations = mend(text, commit, sources, context, record=record)
         if false_citations:
             raise Refused(f"The challenge is refused: {false_citations[0].message}")
-        turn = debate.add(people.review(record, who, text, cited, severity), who, commit)
+        stated, text = opening_severity(text)
+        turn = people.review(record, who, escape.as_typed(text), cited, severity or stated)
+        turn = debate.add(turn, who, commit)
     if unknown := unknown_severity(turn.challenges[0]):
         notify(f"Warning: {unknown}")
     return turn
@@ -95,7 +97,7 @@ def _evidence(place: str, commit: str, sources: GitSources) -> str:
 
 def amend(debate: DebateStore, why: str, by: str | None = None) -> Turn:
     """Commit the edits of the plan and of the record, with a turn that names each one."""
-    why = _required_text(debate, why, "The reason")
+    why = escape.as_typed(_required_text(debate, why, "The reason"))
     who = debate.author(by)
     with locked(debate, amending=True), GitSources(debate.repo) as sources:
         stored, path = debate.stored, debate.path

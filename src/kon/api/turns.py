@@ -14,6 +14,7 @@ from kon.errors import KonError, Refused, UsageError
 from kon.forms import FORMS
 from kon.forms.accept import normalised
 from kon.forms.document_changes import edits_as_reply
+from kon.protocols import people
 from kon.protocols.base import Ask, Motion, subject
 from kon.record.finding import Finding
 from kon.record.model import Record, Seat
@@ -238,7 +239,8 @@ def _is_given_already(debate: DebateStore, text: str) -> bool:
     if any(queued.text == text for queued in debate.spool.directions()):
         return True
     turns = debate.record.turns
-    return bool(turns) and turns[-1].kind == "direction" and turns[-1].text == text
+    written = people.direction("", text).text
+    return bool(turns) and turns[-1].kind == "direction" and turns[-1].text == written
 
 
 # Starting a debate: the one sequence that the command, the MCP server and `kon.run` all use.

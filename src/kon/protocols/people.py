@@ -121,7 +121,7 @@ def open_questions(record: Record) -> list[str]:
 
 def direction(who: str, text: str) -> Turn:
     """Return the turn for an instruction that binds the seats from here on."""
-    return Turn("direction", who, text=escape.prose(text))
+    return Turn("direction", who, text=escape.prose(escape.as_typed(text)))
 
 
 def review(
@@ -151,7 +151,7 @@ def rejection(record: Record, who: str, why: str) -> Turn:
     opening = f"Rejected by {escape.literal(who)}."
     if record.has_result:
         opening += f" **What was proposed:** {what_is_decided(record)}"
-    return Turn("decision", "rejected", text=escape.prose(f"{opening}\n\n{why}"))
+    return Turn("decision", "rejected", text=escape.prose(f"{opening}\n\n{escape.as_typed(why)}"))
 
 
 def approval(record: Record, who: str, how: str, picks: Mapping[str, str], why: str = "") -> Turn:
@@ -159,6 +159,7 @@ def approval(record: Record, who: str, how: str, picks: Mapping[str, str], why: 
 
     If an answer departs from the plan, return the Direction that has the plan revised instead.
     """
+    why = escape.as_typed(why)
     decisions = protocols.decisions(record)
     known = {decision.id: decision for decision in decisions}
     picked = _read_picks(known, picks)
@@ -216,7 +217,7 @@ def _pick(decision: OpenQuestion, answer: str) -> str:
         for text in decision.options:
             if plain(text).casefold() == answer.casefold():
                 return text
-        if own_words := option(answer):
+        if own_words := option(escape.as_typed(answer)):
             return own_words
     if not count:
         raise UsageError(f"{decision.id} takes an answer in words.")

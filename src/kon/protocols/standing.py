@@ -164,15 +164,19 @@ def _left_open_in_typed(record: Record, turn: Turn, plan: str | None) -> Iterato
 # They are compared with those that a plan holds, so a new wording needs a new `layout`.
 
 _UNDECIDED = {"open": "The debate is not over.", "proposed": "Nobody has approved this version."}
+_SUCCESSOR = re.compile(r"> \*\*Status: superseded\*\* by (\[.+\]\(\S+\))\. Before that")
 
 
-def plan_file(record: Record) -> str:
+def plan_file(record: Record, successor: str = "") -> str:
     """Write the whole of the plan's file."""
-    return to_file(current_plan(record), status_lines(record))
+    return to_file(current_plan(record), status_lines(record, successor))
 
 
-def status_lines(record: Record) -> str:
-    """Write the status, who decided, the count of verdicts, and a link to the debate."""
+def status_lines(record: Record, successor: str = "") -> str:
+    """Write the status, who decided, the count of verdicts, and a link to the debate.
+
+    `successor` is a link to the decision that supersedes it, which only the other files can tell.
+    """
     if not record.is_signposted or not version_number(record):
         return ""
     status = protocols.status(record)
@@ -190,7 +194,16 @@ def status_lines(record: Record) -> str:
         anchor = f"decision--{status}-{earlier}".removesuffix("-0")
         links = f"[the decision]({address}#{anchor}) or {links}"
     argued = f"This is plan v{version_number(record)}. {verdict_count(record)}"
-    return f"> **Status: {status}.** {who}\n>\n> {argued} Read {links}."
+    opening = f"**Status: {status}.**"
+    if successor:
+        opening = f"**Status: superseded** by {successor}. Before that it was {status}."
+    return f"> {opening} {who}\n>\n> {argued} Read {links}."
+
+
+def successor_in(lines: str | None) -> str:
+    """Return the link by which a plan's status says that it is superseded, or nothing."""
+    found = _SUCCESSOR.match(lines or "")
+    return found[1] if found else ""
 
 
 def verdict_count(record: Record) -> str:
@@ -206,12 +219,12 @@ def verdict_count(record: Record) -> str:
 def was_ever_true(record: Record, lines: str) -> bool:
     """Whether kon wrote these lines, for the record as it stood after any of its turns."""
     earlier = (record.first_turns(n) for n in range(len(record.turns), 0, -1))
-    return any(same_text(lines, status_lines(each)) for each in earlier)
+    return any(same_text(lines, status_lines(each, successor_in(lines))) for each in earlier)
 
 
 def untrue_status(record: Record, lines: str) -> Iterator[Finding]:
     """The rule `plan-status`. `lines` are those that the plan's file opens with."""
-    if not same_text(lines, status_lines(record)):
+    if not same_text(lines, status_lines(record, successor_in(lines))):
         message = (
             "The status at the top of the plan is not what the record says. "
             f"Run `kon resume {record.id}` to write it again."

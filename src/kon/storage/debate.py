@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from kon.errors import NotCommitted, Refused, TurnNotCommitted, UsageError, notify
 from kon.protocols.base import subject
-from kon.protocols.standing import plan_file, status_lines, was_ever_true
+from kon.protocols.standing import plan_file, status_lines, successor_in, was_ever_true
 from kon.providers.table import key_variables
 from kon.record.format import plan_path
 from kon.record.model import Record, Turn
@@ -74,6 +74,7 @@ class DebateStore:
         """Read the files again. A debate that has none yet is read from its draft."""
         draft = self.spool.draft()
         self.stored = records.load(self.repo, self.path, draft.text if draft else None)
+        self.successor = successor_in(self.stored.plan_status)
 
     @property
     def record(self) -> Record:
@@ -198,16 +199,21 @@ class DebateStore:
         self.spool.drop_pending()
         self.spool.drop_written({turn.id for turn in self.record.turns})
 
-    def restore_plan_status(self) -> None:
-        """Write and commit the status that the plan's file opens with, if it is not true."""
+    def restore_plan_status(self, successor: str) -> None:
+        """Write and commit the status that the plan's file opens with, if it is not true.
+
+        `successor` is a link to what supersedes the debate, if anything does.
+        """
+        self.successor = successor
         if self._has_untrue_status():
-            self.spool.save_pending(PendingCommit("restore the plan's status", self.stored.plan))
+            summary = "mark the plan as superseded" if successor else "restore the plan's status"
+            self.spool.save_pending(PendingCommit(summary, self.stored.plan))
             self.settle()
 
     def _has_untrue_status(self) -> bool:
         """Whether the plan's file is as recorded, but for the status that it opens with."""
         shown = self.stored.plan_status
-        if shown is None or same_text(shown, status_lines(self.record)):
+        if shown is None or same_text(shown, status_lines(self.record, self.successor)):
             return False
         return not self.plan_is_edited()
 
@@ -225,7 +231,8 @@ class DebateStore:
         stale = pending and plan == pending.replaces and not same_text(plan or "", wanted)
         if not (missing or stale or (pending and self._has_untrue_status())):
             return
-        path, text, shown = plan_path(self.path), plan_file(self.record), self.stored.plan_status
+        path, shown = plan_path(self.path), self.stored.plan_status
+        text = plan_file(self.record, self.successor)
         lost = [
             each for each in _LINK_DEFINITION.findall(plan or "") if each not in self.stored.text
         ]

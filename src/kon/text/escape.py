@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from markdown_it import MarkdownIt
@@ -16,6 +16,7 @@ from kon.text.markdown import (
     bounded,
     group,
     plain,
+    plain_with_code,
     spans,
     unclosed,
 )
@@ -100,6 +101,7 @@ _ID_CELL = re.compile(r"[\W_]{0,9}(?:[CF]-?)?\d{1,6}(?![^\W_])", re.IGNORECASE)
 _VERDICT_CELL = re.compile(r"[\W_]{0,9}(?:accept|reject|defer)(?:r?ed)?[\W_]{0,9}", re.IGNORECASE)
 _AUTOLINK = re.compile(r"<https?://[^\s<>`|]{1,2000}>")
 _SPECIAL = re.compile(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_TYPED = re.compile(rf"(?m)(^[ >]*(?:\* +)+|\*\*\w+:\*\*|\[redacted\](?!\())|{_SPECIAL.pattern}")
 _CONFLICT = re.compile(r"<{7}|>{7}|\|{7}|={7}$")
 _BREAK = re.compile(r"\\?<br\s*/?>")
 _FENCE = re.compile(r"`{3,}|~{3,}")
@@ -125,6 +127,25 @@ def prose(text: str, *, outline: bool = False) -> str:
             if escaped is not None and _contained(escaped, outline):
                 return escaped
     return fence(text)
+
+
+def as_typed(text: str) -> str:
+    """Escape what markdown would swallow of a person's words, such as the ends of `__init__`.
+
+    Lists, quotations, code and a `**Label:**` keep their meaning. The result still needs `prose`.
+    """
+
+    def escaped(match: re.Match[str]) -> str:
+        return match[1] or f"\\{match[0]}"
+
+    typed = tidy(text).split("\n")
+    lines = list(typed)
+    with contextlib.suppress(OverLimit):  # `prose` then puts it in a fence
+        for token in TEXT.parse("\n".join(typed)):
+            if token.type == "inline" and plain_with_code(token.content) != one_line(token.content):
+                run = slice(*token.map or (0, 0))
+                lines[run] = _sub_outside_code(_TYPED, escaped, "\n".join(typed[run])).split("\n")
+    return "\n".join(lines)
 
 
 def inline(text: str) -> str:
@@ -320,11 +341,17 @@ def _escape_html(text: str, strict: bool) -> str:
 
     if strict:
         return _HTML_AND_TICKS.sub(escaped, text)
+    return _sub_outside_code(_HTML, escaped, text)
+
+
+def _sub_outside_code(
+    pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str], text: str
+) -> str:
     pieces, position = [], 0
     for start, end, _ in code_spans(text):
-        pieces += [_HTML.sub(escaped, text[position:start]), text[start:end]]
+        pieces += [pattern.sub(replacement, text[position:start]), text[start:end]]
         position = end
-    return "".join(pieces) + _HTML.sub(escaped, text[position:])
+    return "".join(pieces) + pattern.sub(replacement, text[position:])
 
 
 def _has_html(inline: str, allowed: str = "") -> bool:
