@@ -34,6 +34,8 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 # A shell starts a background job with Ctrl-C ignored, and each kon would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# `GIT_DEFAULT_REF_FORMAT=reftable pytest` tests with reftable, on git 2.45 or later.
+_REF_FORMAT = "GIT_DEFAULT_REF_FORMAT"
 _VENDORS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "DEEPSEEK_", "GEMINI_", "GOOGLE_", "OLLAMA_")
 _VENDORS += ("AWS_", "CLOUD_ML_", "CLOUDSDK_")
 
@@ -49,7 +51,7 @@ def pytest_collection_modifyitems(items):
 def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "KON_", "XDG_", "GITHUB_", *_VENDORS)):
+        if name.startswith(("GIT_", "KON_", "XDG_", "GITHUB_", *_VENDORS)) and name != _REF_FORMAT:
             monkeypatch.delenv(name)
     (folder / ".gitconfig").write_text(
         "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n"

@@ -150,7 +150,7 @@ def test_one_bad_file_hides_nothing(typed):
         "8 seats": "---\nkon: 1\nseats:\n"
         + "".join(f"  s{n}: {{model: manual}}\n" for n in range(9))
         + "---\n",
-        "UTF-8": RECORD.encode("cp1252"),
+        "UTF-8": "はい。".encode("sjis"),
         "binary": b"a" * 300 + b"\0",
     }
     for number, content in enumerate(bad.values()):

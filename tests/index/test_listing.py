@@ -93,12 +93,12 @@ def test_a_link_out_of_the_repository_is_not_read(shop, adr, tmp_path):
     assert (done.out, "outside the repository" in done.err) == ("", True)
 
 
-def test_an_adr_in_a_legacy_encoding_is_listed_with_a_warning(shop):
+def test_an_adr_in_a_legacy_encoding_is_listed(shop):
     text = "# Café\n\nStatus: accepted\n\n## Decision\n\nOui.\n"
     shop.write(os.fsdecode(b"adr/0001-caf\xe9.md"), text.encode("cp1252"))
     done = shop.kon("list", "--json")
     assert [entry["status"] for entry in done.json] == ["accepted"]
-    assert "save it as UTF-8" in done.err
+    assert (done.json[0]["title"], done.err) == ("Café", "")
 
 
 def test_configured_folders_and_a_broken_config(shop, adr):

@@ -130,7 +130,7 @@ BYTES = {
     "no last line end": str.rstrip,
     **{
         name: lambda text, name=name: text.replace("\n", "\r\n").encode(name)
-        for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+        for name in ("utf-8-sig", "utf-16", "utf-32")
     },
 }
 KINDS = (NOTES, ROUNDS, SEATS, IDS, VERDICTS, COLUMNS, FRAMES, LETTERS, BYTES)

@@ -16,11 +16,11 @@ from kon.record.model import Record
 from kon.reports.debate import StatusReport
 from kon.runner.options import Relay, RunOptions
 from kon.runner.pool import effective_seat
-from kon.storage import files, git
+from kon.storage import files
 from kon.storage.config import Config, load_config
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
-from kon.storage.seat_files import SeatFiles
+from kon.storage.seat_files import SeatFiles, why_private
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_FILE, one_line, size_in_words
 from kon.verify.store import VerificationStore
@@ -117,6 +117,6 @@ def _shareable(repo: Repo, config: Config, path: str, use: str = "context") -> s
     with GitSources(repo) as sources:
         visible = SeatFiles(sources, "", config.exclude, (), str)
         hidden = visible.hides(named) or visible.hides(real)
-    if hidden or git.is_ignored(repo, real):
+    if hidden or why_private(repo, str(target)):
         raise UsageError(f"{path} is secret, excluded or ignored by git, so it cannot be {use}.")
     return str(target)

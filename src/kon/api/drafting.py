@@ -27,7 +27,7 @@ from kon.storage.config import REPOSITORY_FILE, Config, load_config, role_names,
 from kon.storage.debate import now, scrub
 from kon.storage.files import id_of, record_paths
 from kon.storage.repo import Repo
-from kon.storage.seat_files import SeatFiles, holds_secrets
+from kon.storage.seat_files import SeatFiles, why_private
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_TASK, decode, one_line, size_in_words, task_title, tidy
 
@@ -221,8 +221,11 @@ def _plan(repo: Repo, config: Config, motion: Motion) -> Imported | None:
     data = None
     if not motion.plan:
         data = (motion.plan_text or "").encode(errors="replace")
-    elif holds_secrets(Path(motion.plan).name):
-        raise UsageError(f"{motion.plan} is named like a file of secrets, and a plan is committed.")
+    elif cause := why_private(repo, motion.plan):
+        raise UsageError(
+            f"{motion.plan} {cause}, and a plan is committed. To commit it on purpose, "
+            "copy it to a file that git does not ignore, or pipe it to `--plan -`."
+        )
     text = read_input(motion.plan or "The plan", data, MAX_CONTEXT)
     return imported(repo, motion.plan or "", scrub(text, config))
 
@@ -262,10 +265,10 @@ def _context(repo: Repo, config: Config, motion: Motion, notes: list[str]) -> di
     """Read the --context files, by the name that each gets in the record. Adds to `notes`."""
     context: dict[str, str] = {}
     for path in dict.fromkeys(motion.context):
-        if holds_secrets(Path(path).name) and not path.endswith(("example", "sample", "template")):
+        if cause := why_private(repo, path):
             raise UsageError(
-                f"{path} is named like a file of secrets, and context is committed. "
-                "Copy what the seats need into another file."
+                f"{path} {cause}, and context is committed. To commit it on purpose, "
+                "copy what the seats need into another file that git does not ignore."
             )
         text = read_input(path, None, MAX_CONTEXT)
         if not text.strip():

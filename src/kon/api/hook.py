@@ -25,7 +25,7 @@ from kon.index.why import rows_about
 from kon.proof.pins import Follower
 from kon.record.format import FOLDER
 from kon.reports.model import ResultReport
-from kon.storage.repo import Repo
+from kon.storage.repo import QueryRepo, Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, shorten
 
@@ -49,7 +49,7 @@ def answer(event_json: bytes) -> str:
         return ""
     given = event["tool_input"]
     file = os.path.abspath(os.path.join(folder, given.get("file_path") or given["notebook_path"]))
-    repos = [Repo(root) for root in _roots(folder, file)]
+    repos = [QueryRepo(root) for root in _roots(folder, file)]
     if not repos:
         return ""
     # A subagent shares its session's ID, but not its conversation.
@@ -65,13 +65,13 @@ def answer(event_json: bytes) -> str:
 def _forget(folder: str, session: object) -> None:
     """Drop the notes of what a session was told, since its context has lost that."""
     if project := _root_above(folder):
-        roots = _worktrees(Repo(project))
+        roots = _worktrees(QueryRepo(project))
     else:
         roots = [clone.path for clone in os.scandir(folder)]
     for root in roots:
         if os.path.exists(f"{root}/.git"):
             with contextlib.suppress(OSError, KonError):
-                for note in os.scandir(f"{Repo(root).private}/told"):
+                for note in os.scandir(f"{QueryRepo(root).private}/told"):
                     if note.name.startswith(_hashed(session)):
                         os.remove(note)
 
@@ -83,7 +83,7 @@ def _roots(folder: str, file: str) -> list[str]:
     """
     own, project = _root_above(os.path.dirname(file)), _root_above(folder)
     if own and own != project:
-        if project and own in _worktrees(Repo(project)):
+        if project and own in _worktrees(QueryRepo(project)):
             return [own]
         if own.startswith(os.path.join(project or os.path.realpath(folder), "")):
             return [root for root in (own, project) if root]
@@ -101,7 +101,7 @@ def _root_above(folder: str) -> str:
 
 
 def _worktrees(repo: Repo) -> list[str]:
-    lines = repo.output_or_empty("worktree", "list", "--porcelain").split("\n")
+    lines = repo.git("worktree", "list", "--porcelain").split("\n")
     listed = (line.partition(" ") for line in lines)
     return [os.path.realpath(path) for label, _, path in listed if label == "worktree"]
 

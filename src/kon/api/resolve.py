@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
 from kon.api import lookup
 from kon.api.review import errors_in
@@ -24,12 +23,11 @@ from kon.storage.sources import GitSources
 from kon.storage.spool import Spool, drafts
 from kon.text.markdown import same_text
 
-# By the file that git keeps while it waits: the commit that it is bringing in, and how to go on.
+# For each operation: the commit that git is bringing in, and how to go on.
 _OPERATIONS = {
-    "rebase-merge": ("REBASE_HEAD", "git rebase --continue"),
-    "rebase-apply": ("REBASE_HEAD", "git rebase --continue"),
-    "CHERRY_PICK_HEAD": ("CHERRY_PICK_HEAD", "git cherry-pick --continue"),
-    "MERGE_HEAD": ("MERGE_HEAD", "git commit"),
+    "rebase": ("REBASE_HEAD", "git rebase --continue"),
+    "cherry-pick": ("CHERRY_PICK_HEAD", "git cherry-pick --continue"),
+    "merge": ("MERGE_HEAD", "git commit"),
 }
 # Git's names for the three copies of a file that is in conflict.
 _BASE, _OURS, _THEIRS = ":1", ":2", ":3"
@@ -57,7 +55,7 @@ def resolve_conflicts(repo: Repo, wanted: str | None) -> Resolved | None:
     paths = [path for path in known if not unmerged.isdisjoint((path, format.plan_path(path)))]
     if not paths:
         return None
-    incoming, command = _operation_under_way(repo)
+    incoming, command = _OPERATIONS.get(commit.under_way(repo), ("", "git commit"))
     notes: list[str] = []
     with GitSources(repo) as sources, ExitStack() as locks:
         for path in paths:
@@ -87,14 +85,6 @@ def _meant(repo: Repo, wanted: str, debates: list[str], verifications: list[str]
         copies = [snapshot_at(sources, _OURS, path) for path in verifications]
     ours = [copy.record for copy in copies if copy]
     return [decision, *(each.path for each in ours if each.settings.verifies == decision)]
-
-
-def _operation_under_way(repo: Repo) -> tuple[str, str]:
-    """Return the name of the commit that git is bringing in, and the command that goes on."""
-    for file, operation in _OPERATIONS.items():
-        if Path(repo.git_dir, file).exists():
-            return operation
-    return "", "git commit"
 
 
 def _write_and_stage(repo: Repo, path: str, text: str) -> None:

@@ -14,7 +14,7 @@ from kon.api import audit
 from kon.cli.output import json_option, note, say, say_json, say_markdown
 from kon.index.entry import KINDS, STATUSES, Entry, Evidence, Filter, Hit, Results, WhyHit, in_words
 from kon.reports.model import Objection, ResultReport, build_lines
-from kon.storage.repo import Repo
+from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import plural, printable, shorten, shorten_with_code
 
 # The text of list, search and why. It is laid out by hand: rich takes longer than a query.
@@ -289,7 +289,7 @@ def _limit(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]
 def list_(as_json: bool, **only: Any) -> None:
     """List the debates and ADRs, newest first."""
     with _explaining_delay():
-        entries, warnings = audit.listing(Repo(), Filter(**only))
+        entries, warnings = audit.listing(QueryRepo(), Filter(**only))
     if as_json:
         say_json([entry.to_json() for entry in entries])
     elif entries:
@@ -330,7 +330,7 @@ def search(words: Sequence[str], limit: int, as_json: bool, **only: Any) -> None
     A question, such as "Why do we use SQLite?", finds the records that match it best.
     """
     with _explaining_delay():
-        results = audit.search(Repo(), _text(words), Filter(**only), limit)
+        results = audit.search(QueryRepo(), _text(words), Filter(**only), limit)
     _report(results, as_json, print_hits, "Nothing matches.")
 
 
@@ -347,7 +347,7 @@ def why(words: Sequence[str], limit: int, full: bool, as_json: bool) -> None:
     text, such as a question, is searched for.
     """
     with _explaining_delay():
-        results = audit.why(Repo(), _text(words), limit)
+        results = audit.why(QueryRepo(), _text(words), limit)
     show = partial(print_decisions, full=full)
     _report(results, as_json, show, f"No record concerns '{_text(words)}'.")
 

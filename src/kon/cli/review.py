@@ -9,7 +9,7 @@ import click
 
 from kon.cli.output import by_option, commit_option, json_option, note, say, say_json
 from kon.errors import UsageError
-from kon.storage.repo import Repo
+from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import MAX_TASK, plural, printable, shorten
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def check(names: tuple[str, ...], style: str, as_json: bool, **rules: Any) -> No
     """
     from kon.api.check_all import check_all
 
-    checked = check_all(Repo(), names, **rules)
+    checked = check_all(QueryRepo(), names, **rules)
     paths, findings, citations = checked
     errors = sum(finding.severity == "error" for finding in findings)
     if as_json or style == "json":

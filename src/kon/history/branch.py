@@ -137,7 +137,7 @@ def committed_on_branch(sources: GitSources, path: str) -> "list[Snapshot]":
     defaults = [*git.default_branches(repo), "main", "master"]
     refs = [f"{remote}/{name}" for remote in git.remotes(repo) for name in defaults] + defaults
     for ref in refs:
-        if base := git.merge_base(repo, ref):
+        if sources.kind(ref) and (base := git.merge_base(repo, ref)):
             at_base = snapshot_at(sources, base, path)
             return [*committed(sources, path, f"{base}..HEAD"), *filter(None, [at_base])]
     return committed(sources, path)

@@ -29,7 +29,7 @@ from kon.record.verification import answers_in
 from kon.record.writer import body, question
 from kon.reports.debate import DATE, DebateView, result_report
 from kon.reports.model import Decided, ResultReport
-from kon.storage import files, records
+from kon.storage import records
 from kon.storage.repo import Repo
 from kon.text.escape import code_spans
 from kon.text.strings import one_line, printable
@@ -51,13 +51,7 @@ def adr_text(repo: Repo, path: str) -> tuple[str, str]:
 
 def _file_text(repo: Repo, path: str) -> tuple[str, str]:
     try:
-        try:
-            return records.read_file(repo, path) or "", ""
-        except ValueError as error:
-            data = files.read_bytes(files.inside(repo.root, path))
-            if not data or b"\0" in data:
-                raise
-            return data.decode(errors="replace"), f"{path} is read in part: {error}."
+        return records.read_file(repo, path) or "", ""
     except ValueError as error:
         raise KonError(f"{path} cannot be read: {error}.") from None
 

@@ -28,7 +28,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from kon.errors import UsageError
 from kon.storage.config import OVERRIDES, read_template
-from kon.storage.repo import Repo
+from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import MAX_FILE, printable, shorten, size_in_words
 
 _SECONDS = 2  # of processor time, for one prompt
@@ -157,7 +157,7 @@ def _time_limit() -> Iterator[None]:
 
 def _serve(root: str) -> None:
     """Run the worker: answer each line of JSON on stdin with one on stdout."""
-    templates = _environment(Repo(root))
+    templates = _environment(QueryRepo(root))
     # A lower limit stands. macOS takes none, and Windows lacks the module.
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource

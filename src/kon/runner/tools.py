@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
-from kon.errors import UsageError
+from kon.errors import GitError, UsageError
 from kon.forms.base import Schema, text
 from kon.providers.base import Tool
 from kon.storage.seat_files import SeatFiles
@@ -15,6 +16,7 @@ MAX_CALLS = 20  # in one turn
 CALL_BYTES = 12_000  # of output, from one call
 TURN_BYTES = 120_000  # of output, from all of a turn's calls
 _CALL_LINES = 400
+_FILE_MATCHES = 20
 
 _Lookup = Callable[..., Iterable[str]]  # from the files and a tool's arguments to lines of output
 
@@ -51,6 +53,8 @@ class _OutputBudget:
             result = "\n".join(islice(lookup(self.visible, **arguments), _CALL_LINES))
         except (TypeError, ValueError, OverflowError, OSError, UsageError):
             return "Those arguments do not fit this tool."
+        except GitError as error:  # as with a pattern that is malformed, or takes too long
+            return f"This failed, so nothing was searched or read: {str(error)[:500]}"
         room = min(CALL_BYTES, self.left)
         self.left -= min(len(result), room)
         if len(result) > room or result.count("\n") + 1 == _CALL_LINES:
@@ -80,12 +84,13 @@ def _read(visible: SeatFiles, path: str, first: int = 1, last: int | None = None
 
 def _grep(visible: SeatFiles, pattern: str, path: str = "") -> Iterable[str]:
     """Lines come from the redacted file, so that a search shows no more than a read would."""
-    current, lines = "", None
-    for name, *rest in visible.grep("-n", "-i", "-E", "-m20", "-e", pattern, folder=_clean(path)):
-        if name != current:
-            current, lines = name, visible.lines(name)
-        if not lines or not rest or not rest[0].isdecimal() or int(rest[0]) > len(lines):
-            continue
-        line = lines[int(rest[0]) - 1]
-        if line and REDACTED not in line:  # a match there would confirm a guess at the secret
-            yield f"{name}:{rest[0]}| {line[:240]}"
+    if not isinstance(pattern, str):
+        raise TypeError
+    if ".." in str(path).split("/"):  # git's refusal would say where the repository is
+        return
+    for name, matches in groupby(visible.grep(pattern, _clean(path)), itemgetter(0)):
+        lines = visible.lines(name) or ()
+        for _, number in islice(matches, _FILE_MATCHES):
+            line = "".join(lines[number - 1 : number])
+            if line and REDACTED not in line:  # a match there would confirm a guess at the secret
+                yield f"{name}:{number}| {line[:240]}"

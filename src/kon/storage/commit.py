@@ -8,16 +8,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kon.errors import GitError, NotCommitted, UsageError
+from kon.storage import git
 from kon.storage.repo import Repo, literal
 
+# What git keeps while it waits. A `_HEAD` is a ref, and the rest are files in the git directory.
 _UNDER_WAY = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
     "SQUASH_MSG": "squash merge",
     "BISECT_LOG": "bisect",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
     "sequencer": "cherry-pick or revert",
 }
 _LOCK_WAIT = 4.0
@@ -26,41 +28,37 @@ _COMMITTER = "locks/committer"  # holds the process ID of a `git commit` that ha
 
 
 class _Locked(GitError):
-    """Another process holds one of git's locks. `path` is the lock file."""
-
-    def __init__(self, path: str) -> None:
-        advice = "If none is running, one was killed: remove that file"
-        super().__init__(f"another git holds {path}. {advice}")
-        self.path = path
+    """Another process holds one of git's locks."""
 
 
 def require_committable(repo: Repo, paths: Sequence[str]) -> None:
     """Raise if git has no identity or ignores the paths. Called before a reply is paid for."""
-    if not (
-        repo.output_or_empty("var", "GIT_AUTHOR_IDENT")
-        and repo.output_or_empty("var", "GIT_COMMITTER_IDENT")
-    ):
+    if not (repo.identity() and repo.identity("COMMITTER")):
         raise UsageError(
             "git has no identity to commit with. Run: "
             'git config --global user.name "Your Name" && git config --global user.email you@host'
         )
-    done = repo.attempt("check-ignore", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
-    if ignored := os.fsdecode(done.stdout).partition("\0")[0]:
+    if ignored := repo.once("check-ignore", "--", *paths, ok=[1]).partition("\n")[0]:
         raise UsageError(
             f"git ignores {ignored}. Remove the rule (`git check-ignore -v {ignored}` shows it), "
             "or add --no-commit."
         )
 
 
+def under_way(repo: Repo) -> str:
+    """The operation that git has begun and not finished, such as "merge". Empty if none."""
+    # Both belong to the work tree's own git directory, in a linked work tree too.
+    signs = git.waiting_heads(repo) + os.listdir(repo.git_dir)  # noqa: PTH208
+    return next((operation for sign, operation in _UNDER_WAY.items() if sign in signs), "")
+
+
 def obstacle(repo: Repo, branch: str) -> str | None:
     """Why nothing may be committed just now. `branch` is the one that the run began on."""
     if _inside_hook():
         return "kon is running inside a git hook"
-    # All of these belong to the work tree's own git directory, in a linked work tree too.
-    for name, operation in _UNDER_WAY.items():
-        if Path(repo.git_dir, name).exists():
-            return f"a {operation} is under way"
-    if repo.branch() != branch:
+    if operation := under_way(repo):
+        return f"a {operation} is under way"
+    if repo.branch(now=True) != branch:
         return f"the branch is no longer {branch or 'the detached HEAD'}"
     if _endangers_sparse_index(repo):
         return "git can wreck a sparse index that holds `git add -N` files; add those in full"
@@ -74,9 +72,9 @@ def _inside_hook() -> bool:
 def _endangers_sparse_index(repo: Repo) -> bool:
     """git 2.39 loses the other entries of such an index when a path outside the cone is reset."""
     return (
-        Path(repo.git_dir, "info/sparse-checkout").exists()
-        and repo.output_or_empty("config", "--type=bool", "index.sparse") == "true"
-        and bool(repo.output_or_empty("diff", "--name-only", "--no-renames", "--diff-filter=A"))
+        git.is_sparse(repo)
+        and repo.git("config", "--type=bool", "index.sparse", ok=[1]) == "true"
+        and bool(repo.git("diff", "--name-only", "--no-renames", "--diff-filter=A"))
     )
 
 
@@ -108,10 +106,10 @@ def _commit_once(repo: Repo, specs: Sequence[str], message: str) -> None:
     locked = False
     try:
         _run(repo, "add", "--sparse", "--", *specs)
-        if repo.attempt("diff", "--cached", "--quiet", "--", *specs).returncode:
-            _run(repo, "commit", "--only", "--quiet", "-m", message, "--", *specs)
+        if repo.git("diff", "--cached", "--name-only", "--", *specs):
+            _run(repo, "commit", "--only", "--cleanup=whitespace", "-qm", message, "--", *specs)
     except _Locked as error:
-        locked = error.path.endswith("/index.lock")
+        locked = "/index.lock" in str(error)
         raise
     finally:
         # A hook that stages files would otherwise leave the index behind the commit.
@@ -128,6 +126,7 @@ def stage(repo: Repo, paths: Sequence[str]) -> None:
 def create_branch(repo: Repo, name: str) -> None:
     """Create a branch, and switch to it."""
     _run(repo, "switch", "--quiet", "-c", name)
+    repo.remembered.clear()
 
 
 def _contents(repo: Repo, paths: Sequence[str]) -> list[bytes]:
@@ -147,29 +146,26 @@ def _run(repo: Repo, *args: str) -> None:
             raise GitError(f"git {args[0]} was stopped by signal {-status}")
         if not (lock := _LOCK.search(said)):
             cause = "\n".join(said.split("\n")[-12:])[-2000:]
-            if not cause:
-                raise GitError(f"git {args[0]} failed (a hook?)")
-            raise GitError(f"git {args[0]} failed: {cause}")
+            raise GitError(f"git {args[0]} failed" + (f": {cause}" if cause else " (a hook?)"))
         if time.monotonic() > deadline:
-            raise _Locked(lock[1])
+            raise _Locked(
+                f"another git holds {lock[1]}. If none is running, one was killed: remove that file"
+            )
         time.sleep(0.05)
 
 
 def _execute(repo: Repo, args: Sequence[str]) -> tuple[int, str]:
     """Run git once, and return its exit status and what it said."""
-    import git
-
-    # GitPython would give the user's hooks the C locale, and expand a `$` in the folder's name.
-    env = {name: os.environ.get(name, "") for name in ("LANGUAGE", "LC_ALL")}
-    env |= {"GIT_LITERAL_PATHSPECS": "0", "GIT_ICASE_PATHSPECS": "0"}
-    # With safecrlf, a checkout that converts line ends would refuse every new record.
-    command = ["git", "-C", repo.root, "-c", "core.safecrlf=false", *args]
-    running = git.Git().execute(command, as_process=True, env=env)
+    running = repo.start(*args, writes=True)
     note = Path(repo.private, _COMMITTER)
     if args[0] == "commit":
         with contextlib.suppress(OSError):
             note.write_text(str(running.pid))
-    out, err = running.communicate()
+    try:
+        out, err = running.communicate()
+    finally:
+        running.terminate()  # if kon is interrupted, git still gives up its locks
+        running.wait()
     if args[0] == "commit" and running.returncode >= 0:
         note.unlink(missing_ok=True)
     return running.returncode, (err or out).decode(errors="replace").strip()

@@ -1,98 +1,129 @@
-"""A repository, and git run for reading. Queries import this, so it imports little."""
+"""A repository, and the one way to run git in it. Queries import this, so it imports little."""
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from subprocess import PIPE
+from typing import TypeAlias
 
 from kon.errors import GitError, NotARepository, UsageError
 
-# A user's own settings must not change what is parsed, nor a pathspec's meaning.
-_PLAIN = ("-c", "core.quotePath=false", "-c", "color.ui=false", "-c", "log.showSignature=false")
+Process: TypeAlias = "subprocess.Popen[bytes]"
+
+# A user's own settings must not change what is parsed, nor what a pathspec means.
+_READ_SETTINGS = (
+    "color.ui=false",
+    "color.grep=false",
+    "core.quotePath=false",
+    "diff.autoRefreshIndex=true",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+)
+_READ_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "C"}  # no lock, and English errors
+_PATHSPECS = {f"GIT_{mode}_PATHSPECS": "0" for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
+# With safecrlf, a checkout that converts line ends would refuse every new record.
+_WRITE_SETTINGS = ("core.safecrlf=false", "i18n.commitEncoding=UTF-8")
 _PLACES = ("--show-toplevel", "--absolute-git-dir", "--show-prefix")
-_PATHSPEC_MODES = ("LITERAL", "GLOB", "NOGLOB", "ICASE")
-
-
-def environment() -> dict[str, str]:
-    """The environment for a git process that reads pathspecs plainly and takes no lock."""
-    modes = {f"GIT_{mode}_PATHSPECS" for mode in _PATHSPEC_MODES}
-    kept = {name: value for name, value in os.environ.items() if name not in modes}
-    return kept | {"GIT_OPTIONAL_LOCKS": "0"}
 
 
 class Repo:
-    """A work tree. Paths inside it are strings, relative to `root`, with forward slashes."""
+    """A work tree. Paths inside it are strings, relative to `root`, with forward slashes.
+
+    Make one for each command, since it remembers the identity and the branch.
+    """
 
     def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
         self.root = os.fspath(folder)
-        done = self.attempt("rev-parse", *_PLACES)
-        if done.returncode:
-            cause = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
-            if "not a git repository" in cause:
-                raise NotARepository()
-            raise UsageError(f"git cannot work here: {cause}.")
-        lines = os.fsdecode(done.stdout).split("\n")[:-1]
+        if not os.path.isdir(folder):  # noqa: PTH112
+            raise UsageError(f"There is no folder: {folder}.")
+        try:
+            lines = self.git("rev-parse", *_PLACES).split("\n")
+        except GitError as error:
+            if "not a git repository" in str(error):
+                raise NotARepository() from None
+            raise UsageError(f"git cannot work here. {error}") from None
         if len(lines) != len(_PLACES):  # a folder's name holds a line break
             lines = [self.git("rev-parse", place) for place in _PLACES]
         self.root, self.git_dir, self.prefix = lines
         self.private = f"{self.git_dir}/kon"  # the spool, the locks and the cache
+        self.remembered: dict[tuple[str, ...], str] = {}
 
-    def start(self, *args: str) -> "subprocess.Popen[bytes]":
-        """A git process with its three streams piped."""
-        pipe = subprocess.PIPE
+    def git(self, *args: str, ok: Container[int] = (), stdin: str = "") -> str:
+        """git's output, less its last newline.
+
+        Raises GitError on any exit code but 0 and those in `ok`, which are answers.
+        """
+        return output_of(self.start(*args), args[0], ok, stdin)
+
+    def paths(self, *args: str, ok: Container[int] = ()) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [path for path in self.git(*args, ok=ok).split("\0") if path]
+
+    def entries(self, *args: str) -> dict[str, str]:
+        """What `ls-tree -z` or `ls-files -z --stage` says of each path."""
+        listed = (entry.partition("\t") for entry in self.paths(*args))
+        return {path: details for details, _, path in listed}
+
+    def history(self, *args: str, ok: Container[int] = ()) -> str:
+        """The output of a command that reads HEAD. It is empty before the first commit."""
         try:
-            return subprocess.Popen(
-                ["git", *_PLAIN, *args],
-                cwd=self.root,
-                env=environment(),
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-            )
-        except FileNotFoundError as error:
-            missing = "git is not installed" if error.filename == "git" else "There is no folder"
-            raise UsageError(f"{missing}: {error.filename}.") from None
+            return self.git(*args, ok=ok)
+        except GitError:
+            if self.git("rev-parse", "-q", "--verify", "HEAD", ok=[1]) or not self.branch():
+                raise
+            return ""
+
+    def once(self, *args: str, ok: Container[int] = ()) -> str:
+        """The output of a command that need not be asked twice."""
+        if args not in self.remembered:
+            self.remembered[args] = self.git(*args, ok=ok)
+        return self.remembered[args]
+
+    def start(self, *args: str, writes: bool = False) -> Process:
+        """A git process with its three streams piped. One that `writes` runs the user's hooks."""
+        settings = _WRITE_SETTINGS if writes else _READ_SETTINGS
+        options = [word for setting in settings for word in ("-c", setting)]
+        env = _PATHSPECS if writes else _PATHSPECS | _READ_ENVIRONMENT
+        try:
+            return self._spawn(["git", "-C", self.root, *options, *args], env)
+        except (FileNotFoundError, ImportError):  # GitPython looks for git as it loads
+            raise UsageError("git is not installed.") from None
         except ValueError:
             raise UsageError("A name holds a character that git cannot be given.") from None
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
-        """Run git to its end, whatever its exit code."""
-        with self.start(*args) as process:
-            out, err = process.communicate(stdin)
-        return subprocess.CompletedProcess(args, process.returncode, out, err)
+    def _spawn(self, command: list[str], env: dict[str, str]) -> Process:
+        from git import Git
 
-    def git(self, *args: str, stdin: bytes = b"") -> str:
-        """git's output, less its last newline. Raises GitError if it fails."""
-        done = self.attempt(*args, stdin=stdin)
-        if done.returncode:
-            raise GitError(f"git {args[0]} failed: {os.fsdecode(done.stderr).strip()}")
-        return os.fsdecode(done.stdout).removesuffix("\n")
+        # GitPython would give hooks the C locale, in which `grep -i` also knows only ASCII.
+        locale = {name: os.environ.get(name, "") for name in ("LANGUAGE", "LC_ALL")}
+        running = Git().execute(command, istream=PIPE, as_process=True, env=locale | env)
+        process, running.proc = running.proc, None  # or it is stopped when `running` is dropped
+        assert process
+        return process
 
-    def output_or_empty(self, *args: str) -> str:
-        """git's output, or nothing if it fails."""
-        done = self.attempt(*args)
-        return "" if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+    def branch(self, *, now: bool = False) -> str:
+        """The branch that the command began on, or is on `now`. Empty on a detached HEAD."""
+        ask = self.git if now else self.once
+        return ask("symbolic-ref", "-q", "HEAD", ok=[1]).removeprefix("refs/heads/")
 
-    def paths(self, *args: str) -> list[str]:
-        """The output of a command that was given `-z`."""
-        return [path for path in self.output_or_empty(*args).split("\0") if path]
-
-    def branch(self) -> str:
-        """The current branch's name. Empty on a detached HEAD."""
-        return self.output_or_empty("symbolic-ref", "-q", "HEAD").removeprefix("refs/heads/")
-
-    def last_code_commit(self) -> str:
-        """The newest commit that changed anything outside `.kon/`. It tends to outlive a squash."""
-        return self.output_or_empty("rev-list", "-1", "HEAD", "--", ".", ":(exclude).kon")
-
-    def last_commit(self, path: str) -> str:
-        """The newest commit that changed a path. Empty if none has."""
-        return self.output_or_empty("rev-list", "-1", "HEAD", "--", *literal([path]))
+    def identity(self, role: str = "AUTHOR") -> str:
+        """Who git would name as a commit's AUTHOR or COMMITTER, as `Name <email>`, if anyone."""
+        return self.once("var", f"GIT_{role}_IDENT", ok=[128]).rsplit(" ", 2)[0]
 
     def user(self) -> str:
         """The name that git would put on a commit."""
-        if name := self.output_or_empty("config", "user.name"):
-            return name
-        return self.output_or_empty("var", "GIT_AUTHOR_IDENT").rpartition(" <")[0] or "unknown"
+        name = self.identity().rpartition(" <")[0]
+        return name or self.once("config", "user.name", ok=[1]) or "unknown"
+
+    def last_code_commit(self) -> str:
+        """The newest commit that changed anything outside `.kon/`. It tends to outlive a squash."""
+        return self.history("rev-list", "-1", "HEAD", "--", ".", ":(exclude).kon")
+
+    def last_commit(self, path: str) -> str:
+        """The newest commit that changed a path. Empty if none has."""
+        return self.history("rev-list", "-1", "HEAD", "--", *literal([path]))
 
     def relative(self, path: str) -> str | None:
         """A path as the user typed it, from the root. None if it lies outside."""
@@ -106,6 +137,23 @@ class Repo:
             if inside != ".." and not inside.startswith("../"):
                 return inside
         return None
+
+
+class QueryRepo(Repo):
+    """A repository for the warm queries, which take less time than GitPython does to load."""
+
+    def _spawn(self, command: list[str], env: dict[str, str]) -> Process:
+        return subprocess.Popen(command, env=os.environ | env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+
+
+def output_of(process: Process, name: str, ok: Container[int] = (), stdin: str = "") -> str:
+    """Wait for the git command called `name`, and answer as `Repo.git` does."""
+    with process:
+        out, err = process.communicate(os.fsencode(stdin))
+    if process.returncode and process.returncode not in ok:
+        cause = os.fsdecode(err).strip() or f"it ended with status {process.returncode}"
+        raise GitError(f"git {name} failed: {cause}")
+    return os.fsdecode(out).removesuffix("\n")
 
 
 def literal(paths: Sequence[str]) -> list[str]:

@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kon.errors import UsageError, muted
+from kon.errors import GitError, UsageError, muted
 from kon.record.format import FOLDER
 from kon.storage import git
-from kon.storage.repo import literal
+from kon.storage.repo import Repo, literal, output_of
 from kon.storage.sources import MAX_BLOB, GitSources, split_lines
 from kon.text.strings import printable
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 MAX_SHOWN = 1_000_000
 _MOST_DIFFS = 300
 _MOST_STALE = 200
-_GREP_FLAGS = ("-I", "-z", "--no-color", "--no-column", "--no-recurse-submodules")
 _GREP_SECONDS = 30  # a model may write a pattern that backtracks for ever
 
 _SECRET_FILES = (
@@ -46,6 +45,24 @@ def _matcher(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
 def holds_secrets(path: str) -> bool:
     """Whether a file has a name that is usual for keys and passwords, such as `.env`."""
     return _matcher(_SECRET_FILES).match_file(path.lower())
+
+
+def why_private(repo: Repo, path: str) -> str:
+    """Why a file that the user names may not be copied into a record. Empty if it may."""
+    given = Path(path).absolute()
+    real = Path(os.path.realpath(given))
+    for name in (given.name, real.name):
+        if holds_secrets(name) and not name.endswith(("example", "sample", "template")):
+            return "is named like a file of secrets"
+    links = [each for each in (given, *given.parents) if os.path.islink(each)]  # noqa: PTH114
+    for each in [real, *(Path(os.path.realpath(link.parent), link.name) for link in links)]:
+        # A submodule has rules of its own, and a nested clone may be ignored as a whole.
+        while os.path.exists(each) and Path(repo.root) in each.parents:  # noqa: PTH110
+            holder = Repo(each.parent)
+            if git.is_ignored(holder, holder.prefix + each.name):
+                return "is ignored by git"
+            each = Path(holder.root)
+    return ""
 
 
 class ScreenedSources(GitSources):
@@ -104,13 +121,9 @@ class SeatFiles:
         """Each regular file's blob, hidden ones included. Matching all of them would be slow."""
         if not self.commit:
             return {}
-        listing = ("ls-tree", "-r", "-z", self.commit, "--", *literal(self._under))
-        blobs = {}
-        for entry in self.sources.repo.paths(*listing):
-            if entry.startswith("100"):
-                details, _, path = entry.partition("\t")
-                blobs[path] = details[len("100644 blob ") :]
-        return blobs
+        where = literal(self._under)
+        found = self.sources.repo.entries("ls-tree", "-rz", self.commit, "--", *where)
+        return {path: entry.split()[2] for path, entry in found.items() if entry.startswith("100")}
 
     def hides(self, path: str) -> bool:
         """Whether a path is kept from seats by its name alone."""
@@ -161,44 +174,43 @@ class SeatFiles:
         return counts
 
     def _count(self, words: Sequence[str], commit: str, where: Sequence[str]) -> dict[str, int]:
-        search = ("grep", *_GREP_FLAGS, "-c", "-i")
-        place = (*filter(None, [commit]), "--", *where)
-        done = self.sources.repo.attempt(*search, "-Pe", "|".join(map(re.escape, words)), *place)
-        if done.returncode > 1:  # this git lacks PCRE, which takes half the time
-            done = self.sources.repo.attempt(*search, "-Fe", "\n".join(words), *place)
-        found = re.findall(r"([^\0]+)\0(\d+)\n", os.fsdecode(done.stdout))
+        repo, place = self.sources.repo, (*filter(None, [commit]), "--", *where)
+        try:
+            output = repo.git(*git.GREP, "-ciPe", "|".join(map(re.escape, words)), *place, ok=[1])
+        except GitError:  # this git may lack PCRE, which takes half the time
+            output = repo.git(*git.GREP, "-ciFe", "\n".join(words), *place, ok=[1])
+        found = re.findall(r"([^\0]+)\0(\d+)\n?", output)
         prefix = f"{commit}:" if commit else ""
         return {path.removeprefix(prefix): int(count) for path, count in found}
 
-    def grep(self, *options: str, folder: str = "") -> Iterator[list[str]]:
-        """`git grep`'s lines, split into fields, the path first. Check `allows` on each."""
+    def grep(self, pattern: str, folder: str) -> Iterator[tuple[str, int]]:
+        """The path and number of each line that matches, in any case. Check `allows` on each."""
         if not self.commit:
             return
-        where = literal([folder] if folder else self._under)
-        flags = (*_GREP_FLAGS, *options)
-        with self.sources.repo.start("grep", *flags, self.commit, "--", *where) as process:
+        where = (self.commit, "--", *literal([folder] if folder else self._under))
+        with self.sources.repo.start(*git.GREP, "-inEe", pattern, *where) as process:
             assert process.stdout
             timer = threading.Timer(_GREP_SECONDS, process.kill)
             timer.daemon = True
             timer.start()
             try:
                 for line in process.stdout:
-                    yield os.fsdecode(line[len(self.commit) + 1 :]).rstrip("\n").split("\0")
+                    if found := re.match(r"\w+:([^\0]+)\0(\d+)\0", os.fsdecode(line)):
+                        yield found[1], int(found[2])
+                output_of(process, "grep", ok=[1])
             finally:
                 timer.cancel()
                 process.kill()
 
     def diffs(self, base: str) -> dict[str, str]:
-        """How each file that seats may see has changed since a commit. Empty with no base."""
-        if not (base and self.commit):
+        """How each file that seats may see has changed since a commit. Empty if that is gone."""
+        if not (self.commit and self.sources.has_commit(base)):
             return {}
         repo = self.sources.repo
         compare = ("diff-tree", "-r", "--no-renames", base, self.commit)
         changed = repo.paths(*compare, "-z", "--name-only", "--", *literal(self._under))
         shown = islice((path for path in changed if not self.hides(path)), _MOST_DIFFS)
-        diffs = {
-            path: repo.output_or_empty(*compare, "-p", "--", *literal([path])) for path in shown
-        }
+        diffs = {path: repo.git(*compare, "-p", "--", *literal([path])) for path in shown}
         return {path: printable(self.scrub(text[:MAX_SHOWN])) for path, text in diffs.items()}
 
     def export(self, folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
@@ -12,7 +11,7 @@ from typing import IO, Self
 
 from kon.errors import GitError, KonError
 from kon.storage import files, git
-from kon.storage.repo import Repo
+from kon.storage.repo import Process, Repo
 from kon.text.strings import decode
 
 MAX_BLOB = 20_000_000
@@ -27,10 +26,10 @@ class GitSources:
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
         self._lock = threading.Lock()
         self._lines = lru_cache(maxsize=256)(self._read_lines)
-        self._kind = lru_cache(maxsize=4096)(lambda name: self.fetch(name, limit=0)[0])
+        self.kind = lru_cache(maxsize=4096)(lambda name: self.fetch(name, limit=0)[0])
         self._history = lru_cache(maxsize=8)(self._read_history)
         self._commits = lru_cache(maxsize=8)(partial(git.commits_with_parents, repo))
         self._by_name = lru_cache(maxsize=16)(self._list_by_name)
@@ -103,11 +102,11 @@ class GitSources:
         if path in ("", ".", "..", ".git"):
             return False
         if commit:
-            return self._kind(f"{commit}:{path}") == "tree"
+            return self.kind(f"{commit}:{path}") == "tree"
         return os.path.isdir(Path(self.repo.root, path))  # noqa: PTH112  a long name is no error
 
     def has_commit(self, commit: str) -> bool:
-        return bool(_COMMIT.fullmatch(commit)) and self._kind(f"{commit}^{{commit}}") == "commit"
+        return bool(_COMMIT.fullmatch(commit)) and self.kind(f"{commit}^{{commit}}") == "commit"
 
     def ending_in(self, path: str, commit: str = "") -> Sequence[str]:
         """The tracked files whose paths end in this shorter one, today or at a commit."""
@@ -135,7 +134,7 @@ class GitSources:
                     place = files.inside(self.repo.root, folder)
                     if not (place / ".git").exists():
                         return None
-                    self._nested[folder] = GitSources(Repo(place))
+                    self._nested[folder] = GitSources(type(self.repo)(place))
                 except (ValueError, KonError):
                     return None
             if self._nested[folder].has_commit(its_commit):
@@ -146,7 +145,7 @@ class GitSources:
         if commit and not _COMMIT.fullmatch(commit):
             return {}
         commit = commit or "HEAD"
-        if self._kind(f"{commit}:.gitmodules") != "blob":
+        if self.kind(f"{commit}:.gitmodules") != "blob":
             return {}
         return git.submodules_at(self.repo, commit)
 
@@ -195,8 +194,5 @@ def _skip(stream: IO[bytes], size: int) -> None:
 
 def split_lines(data: bytes) -> list[str]:
     """Lines as git and editors count them."""
-    try:
-        text = decode(data) if b"\0" in data[:200] else data.decode("utf-8-sig", "replace")
-    except ValueError:
-        text = data.decode("utf-8", "replace")
+    text = decode(data, source=True)
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

@@ -1,6 +1,5 @@
 """Small functions on plain text: decoding, cleaning and shortening it, and telling a path in it."""
 
-import codecs
 import re
 
 MAX_FILE = 5_000_000
@@ -9,12 +8,6 @@ MAX_TASK = 200_000
 MAX_SEATS = 8
 REDACTED = "[redacted]"  # what stands in place of a secret
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 # Controls, and the bidirectional overrides that make a line read as something that it is not.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -23,18 +16,26 @@ _NO_WIDTH = r"\u200b\u200e\u200f\u2060\ufeff"
 _ODD_SPACE = re.compile(rf"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000{_NO_WIDTH}]+")
 
 
-def decode(data: bytes) -> str:
-    """UTF-8, -16 or -32 text with `\\n` line ends. Raises ValueError with the cause."""
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8")
-    if encoding == "utf-8" and len(data) % 2 == 0 and data[:200].count(0) * 4 > len(data[:200]):
-        encoding = "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not {encoding.upper()} text; save it as UTF-8") from None
+def decode(data: bytes, *, source: bool = False) -> str:
+    """The text of any file: UTF-8, UTF-16 or -32 with a BOM, or Windows-1252.
+
+    Its line ends become `\\n`, and anything else raises ValueError with the cause. A `source` file
+    is never refused, and keeps its line ends, since its lines are cited by number.
+    """
+    if data.isascii():  # the same in every encoding, and a warm query need not load the library
+        text, encoding = data.decode(), None
+    else:
+        from bs4 import UnicodeDammit
+
+        # Latin-1 fits any bytes, so no installed detector is asked, and every machine reads alike.
+        read = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+        text, encoding = read.unicode_markup or "", read.original_encoding
+    if source:
+        return text
     if "\0" in text:
-        raise ValueError("it holds binary data, not text")
+        raise ValueError("it holds binary data, or UTF-16 with no BOM; save it as UTF-8")
+    if encoding == "latin-1":
+        raise ValueError("it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
     return newlines(text.lstrip("\ufeff"))
 
 
