@@ -16,7 +16,7 @@ from pydantic import Field
 
 from kon import __version__
 from kon.api import adrs, agent_api, audit, background, turns
-from kon.api.check_all import check_all
+from kon.api.check import check_all
 from kon.api.debates import require_readable, status
 from kon.api.export import show
 from kon.api.verify import Scope, locate_turn, under_way, verification_report

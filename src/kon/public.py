@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kon.api import verify as verifying
 from kon.api.background import cancel_on_signals
-from kon.api.check_all import check_all
+from kon.api.check import check_all
 from kon.api.debates import locate, require_readable, status
 from kon.api.lookup import decision
 from kon.api.turns import Confirm, start

@@ -3,8 +3,7 @@
 import pytest
 
 from fixtures.typed import RECORD, RECORD_PATH, SHOP, found
-from kon import checks
-from kon.checks.context import RuleContext
+from kon.checks.context import RuleContext, check_record
 from kon.record.reader import parse
 
 AT = "`src/prices.py:9`"
@@ -17,7 +16,7 @@ def state(evidence):
 
     def counts(text):
         context = RuleContext(SHOP)
-        checks.check(parse(RECORD.replace(AT, text), RECORD_PATH)[0], context)
+        check_record(parse(RECORD.replace(AT, text), RECORD_PATH)[0], context)
         tally = context.tally
         return tally.verified, tally.false, len(tally.unverifiable)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from fixtures.hostile import NOISE, TEXT, Rendered, words
 from fixtures.typed import SHOP
-from kon import checks, protocols
-from kon.checks.context import RuleContext
+from kon import protocols
+from kon.checks.context import RuleContext, check_record
 from kon.forms.accept import accept, as_markdown
 from kon.protocols import people
 from kon.record import writer
@@ -57,7 +57,7 @@ class DebateStore:
     def shape(self):
         record, damage = parse(self.text)
         plan = current_plan(record)
-        found = damage + checks.check(
+        found = damage + check_record(
             record, RuleContext(SHOP, to_file(plan) if plan else None, "", True)
         )
         turns = [

@@ -1,44 +1,105 @@
-"""The part of `kon check` that reads records, verifications and exported ADRs."""
+"""`kon check`: choosing the records and decisions to check, and running the checks on them.
+
+A branch that changes only code is the common case, and for it no parser is loaded.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
-from kon import protocols
-from kon.adr.paths import SUFFIXES
-from kon.adr.reader import read_adr
-from kon.api import lookup
-from kon.checks.context import Tally
+from kon.checks import needing
 from kon.errors import KonError, Refused, UsageError
-from kon.history import edits
-from kon.history.branch import Branch, snapshot_at
-from kon.history.checks import (
-    check_since,
-    copies_on,
-    duplicate_ids,
-    stale_in_history,
-    stale_on_branch,
-)
-from kon.history.edits import snapshot_of
-from kon.index.refresh import outdated_export
-from kon.index.summary import adr_text
-from kon.record.finding import Finding
+from kon.history.branch import Branch, branch_from
+from kon.record.finding import Finding, FindingReport
 from kon.record.format import FOLDER, is_verification, plan_path
-from kon.record.model import Record
-from kon.storage import files, git, records
+from kon.storage import files, git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
+from kon.verify import survey
+
+if TYPE_CHECKING:
+    from kon.checks.context import CitationReport
+    from kon.history.checks import Scope
 
 
-def select(repo: Repo, wanted: Sequence[str], branch: Branch | None = None) -> list[str]:
+class CheckReport(TypedDict):
+    """What `kon check --json` prints."""
+
+    findings: list[FindingReport]
+    citations: NotRequired["CitationReport"]
+
+
+class CheckResult(NamedTuple):
+    """What `kon check` looked at, and what it found."""
+
+    paths: list[str]  # of the records and ADRs
+    findings: list[Finding]
+    citations: "CitationReport | None" = None  # None if no record was read
+
+    @property
+    def passed(self) -> bool:
+        """Whether no finding is an error."""
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def to_json(self) -> CheckReport:
+        """The findings, and the counts of citations if any could not be verified."""
+        report: CheckReport = {"findings": [each.to_json() for each in self.findings]}
+        # A script may compare a clean result with `{"findings": []}`.
+        if self.citations and self.citations["unverifiable"]:
+            report["citations"] = self.citations
+        return report
+
+
+def check_all(
+    repo: Repo,
+    wanted: Sequence[str] = (),
+    *,
+    base: str | None = None,
+    allow_open: bool = False,
+    require_decided: bool = False,
+    require_built: bool = False,
+) -> CheckResult:
+    """Check the records and ADRs that are wanted; or all; or what a branch brings about."""
+    branch = None
+    if base is not None:
+        branch = branch_from(repo, base)
+    paths: list[str] = []
+    findings: list[Finding] = []
+    citations = chosen = None
+    if wanted or not branch or any(path.startswith(f"{FOLDER}/") for path in branch.changed):
+        from kon.history.checks import Scope
+
+        adrs = _adrs_among(repo, wanted)
+        records = [name for name in wanted if name not in adrs]
+        if records or not adrs:
+            paths = _debates_meant(repo, records, branch)
+        verifications = _verifications(repo, branch)
+        named = {repo.relative(name) or "" for name in wanted if name}
+        if wanted and named.isdisjoint([".", FOLDER]):
+            chosen = {*paths, *adrs.values(), *named}
+            verifications &= named.union(_verifications_of(repo, wanted) if verifications else ())
+        with GitSources(repo) as sources:
+            scope = Scope(sources, branch, allow_open, require_decided)
+            findings += scope.check([*paths, *sorted(verifications)])
+        citations = scope.tally.report()
+    if branch or files.verification_paths(repo):
+        for decision in survey(repo, branch, chosen):
+            paths.append(decision.entry.path)
+            for check in needing("code"):
+                findings += check(decision, on_branch=bool(branch), require_built=require_built)
+    return CheckResult(list(dict.fromkeys(paths)), findings, citations)
+
+
+def _debates_meant(repo: Repo, wanted: Sequence[str], branch: Branch | None) -> list[str]:
     """The paths of the records that these IDs, files and folders mean.
 
     If none is wanted, they are all the records, or those that the branch touches.
     """
+    from kon.api import lookup
+
     present = files.record_paths(repo)
-    in_scope = present
-    if branch:
-        in_scope = branch.touched(present)
+    in_scope = branch.touched(present) if branch else present
     if not wanted:
         return list(dict.fromkeys(in_scope))
     known = sorted({*present, *in_scope})
@@ -60,57 +121,29 @@ def select(repo: Repo, wanted: Sequence[str], branch: Branch | None = None) -> l
     return list(dict.fromkeys(chosen))
 
 
-def check(
-    repo: Repo,
-    wanted: Sequence[str] = (),
-    *,
-    branch: Branch | None = None,
-    allow_open: bool = False,
-    require_decided: bool = False,
-    tally: Tally | None = None,
-) -> tuple[list[str], list[Finding]]:
-    """Check records, and return their paths and findings. Citations are counted in `tally`."""
-    if branch and not wanted and not _changes_a_record(branch):
-        return [], []
-    paths = select(repo, wanted, branch)
-    deleted: set[str] = set()
+def _adrs_among(repo: Repo, wanted: Sequence[str]) -> dict[str, str]:
+    """The path of each ADR that is wanted, by the name that was given for it."""
+    from kon.api.adrs import adr_meant
+
+    names = [name for name in wanted if not (repo.relative(name) or "").startswith(FOLDER)]
+    return {name: adr.path for name in names if (adr := adr_meant(repo, name))}
+
+
+def _verifications(repo: Repo, branch: Branch | None) -> set[str]:
+    """The paths of all the verifications, or of those that the branch changes."""
+    present = set(files.verification_paths(repo))
     if branch:
-        deleted = set(paths) - set(files.record_paths(repo))
-    findings: list[Finding] = []
-    ids = {}
-    rejected = set()
-    with GitSources(repo) as sources:
-        copies = copies_on(branch, sources).kept if branch else {}
-        for path, stored in zip(paths, records.load_each(repo, paths), strict=True):
-            if branch and path in deleted:
-                findings += _deleted_record(path, branch, sources)
-                continue
-            if branch:
-                findings += check_since(
-                    stored, sources, branch.base, allow_open=allow_open, tally=tally
-                )
-                rewritten = list(_rewritten(stored, branch, sources))
-                now = snapshot_of(stored.text, path)
-                # An edit that no amendment names is reported once, whatever it does to an approval.
-                findings += rewritten or stale_on_branch(copies.get(path, ()), now, branch)
-            else:
-                findings += stored.check(sources, allow_open=allow_open, tally=tally)
-                findings += stale_in_history(stored, sources)
-            if require_decided:
-                findings += _undecided(stored.record)
-            ids[path] = stored.record.id
-            if stored.record.abandoned:
-                rejected.add(stored.record.id)
-        findings += duplicate_ids(ids, sources, branch)
-    if rejected:
-        findings += outdated_exports(repo, rejected)
-    return paths, findings
+        return present.union(filter(is_verification, branch.had)) & branch.changed
+    return present
 
 
-def _changes_a_record(branch: Branch) -> bool:
-    """Whether a branch may change a record or a plan, and not only code and verifications."""
-    own = (path for path in branch.changed if path.startswith(f"{FOLDER}/"))
-    return not all(map(is_verification, own))
+def _verifications_of(repo: Repo, wanted: Sequence[str]) -> Iterator[str]:
+    """Where each record or ADR among these has its verification."""
+    from kon.api import lookup
+
+    for name in wanted:
+        with suppress(UsageError):
+            yield lookup.decision(repo, name).verification_path
 
 
 def refuse_errors(findings: Sequence[Finding], message: str) -> None:
@@ -124,104 +157,19 @@ def refuse_errors(findings: Sequence[Finding], message: str) -> None:
         raise Refused("\n".join([message, *errors]))
 
 
-def _rewritten(
-    stored: records.RecordFiles, branch: Branch, sources: GitSources
-) -> Iterator[Finding]:
-    """Find what the base branch has of this debate that has since been edited or removed."""
-    path = stored.record.path
-    if old := snapshot_at(sources, branch.base, path):
-        yield from edits.rewritten(old, snapshot_of(stored.text, path), branch.ref, branch.base)
-        plan_is_missing = stored.record.has_plan and stored.plan is None and not stored.plan_problem
-        if plan_is_missing and plan_path(path) in branch.had:
-            restore = edits.restore_command(branch.base, plan_path(path))
-            yield _deleted(plan_path(path), branch, f"Restore it with `{restore}`.")
-
-
-def _deleted_record(path: str, branch: Branch, sources: GitSources) -> Iterator[Finding]:
-    if old := snapshot_at(sources, branch.base, path):
-        advice = edits.after_revert(old.record, branch.base)
-        yield _deleted(path, branch, f"A record is rejected or superseded instead. {advice}")
-
-
-def _deleted(path: str, branch: Branch, advice: str) -> Finding:
-    message = f"{branch.ref} has this file, and it was deleted or renamed. {advice}"
-    return Finding(edits.RULE, message, path=path)
-
-
-def _undecided(record: Record) -> Iterator[Finding]:
-    """Yield an error if nobody has accepted or rejected the debate."""
-    if not record.readable:
-        return
-    status = protocols.status(record)
-    if status not in ("open", "proposed"):
-        return
-    if record.typed:
-        fix = "End it with `## Decision — accepted`, or rejected."
-    elif status == "open":
-        fix = f"Run `kon resume {record.id}`, or `kon reject {record.id} -m WHY`."
-    else:
-        fix = f"Run `kon approve {record.id}`, or `kon reject {record.id} -m WHY`."
-    line = record.turns[-1].line if record.turns else 1
-    yield Finding("undecided", f"This debate is {status}. {fix}", line, record.path)
-
-
-def check_verifications(
-    repo: Repo, wanted: Sequence[str], branch: Branch | None
-) -> Iterator[Finding]:
-    """Check the verifications that `wanted` means: all, or with a branch those that it changes."""
-    present = set(files.verification_paths(repo))
-    paths = present
-    if branch:
-        paths = present.union(filter(is_verification, branch.had)) & branch.changed
-    with GitSources(repo) as sources:
-        for path in _verifications_named(repo, wanted, sorted(paths)):
-            if path in present:
-                stored = records.load(repo, path)
-                if branch:
-                    yield from check_since(stored, sources, branch.base)
-                    yield from _rewritten_verification(stored, branch, sources)
-                else:
-                    yield from stored.check(sources)
-            elif branch:
-                yield _deleted(path, branch, _how_to_mend(path, branch))
-
-
-def _verifications_named(repo: Repo, wanted: Sequence[str], paths: Sequence[str]) -> Sequence[str]:
-    """Those of the paths that are named themselves, or whose record or ADR is."""
-    relative = {repo.relative(name) for name in wanted if name}
-    if not (wanted and paths) or relative & {".", FOLDER}:
-        return paths
-    for name in wanted:
-        with suppress(UsageError):
-            relative.add(lookup.decision(repo, name).verification_path)
-    return [path for path in paths if path in relative]
-
-
-def _rewritten_verification(
-    stored: records.RecordFiles, branch: Branch, sources: GitSources
-) -> Iterator[Finding]:
-    """No amendment excuses a changed or removed turn here. Joining two branches only moves some."""
-    path = stored.record.path
-    old = snapshot_at(sources, branch.base, path)
-    if old is None:
-        return
-    for edit in edits.edits(old, snapshot_of(stored.text, path)):
-        if not edit.excused or edit.how in ("changed", "removed"):
-            message = f"{edit.description} since {branch.ref}. {_how_to_mend(path, branch)}"
-            line = min(edit.part.line, stored.text.count("\n") or 1)
-            yield Finding(edits.RULE, message, line, path)
-
-
-def _how_to_mend(path: str, branch: Branch) -> str:
-    restore = edits.restore_command(branch.base, path)
-    return f"Restore it with `{restore}`, and answer with `kon verify` or `kon waive`."
-
-
-# The rule `outdated-export`: an ADR that was exported from a record which is now rejected.
+def exports_are_current(scope: "Scope") -> Iterator[Finding]:
+    """An ADR that was exported from a rejected record says that it is rejected."""
+    if scope.rejected:
+        yield from outdated_exports(scope.sources.repo, scope.rejected)
 
 
 def outdated_exports(repo: Repo, rejected: Collection[str]) -> Iterator[Finding]:
     """Yield a warning for each ADR that does not yet say that its record, by ID, was rejected."""
+    from kon.adr.paths import SUFFIXES
+    from kon.adr.reader import read_adr
+    from kon.index.refresh import outdated_export
+    from kon.index.summary import adr_text
+
     for path in git.files_with_words(repo, ["kon-debate:"], ""):
         if not path.lower().endswith(SUFFIXES):
             continue

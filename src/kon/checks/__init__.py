@@ -1,49 +1,88 @@
-"""The checks that `kon check` applies to a record."""
+"""The table of all that `kon check` checks. To add a check, write its function and its row.
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from itertools import islice
+A row names its function, which is imported only when there is something to give it. So a branch
+that changes no record loads no parser, and a check can live in whichever layer has what it needs.
+"""
 
-from kon.checks import answers, built, citations, plans, speakers
-from kon.checks.context import RuleContext, plan_page
+from collections.abc import Callable, Iterable, Iterator
+from pkgutil import resolve_name
+from typing import Literal, NamedTuple
+
 from kon.record.finding import Finding
-from kon.record.model import Record
-from kon.text.markdown import OverLimit
 
-MAX_FINDINGS = 1000  # of one rule, in one record
-Rule = Callable[[Record, RuleContext], Iterable[Finding]]
+# What a check needs, and so what its function is given.
+Needs = Literal[
+    # A record and its `CheckContext`. These also run on each turn before it is written.
+    "text",  # any record, even one that cannot be read
+    "debate",
+    "verification",
+    "sound record",  # one in which the checks above found no error
+    # The record's files and the `Scope`, with its repository and its branch.
+    "history",
+    # The `Scope` alone, once every record in it has been read.
+    "all records",
+    # One decision's `DecisionBuild`, with `on_branch` and `require_built`.
+    "code",
+]
 
-RULES: tuple[Rule, ...] = (
-    answers.every_challenge_answered,
-    answers.ids_are_unique,
-    answers.responses_say_something,
-    answers.rounds_are_capped,
-    answers.challenges_have_evidence,
-    answers.challenges_are_counted,
-    plans.plan_is_sound,
-    plans.accepted_changes_the_plan,
-    answers.answers_are_not_put_off,
-    answers.claimed_changes_exist,
-    citations.false_citations,
-    speakers.advocates_differ,
-    speakers.bylines_are_true,
+
+class Check(NamedTuple):
+    """A function that yields findings."""
+
+    names: str  # those that its findings can have as `rule`, with spaces between
+    needs: Needs
+    function: str
+
+
+CHECKS = (
+    Check(
+        "unreadable-record conflict-marker unclosed-block malformed-table",
+        "text",
+        "kon.checks.context:damage",
+    ),
+    Check(
+        "unanswered-challenge unknown-challenge duplicate-response",
+        "debate",
+        "kon.checks.answers:every_challenge_answered",
+    ),
+    Check("duplicate-challenge", "debate", "kon.checks.answers:ids_are_unique"),
+    Check(
+        "invalid-verdict empty-response accepted-without-change",
+        "debate",
+        "kon.checks.answers:responses_say_something",
+    ),
+    Check("round-cap", "debate", "kon.checks.answers:rounds_are_capped"),
+    Check("missing-evidence", "debate", "kon.checks.answers:challenges_have_evidence"),
+    Check("count-mismatch challenge-count", "debate", "kon.checks.answers:challenges_are_counted"),
+    Check(
+        "missing-plan plan-edited deferred-without-decision conflict-marker unclosed-block",
+        "debate",
+        "kon.checks.plans:plan_is_sound",
+    ),
+    Check("accepted-without-change", "debate", "kon.checks.plans:accepted_changes_the_plan"),
+    Check(
+        "empty-response accepted-without-change",
+        "debate",
+        "kon.checks.answers:answers_are_not_put_off",
+    ),
+    Check("accepted-without-change", "debate", "kon.checks.answers:claimed_changes_exist"),
+    Check("false-citation", "debate", "kon.checks.citations:false_citations"),
+    Check("ghost-debate", "debate", "kon.checks.speakers:advocates_differ"),
+    Check("wrong-byline", "debate", "kon.checks.speakers:bylines_are_true"),
+    Check("invalid-decision", "debate", "kon.protocols.standing:invalid_decisions"),
+    Check("unanswered-commitment", "verification", "kon.checks.built:commitments_are_answered"),
+    Check("built-without-evidence", "verification", "kon.checks.built:built_has_evidence"),
+    Check("plan-status", "sound record", "kon.protocols.standing:untrue_status"),
+    Check("history-rewritten", "history", "kon.history.checks:rewritten"),
+    Check("stale-approval", "history", "kon.history.checks:stale_approval"),
+    Check("undecided", "history", "kon.history.checks:undecided"),
+    Check("history-rewritten", "all records", "kon.history.checks:deleted"),
+    Check("duplicate-id", "all records", "kon.history.checks:duplicate_ids"),
+    Check("outdated-export", "all records", "kon.api.check:exports_are_current"),
+    Check("commitment-undone unbuilt", "code", "kon.verify:findings"),
 )
-VERIFICATION_RULES: tuple[Rule, ...] = (built.commitments_are_answered, built.built_has_evidence)
 
 
-def check(record: Record, context: RuleContext) -> list[Finding]:
-    """Apply every rule. A record that could not be read has no further findings."""
-    if not record.readable:
-        return []
-    try:
-        plan_page(record, context)
-    except OverLimit as limit:
-        context = replace(context, plan=None, plan_problem=limit.cause)
-    found: list[Finding] = []
-    for rule in VERIFICATION_RULES if record.settings.verifies else RULES:
-        try:
-            found += islice(rule(record, context), MAX_FINDINGS)
-        except OverLimit as limit:
-            message = f"This record cannot be checked in full: {limit.cause}."
-            found.append(Finding("unreadable-record", message))
-    return [replace(finding, path=finding.path or record.path) for finding in found]
+def needing(needs: Needs) -> Iterator[Callable[..., Iterable[Finding]]]:
+    """Yield the function of each check that needs this, in the table's order."""
+    return (resolve_name(check.function) for check in CHECKS if check.needs == needs)

@@ -1,18 +1,20 @@
-"""What a check knows beyond the record, and how one gets stricter without failing old records."""
+"""Checking one record: what its checks are given, and how one spares the records of old."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import islice
 from typing import Protocol, TypedDict
 
+from kon.checks import Needs, needing
 from kon.record.finding import Finding, Severity
 from kon.record.model import Record
-from kon.text.markdown import Page
+from kon.text.markdown import OverLimit, Page
 from kon.text.quotes import WORK_TREE
 from kon.text.strings import plain_spaces
 
-# What the rules need to know beyond the record. Storage supplies it.
+MAX_FINDINGS = 1000  # of one check, in one record
 
 
 class Sources(Protocol):
@@ -94,10 +96,42 @@ class RuleContext:
     plan_problem: str = ""  # why it could not be read
     allow_open: bool = False  # the last round may still be waiting for its answers
     tally: Tally = field(default_factory=Tally)  # the citations are counted into it
+    plan_status: str | None = None  # the lines that the plan's file opens with, if it should
+    damage: Sequence[Finding] = ()  # what the reader found
+
+
+def check_record(record: Record, context: RuleContext) -> list[Finding]:
+    """Run the checks that need only a record and its context."""
+    try:
+        plan_page(record, context)
+    except OverLimit as limit:
+        context = replace(context, plan=None, plan_problem=limit.cause)
+    found = _run("text", record, context)
+    if record.readable:
+        found += _run("verification" if record.settings.verifies else "debate", record, context)
+    if all(finding.severity != "error" for finding in found):
+        found += _run("sound record", record, context)
+    return [replace(finding, path=finding.path or record.path) for finding in found]
+
+
+def _run(needs: Needs, record: Record, context: RuleContext) -> list[Finding]:
+    found: list[Finding] = []
+    for check in needing(needs):
+        try:
+            found += islice(check(record, context), MAX_FINDINGS)
+        except OverLimit as limit:
+            message = f"This record cannot be checked in full: {limit.cause}."
+            found.append(Finding("unreadable-record", message))
+    return found
+
+
+def damage(record: Record, context: RuleContext) -> Sequence[Finding]:
+    """Where the file cannot be trusted as it was read."""
+    return context.damage
 
 
 def plan_page(record: Record, context: RuleContext) -> Page | None:
-    """The plan's file, parsed once for all the rules."""
+    """The plan's file, parsed once for all the checks."""
     if context.plan is None:
         return None
     return _page(context.plan, record.typed)
@@ -112,7 +146,7 @@ def _page(text: str, typed: bool) -> Page:
 
 # How a check becomes stricter without failing the records that a team already has.
 #
-# A rule reports what an earlier kon let through as a `Stricter` finding, which is a warning.
+# A check reports what an earlier kon let through as a `Stricter` finding, which is a warning.
 # `enforce` makes it an error where it is new: in a turn that is being written, in an amendment,
 # and in whatever a branch adds to its base.
 
@@ -121,7 +155,7 @@ def _page(text: str, typed: bool) -> Page:
 class Stricter(Finding):
     """A fault that an earlier kon let through.
 
-    Its rule and message identify it from one copy of a record to the next, so the message
+    Its name and message identify it from one copy of a record to the next, so the message
     must hold no line number of the record.
     """
 

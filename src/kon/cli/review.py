@@ -36,16 +36,16 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
     help="github prints annotations for a workflow.",
 )
 @json_option
-def check(names: tuple[str, ...], style: str, as_json: bool, **rules: Any) -> None:
+def check(names: tuple[str, ...], style: str, as_json: bool, **flags: Any) -> None:
     """Prove that challenges are answered and citations are real.
 
     It needs no model and no network. It exits 1 if it finds an error. With --base it checks the
     records that this branch touches, and that nothing in them was rewritten or deleted. It
     warns of a verified commitment that is missing or differs, or whose pinned line has changed.
     """
-    from kon.api.check_all import check_all
+    from kon.api.check import check_all
 
-    checked = check_all(QueryRepo(), names, **rules)
+    checked = check_all(QueryRepo(), names, **flags)
     paths, findings, citations = checked
     errors = sum(finding.severity == "error" for finding in findings)
     if as_json or style == "json":

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from kon import checks
 from kon.checks.citations import mend
-from kon.checks.context import RuleContext, Sources, enforce
+from kon.checks.context import RuleContext, Sources, check_record, enforce
 from kon.errors import Refused
 from kon.forms import FORMS, response_table
 from kon.forms.base import JsonObject, as_text, fault, max_length
@@ -50,7 +49,7 @@ def accept(
     """Validate a reply in markdown as the next turn of `record`, whose file holds `text`.
 
     The reply is escaped, its citations are checked against `sources`, its form reads it, and the
-    rules of `kon check` are run on the record as it would then be. `meta` becomes the turn's
+    checks of `kon check` are run on the record as it would then be. `meta` becomes the turn's
     marker. On a model's last chance, a false citation is written as "not verified".
 
     With `quick`, a form that stands alone is checked without the record's other turns. The limits
@@ -130,7 +129,7 @@ def _check(record: Record, sources: Sources) -> list[Finding]:
     plan_file = None
     if plan := current_plan(record):
         plan_file = to_file(plan)
-    return checks.check(record, RuleContext(sources, plan_file, allow_open=True))
+    return check_record(record, RuleContext(sources, plan_file, allow_open=True))
 
 
 def unfenced(reply: str) -> str:

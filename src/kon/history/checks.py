@@ -1,17 +1,21 @@
-"""The checks that compare a record with its earlier copies on a branch."""
+"""The checks that need the repository: a record's earlier copies, and the other records."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from kon import protocols
+from kon.checks import needing
 from kon.checks.context import Tally, enforce
+from kon.history import edits
 from kon.history.branch import Branch, committed, snapshot_at, text_at
-from kon.history.edits import Edit, Snapshot, alters_result, edits, snapshot_of
+from kon.history.edits import Edit, Snapshot, snapshot_of
 from kon.protocols.standing import standing_approval, standing_decisions
 from kon.record import format, reader
 from kon.record.finding import Finding, Severity
-from kon.record.format import plan_path
+from kon.record.format import is_verification, plan_path
 from kon.record.model import Record, Turn
 from kon.record.plan import current_plan
 from kon.record.reader import parse
@@ -21,69 +25,148 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.markdown import plain, same_text, wording
 
-# The rule `stale-approval`: an approval covers only the record that its giver saw.
+
+@dataclass
+class Scope:
+    """One run of `kon check` over some records, and what it has learned of them."""
+
+    sources: GitSources
+    branch: Branch | None
+    allow_open: bool
+    require_decided: bool
+    tally: Tally = field(default_factory=Tally)
+    ids: dict[str, str] = field(default_factory=dict)  # of the debates, by their paths
+    rejected: set[str] = field(default_factory=set)  # IDs
+    gone: Sequence[str] = ()  # the paths that the branch deleted
+
+    def check(self, paths: Sequence[str]) -> Iterator[Finding]:
+        """Check the debates and verifications at these paths, one by one and then together."""
+        repo, branch = self.sources.repo, self.branch
+        if branch:
+            self.gone = sorted(
+                set(paths).difference(files.record_paths(repo), files.verification_paths(repo))
+            )
+        for stored in records.load_each(repo, (path for path in paths if path not in self.gone)):
+            base = branch.base if branch else ""
+            yield from check_since(
+                stored, self.sources, base, allow_open=self.allow_open, tally=self.tally
+            )
+            for check in needing("history"):
+                yield from check(stored, self)
+            record = stored.record
+            if not is_verification(record.path):
+                self.ids[record.path] = record.id
+            if record.abandoned:
+                self.rejected.add(record.id)
+        for check in needing("all records"):
+            yield from check(self)
+
+    @cached_property
+    def copies(self) -> Mapping[str, list[Snapshot]]:
+        """The copies of each debate on the branch, by its path."""
+        return copies_on(self.branch, self.sources).kept if self.branch else {}
+
+
+def check_since(
+    stored: RecordFiles,
+    sources: GitSources,
+    revision: str,
+    *,
+    allow_open: bool = False,
+    tally: Tally | None = None,
+) -> list[Finding]:
+    """Check a record. A `Stricter` finding is an error unless `revision` had it already.
+
+    With no revision, nothing counts as new.
+    """
+
+    def earlier() -> list[Finding]:
+        path = stored.record.path
+        text = text_at(sources, revision, path)
+        if text is None:
+            return []
+        record, damage = parse(text, path)
+        plan = text_at(sources, revision, plan_path(path)) if record.has_plan else None
+        return RecordFiles(text, record, tuple(damage), plan).check(sources, allow_open=allow_open)
+
+    found = stored.check(sources, allow_open=allow_open, tally=tally)
+    return enforce(found, earlier) if revision else found
+
+
+def undecided(stored: RecordFiles, scope: Scope) -> Iterator[Finding]:
+    """With `--require-decided`, somebody must have accepted or rejected a debate."""
+    record = stored.record
+    if not (scope.require_decided and record.readable) or record.settings.verifies:
+        return
+    status = protocols.status(record)
+    if status not in ("open", "proposed"):
+        return
+    command = "resume" if status == "open" else "approve"
+    fix = f"Run `kon {command} {record.id}`, or `kon reject {record.id} -m WHY`."
+    if record.typed:
+        fix = "End it with `## Decision — accepted`, or rejected."
+    line = record.turns[-1].line if record.turns else 1
+    yield Finding("undecided", f"This debate is {status}. {fix}", line, record.path)
+
+
+# `history-rewritten`: what the base has of a record is still there, as it was.
+
+
+def rewritten(stored: RecordFiles, scope: Scope) -> Iterator[Finding]:
+    """Find what the base has of this record that has since been edited or removed."""
+    branch, path = scope.branch, stored.record.path
+    if not (branch and (old := snapshot_at(scope.sources, branch.base, path))):
+        return
+    now = snapshot_of(stored.text, path)
+    if not is_verification(path):
+        yield from edits.rewritten(old, now, branch.ref, branch.base)
+        plan_is_missing = stored.record.has_plan and stored.plan is None and not stored.plan_problem
+        if plan_is_missing and plan_path(path) in branch.had:
+            yield _deleted(plan_path(path), branch, _how_to_restore(plan_path(path), branch))
+        return
+    # No amendment excuses a changed or removed turn here. Joining two branches only moves some.
+    for edit in edits.edits(old, now):
+        if not edit.excused or edit.how in ("changed", "removed"):
+            message = f"{edit.description} since {branch.ref}. {_how_to_restore(path, branch)}"
+            line = min(edit.part.line, stored.text.count("\n") or 1)
+            yield Finding(edits.RULE, message, line, path)
+
+
+def deleted(scope: Scope) -> Iterator[Finding]:
+    """Find the records that the base has, and the branch has not."""
+    if branch := scope.branch:
+        for path in scope.gone:
+            if is_verification(path):
+                yield _deleted(path, branch, _how_to_restore(path, branch))
+            elif old := snapshot_at(scope.sources, branch.base, path):
+                how = edits.after_revert(old.record, branch.base)
+                yield _deleted(path, branch, f"A record is rejected or superseded instead. {how}")
+
+
+def _deleted(path: str, branch: Branch, advice: str) -> Finding:
+    message = f"{branch.ref} has this file, and it was deleted or renamed. {advice}"
+    return Finding(edits.RULE, message, path=path)
+
+
+def _how_to_restore(path: str, branch: Branch) -> str:
+    then = ", and answer with `kon verify` or `kon waive`" if is_verification(path) else ""
+    return f"Restore it with `{edits.restore_command(branch.base, path)}`{then}."
+
+
+# `stale-approval`: an approval covers only the record that its giver saw.
 #
 # An amendment's marker says whether it reopens the record, but a marker can be edited. So the
 # answer is worked out here, from the copy of the record that first held the approval.
 
-STALE_APPROVAL = "stale-approval"
 
-
-def changed_results(old: Record, new: Record) -> list[str]:
-    """Name the parts of what was decided that differ, such as "the plan" and "the choices"."""
-    changed = []
-    if not same_text(current_plan(old), current_plan(new)):
-        changed.append("the plan")
-    if not new.has_plan and _decision(old) != _decision(new):
-        changed.append("the decision")
-    if _choices(old) != _choices(new):
-        changed.append("the choices")
-    if set(old.settings.supersedes) != set(new.settings.supersedes):
-        changed.append("what it supersedes")
-    return changed
-
-
-def _decision(record: Record) -> list[str]:
-    return wording(protocols.conclusion(record).decision)
-
-
-def _choices(record: Record) -> list[str]:
-    return [plain(question.chosen or "") for question in protocols.decisions(record)]
-
-
-def why_stale(copies: Sequence[Snapshot], now: Snapshot) -> str | None:
-    """Say why the record's approval no longer covers it. None if it does, or if there is none.
-
-    `copies` are the record's earlier copies, oldest first.
-    """
-    # A second person's approval does not renew the first's, so each is held to what it saw.
-    for approval in standing_decisions(now.record):
-        if approval.name == "accepted" and (cause := _why_stale(approval, copies, now)):
-            return cause
-    return None
-
-
-def _why_stale(approval: Turn, copies: Sequence[Snapshot], now: Snapshot) -> str | None:
-    key = list(now.turns)[approval.index]
-    approved = next((copy for copy in copies if key in copy.parts), None)
-    if approved is None or approved.text == now.text:
-        return None
-    if changed := changed_results(approved.record, now.record):
-        return f"{' and '.join(changed)} changed"
-    for edit in edits(approved, now):
-        if alters_result(edit) and not _is_harmless_arrival(edit):
-            return edit.description
-    if not now.record.typed and protocols.status(approved.record) != "accepted":
-        return "what had reopened it was changed"
-    return None
-
-
-def _is_harmless_arrival(edit: Edit) -> bool:
-    """A merge puts the other clone's turns first. Its approval or its rewording alters nothing."""
-    turn = edit.part.turn
-    if edit.how != "inserted" or turn is None:
-        return False
-    return turn.keeps_approval or (turn.kind == "decision" and turn.name == "accepted")
+def stale_approval(stored: RecordFiles, scope: Scope) -> Iterable[Finding]:
+    """An edit that no amendment names is reported once, whatever it does to an approval."""
+    path = stored.record.path
+    if not (scope.branch and stored.record.of("decision")):
+        return stale_in_history(stored, scope.sources)
+    now = snapshot_of(stored.text, path)
+    found = list(stale_on_branch(scope.copies.get(path, ()), now, scope.branch))
+    return () if found and any(rewritten(stored, scope)) else found
 
 
 def stale_on_branch(copies: Sequence[Snapshot], now: Snapshot, branch: Branch) -> Iterator[Finding]:
@@ -134,21 +217,75 @@ def _stale_approval(
             f"Since this was approved, {cause}, and it is still marked as accepted. "
             f"Undo that, or run `kon amend {record.id} -m WHY` and then {again}."
         )
-        yield Finding(STALE_APPROVAL, message, record.turns[-1].line, record.path, severity)
+        yield Finding("stale-approval", message, record.turns[-1].line, record.path, severity)
 
 
-# The rule `duplicate-id`: commands, trailers and `supersedes` all find a record by its ID.
+def changed_results(old: Record, new: Record) -> list[str]:
+    """Name the parts of what was decided that differ, such as "the plan" and "the choices"."""
+    changed = []
+    if not same_text(current_plan(old), current_plan(new)):
+        changed.append("the plan")
+    if not new.has_plan and _decision(old) != _decision(new):
+        changed.append("the decision")
+    if _choices(old) != _choices(new):
+        changed.append("the choices")
+    if set(old.settings.supersedes) != set(new.settings.supersedes):
+        changed.append("what it supersedes")
+    return changed
 
-DUPLICATE_ID = "duplicate-id"
+
+def _decision(record: Record) -> list[str]:
+    return wording(protocols.conclusion(record).decision)
 
 
-def duplicate_ids(
-    checked: Mapping[str, str], sources: GitSources, branch: Branch | None
-) -> Iterator[Finding]:
-    """Report each checked record that shares an ID with another. `checked` maps paths to IDs.
+def _choices(record: Record) -> list[str]:
+    return [plain(question.chosen or "") for question in protocols.decisions(record)]
+
+
+def why_stale(copies: Sequence[Snapshot], now: Snapshot) -> str | None:
+    """Say why the record's approval no longer covers it. None if it does, or if there is none.
+
+    `copies` are the record's earlier copies, oldest first.
+    """
+    # A second person's approval does not renew the first's, so each is held to what it saw.
+    for approval in standing_decisions(now.record):
+        if approval.name == "accepted" and (cause := _why_stale(approval, copies, now)):
+            return cause
+    return None
+
+
+def _why_stale(approval: Turn, copies: Sequence[Snapshot], now: Snapshot) -> str | None:
+    key = list(now.turns)[approval.index]
+    approved = next((copy for copy in copies if key in copy.parts), None)
+    if approved is None or approved.text == now.text:
+        return None
+    if changed := changed_results(approved.record, now.record):
+        return f"{' and '.join(changed)} changed"
+    for edit in edits.edits(approved, now):
+        if edits.alters_result(edit) and not _is_harmless_arrival(edit):
+            return edit.description
+    if not now.record.typed and protocols.status(approved.record) != "accepted":
+        return "what had reopened it was changed"
+    return None
+
+
+def _is_harmless_arrival(edit: Edit) -> bool:
+    """A merge puts the other clone's turns first. Its approval or its rewording alters nothing."""
+    turn = edit.part.turn
+    if edit.how != "inserted" or turn is None:
+        return False
+    return turn.keeps_approval or (turn.kind == "decision" and turn.name == "accepted")
+
+
+# `duplicate-id`: commands, trailers and `supersedes` all find a record by its ID.
+
+
+def duplicate_ids(scope: Scope) -> Iterator[Finding]:
+    """Report each checked record that shares an ID with another.
 
     It is an error, except against a base that had the clash already.
     """
+    checked, sources, branch = scope.ids, scope.sources, scope.branch
     if not checked:
         return
     wanted = {*checked.values(), *map(files.id_of, checked)}
@@ -170,7 +307,7 @@ def duplicate_ids(
                 f"{other} has the ID '{name}' too. Give the newer record another, in the names of "
                 "its files and as `id` in any front matter."
             )
-            yield Finding(DUPLICATE_ID, message, path=path, severity=severity)
+            yield Finding("duplicate-id", message, path=path, severity=severity)
 
 
 def _stated_id(repo: Repo, path: str) -> str:
@@ -189,32 +326,7 @@ def _had_id(branch: Branch, sources: GitSources, path: str, name: str) -> bool:
     return copy is not None and name in (files.id_of(path), copy.record.id)
 
 
-# Checking a record against an earlier commit, so that what is new meets the stricter rules.
-
-
-def check_since(
-    stored: RecordFiles,
-    sources: GitSources,
-    revision: str,
-    *,
-    allow_open: bool = False,
-    tally: Tally | None = None,
-) -> list[Finding]:
-    """Check a record. A `Stricter` finding is an error unless `revision` had it already."""
-
-    def earlier() -> list[Finding]:
-        path = stored.record.path
-        text = text_at(sources, revision, path)
-        if text is None:
-            return []
-        record, damage = parse(text, path)
-        plan = text_at(sources, revision, plan_path(path)) if record.has_plan else None
-        return RecordFiles(text, record, tuple(damage), plan).check(sources, allow_open=allow_open)
-
-    return enforce(stored.check(sources, allow_open=allow_open, tally=tally), earlier)
-
-
-# Follows each debate through a branch's commits, across renames and deletions.
+# Following each debate through a branch's commits, across renames and deletions.
 
 _ALL = -1  # as git's limit on a number of commits
 

@@ -16,6 +16,7 @@ from kon.record.headings import title_of
 from kon.record.model import Record, Turn
 from kon.record.plan import (
     current_plan,
+    from_file,
     is_file_of,
     plan_of,
     read_plan,
@@ -27,24 +28,22 @@ from kon.text import escape
 from kon.text.markdown import plain, same_text
 from kon.text.strings import plural
 
-# The rule `invalid-decision`: a Decision turn must be one that `approve` or `reject` would write.
+# `invalid-decision`: a Decision turn must be one that `approve` or `reject` would write.
 #
-# It is here, and not in `kon.rules`, because only a protocol knows when a debate is ready for one.
+# It is here, and not in `kon.checks`, because only a protocol knows when a debate is ready for one.
 
-RULE = "invalid-decision"
+_INVALID = "invalid-decision"
 _CHOSEN = " [**chosen**]"
 
 
-def invalid_decisions(
-    record: Record, context: RuleContext, typed_plan: str | None
-) -> Iterator[Finding]:
-    """Check a record's Decision turns. `typed_plan` is the plan of a typed record."""
-    if not record.readable or not record.of("decision"):
+def invalid_decisions(record: Record, context: RuleContext) -> Iterator[Finding]:
+    """Each Decision turn is one that `approve` or `reject` would write."""
+    if not record.of("decision"):
         return
     approval = standing_approval(record)
     if record.typed:
         if approval:
-            yield from _left_open_in_typed(record, approval, typed_plan)
+            yield from _left_open_in_typed(record, approval, from_file(context.plan or ""))
         return
     for number, turn in enumerate(record.of("decision"), 1):
         fault = _fault_in_itself(record, turn)
@@ -57,7 +56,7 @@ def invalid_decisions(
             if number > 1:
                 name += f" (Decision turn {number})"
             message = f"{name} {fault}. Remove it, and use `kon {command} {record.id}`."
-            yield Stricter(RULE, message, turn.line, record.path)
+            yield Stricter(_INVALID, message, turn.line, record.path)
 
 
 def standing_approval(record: Record) -> Turn | None:
@@ -145,7 +144,7 @@ def _fault_in_what_it_accepts(record: Record, context: RuleContext, turn: Turn) 
     return None
 
 
-def _left_open_in_typed(record: Record, turn: Turn, plan: str | None) -> Iterator[Finding]:
+def _left_open_in_typed(record: Record, turn: Turn, plan: str) -> Iterator[Finding]:
     """A typed approval takes the defaults. It must name each question that has none."""
     if not record.has_plan:
         return
@@ -156,10 +155,10 @@ def _left_open_in_typed(record: Record, turn: Turn, plan: str | None) -> Iterato
                 f"'{title_of(turn)}' leaves {question.id} unanswered, and it has no default. "
                 "Mark an option in the plan with `[**chosen**]`, or answer it there by its ID."
             )
-            yield Stricter(RULE, message, turn.line, record.path)
+            yield Stricter(_INVALID, message, turn.line, record.path)
 
 
-# The lines that a plan's file opens with, and the rule that they are true.
+# The lines that a plan's file opens with, and the check that they are true.
 #
 # They are compared with those that a plan holds, so a new wording needs a new `layout`.
 
@@ -222,9 +221,10 @@ def was_ever_true(record: Record, lines: str) -> bool:
     return any(same_text(lines, status_lines(each, successor_in(lines))) for each in earlier)
 
 
-def untrue_status(record: Record, lines: str) -> Iterator[Finding]:
-    """The rule `plan-status`. `lines` are those that the plan's file opens with."""
-    if not same_text(lines, status_lines(record, successor_in(lines))):
+def untrue_status(record: Record, context: RuleContext) -> Iterator[Finding]:
+    """The lines that the plan's file opens with are those that kon would write."""
+    lines = context.plan_status
+    if lines is not None and not same_text(lines, status_lines(record, successor_in(lines))):
         message = (
             "The status at the top of the plan is not what the record says. "
             f"Run `kon resume {record.id}` to write it again."

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from kon import checks
-from kon.checks.context import RuleContext, Sources, Tally
-from kon.protocols.standing import invalid_decisions, untrue_status
+from kon.checks.context import RuleContext, Sources, Tally, check_record
 from kon.record.finding import Finding
 from kon.record.format import plan_path
 from kon.record.model import Record
@@ -49,12 +47,17 @@ class RecordFiles:
     def check(
         self, sources: Sources, *, allow_open: bool = False, tally: Tally | None = None
     ) -> list[Finding]:
-        """Every syntax error and broken rule, in the order of their lines."""
-        facts = RuleContext(sources, self.plan, self.plan_problem, allow_open, tally or Tally())
-        found = [*self.damage, *checks.check(self.record, facts)]
-        found += invalid_decisions(self.record, facts, self.typed_plan)
-        if self.plan_status is not None and not any(each.severity == "error" for each in found):
-            found += untrue_status(self.record, self.plan_status)
+        """What the checks find in these files, in the order of their lines."""
+        context = RuleContext(
+            sources,
+            self.plan,
+            self.plan_problem,
+            allow_open,
+            tally or Tally(),
+            self.plan_status,
+            self.damage,
+        )
+        found = check_record(self.record, context)
         return sorted(found, key=lambda finding: (finding.path, finding.line))
 
 

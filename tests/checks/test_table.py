@@ -1,0 +1,44 @@
+"""The table of checks is whole, the manual follows it, and a row is all that a new check needs."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+import kon
+from kon import checks
+from kon.checks import CHECKS, Check, Needs, needing
+from kon.record.finding import Finding
+
+NAMES = {name for check in CHECKS for name in check.names.split()}
+ONLY_FOR_REPLIES = {"form", "advice", "severity"}
+
+
+def test_the_manual_lists_the_checks_of_the_table():
+    page = (Path(__file__).parents[2] / "docs/checking.md").read_text()
+    first_cells = " ".join(re.findall(r"(?m)^\| (`.*?) \|", page))
+    assert set(re.findall(r"`([a-z-]+)`", first_cells)) == NAMES
+
+
+def test_every_row_names_a_function():
+    functions = [each for needs in get_args(Needs) for each in needing(needs)]
+    assert len(set(filter(callable, functions))) == len(CHECKS)
+
+
+def test_every_finding_in_the_source_has_a_row():
+    source = "".join(path.read_text() for path in Path(kon.__file__).parent.rglob("*.py"))
+    made = set(re.findall(r'(?:Finding|Stricter)\(\s*"([a-z-]+)"', source))
+    assert made - NAMES == ONLY_FOR_REPLIES
+
+
+def objects(*given):
+    yield Finding("objection", "No.", path="README.md")
+
+
+@pytest.mark.parametrize("needs", ["text", "debate", "sound record", "history", "all records"])
+def test_a_new_check_is_one_function_and_one_row(shop, monkeypatch, needs):
+    shop.design()
+    row = Check("objection", needs, f"{__name__}:objects")
+    monkeypatch.setattr(checks, "CHECKS", (*CHECKS, row))
+    assert [each.rule for each in kon.check(repo=shop.root)] == ["objection"]
