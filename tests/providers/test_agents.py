@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -37,9 +38,9 @@ class Files:
             (folder / name).write_text("text")
 
 
-def use(command, action, model="", **access):
+def use(command, action, model="", name="fake", **access):
     async def run():
-        backend = open_backend("fake", model, Access(agents={"fake": command}, **access))
+        backend = open_backend(name, model, Access(agents={name: command}, **access))
         async with closing(backend):
             return await action(backend)
 
@@ -123,15 +124,99 @@ def test_its_environment_does_not_lead_back_to_the_repository(tmp_path, monkeypa
     repository = tmp_path / "repository"
     (repository / ".git").mkdir(parents=True)
     monkeypatch.chdir(repository)
-    for name in ("GIT_DIR", "VIRTUAL_ENV", "PWD", "OLDPWD"):
+    for name in ("GIT_DIR", "XDG_DATA_DIRS", "VIRTUAL_ENV", "PWD", "OLDPWD"):
         monkeypatch.setenv(name, str(repository / "x"))
     monkeypatch.setenv("PATH", f"{repository}/bin", prepend=os.pathsep)
-    monkeypatch.setenv("AGENT_URL", "http://localhost:1/v1")
+    monkeypatch.setenv("HTTPS_PROXY", "http://localhost:1/v1")
     agent = ScriptedAgent(tmp_path, bare=True)
     ask(agent, FIRST)
     env = agent.events("start")[0]["env"]
     assert not [name for name, value in env.items() if str(repository) in value]
-    assert env["PATH"] and env["AGENT_URL"] == "http://localhost:1/v1"
+    assert env["PATH"] and env["HTTPS_PROXY"] == "http://localhost:1/v1"
+
+
+BASIC = {"https_proxy", "NO_PROXY", "LC_TIME", "NODE_EXTRA_CA_CERTS", "SystemRoot"}
+CLAUDES = {"ANTHROPIC_API_KEY", "CLAUDE_CONFIG_DIR"}
+OTHERS = {"PAYROLL_DB_PASSWORD", "DATABASE_URL", "SSH_AUTH_SOCK", "CLAUDECODE", "GITHUB_TOKEN"}
+CLOUDS = {"AWS_SECRET_ACCESS_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "CLOUD_ML_REGION"}
+EVERY = {*BASIC, *CLAUDES, *OTHERS, *CLOUDS, "OPENAI_API_KEY", "GEMINI_API_KEY", "TEAM_KEY"}
+
+
+@pytest.mark.parametrize(
+    ("name", "program", "arguments", "switch", "own"),
+    [
+        ("mine", "mine", ["gemini"], "CLAUDE_CODE_USE_BEDROCK=1", set()),
+        ("codex", "wrapper", [], "CLAUDE_CODE_USE_BEDROCK=1", {"OPENAI_API_KEY"}),
+        ("mine", "codex-acp", [], "A=1", {"OPENAI_API_KEY"}),
+        ("mine", "npx", ["@google/gemini-cli@0.72"], "A=1", {"GEMINI_API_KEY"}),
+        ("claude_code", "a", [], "CLAUDE_CODE_USE_BEDROCK=0", CLAUDES),
+        ("claude_code", "a", [], "CLAUDE_CODE_USE_BEDROCK=1", {*CLAUDES, "AWS_SECRET_ACCESS_KEY"}),
+        (
+            "claude_code",
+            "a",
+            [],
+            "CLAUDE_CODE_USE_VERTEX=true",
+            {*CLAUDES, "GOOGLE_APPLICATION_CREDENTIALS", "CLOUD_ML_REGION"},
+        ),
+    ],
+)
+def test_it_gets_what_any_program_needs_and_its_vendors_variables(
+    tmp_path, monkeypatch, name, program, arguments, switch, own
+):
+    for variable in EVERY:
+        monkeypatch.setenv(variable, "x")
+    monkeypatch.setenv(*switch.split("="))
+    agent = ScriptedAgent(tmp_path, bare=True)
+    (tmp_path / program).write_text(f"#!/bin/sh\nexec {shlex.join(agent.command)}\n")
+    (tmp_path / program).chmod(0o755)
+    use([str(tmp_path / program), *arguments], lambda backend: backend.traits(), name=name)
+    assert agent.events("start")[0]["env"].keys() & EVERY == BASIC | own
+
+
+def test_only_the_users_own_config_passes_more(shop, mine, tmp_path, monkeypatch):
+    for variable in ("TEAM_KEY", "AWS_REGION", "PAYROLL_DB_PASSWORD"):
+        monkeypatch.setenv(variable, "x")
+    agent = ScriptedAgent(tmp_path, bare=True)
+    (tmp_path / "codex-acp").write_text(f"#!/bin/sh\nexec {shlex.join(agent.command)}\n")
+    (tmp_path / "codex-acp").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    mine.write_text("agents: {codex: {env: [TEAM_KEY, AWS_*]}, qwen: {env: PAYROLL_DB_PASSWORD}}")
+    shop.kon("doctor", "--model", "codex")
+    env = agent.events("start")[0]["env"]
+    assert env["TEAM_KEY"] == env["AWS_REGION"] == "x" and "PAYROLL_DB_PASSWORD" not in env
+    shop.write(".kon/config.yaml", "agents: {codex: {env: [PAYROLL_DB_PASSWORD]}}")
+    assert "only in your own config" in shop.kon("design", "Cache", "--model", "codex", code=2).err
+
+
+@pytest.mark.parametrize("script", [{"crash_at": 0}, {"logged_out": True}])
+def test_one_that_cannot_start_or_log_in_says_how_to_pass_a_variable(tmp_path, script):
+    with pytest.raises(ModelError, match=r"agents: \{fake: \{env: \[NAME\]\}\}"):
+        ask(ScriptedAgent(tmp_path, **script), FIRST)
+
+
+@pytest.mark.parametrize("adapter", ["codex", "claude"])
+def test_an_adapters_words_are_shown_and_the_models_messages_are_kept_apart(tmp_path, adapter):
+    script = {"warning": "No metadata.", "aside": "Compacted.", "commentary": "I will answer."}
+    notices = []
+    agent = ScriptedAgent(tmp_path, bare=True, adapter=adapter, **script)
+    assert ask(agent, FIRST, notify=notices.append) == [Reply("I will answer.\n\nReply 1.")]
+    assert notices == ["fake says: No metadata.", "fake says: Compacted."]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        {"adapter": "codex", "error": "Not supported.", "replies": [""]},
+        {"adapter": "codex", "error": "Not supported.", "replies": ["Half of it"]},
+        {"adapter": "codex", "aside": "Not supported.", "replies": [""]},
+        {"adapter": "claude", "error": "Not supported.", "replies": [""]},
+    ],
+)
+def test_a_services_error_fails_the_turn(shop, hire, script):
+    hire("fake", bare=True, **script)
+    failed = shop.kon("design", "Cache prices", "--model", "fake", code=3)
+    assert "The agent fake failed: " in failed.err and "Not supported." in failed.err
+    assert not list(shop.root.glob(".kon/*.md"))
 
 
 def test_only_reads_inside_the_export_are_allowed_and_commentary_is_dropped(tmp_path):

@@ -1,28 +1,39 @@
 import asyncio
-import subprocess
+import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-from kon.providers.child import Descendants
+import psutil
+
+from kon.providers.child import Child
 
 PARENT = """
 import subprocess
 child = subprocess.Popen(["sleep", "30"], start_new_session=True)
-print(flush=True)
-print(child.wait())
+print(child.pid, flush=True)
+child.wait()
 """
 
 
-def test_one_run_does_not_use_the_older_search_of_another():
-    async def second_run(pid):
-        Descendants(pid).signal(9)
+def test_ending_a_child_ends_its_own_descendants_and_no_others():
+    async def run():
+        first, second = [
+            await Child.spawn([sys.executable, "-c", PARENT], os.environ) for _ in "12"
+        ]
+        ended, kept = [
+            psutil.Process(int(await each.stdout.readline())) for each in (first, second)
+        ]
+        await first.end()
+        assert is_running(kept)
+        await second.end()
+        async with asyncio.timeout(10):
+            while is_running(ended) or is_running(kept):
+                await asyncio.sleep(0.01)
 
-    async def first_run():
-        Descendants(0)  # this loop now stays busy, and keeps its search
-        with subprocess.Popen([sys.executable, "-c", PARENT], stdout=subprocess.PIPE) as parent:
-            parent.stdout.readline()
-            with ThreadPoolExecutor() as thread:
-                thread.submit(asyncio.run, second_run(parent.pid)).result()
-            return parent.stdout.read()
+    asyncio.run(run())
 
-    assert asyncio.run(first_run()) == b"-9\n"
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -10,7 +10,7 @@ from kon.errors import MissingExtra, ModelError, UsageError
 from kon.providers import providers, require_ready
 from kon.providers.base import Access
 from kon.providers.credentials import has_credentials, ways_forward
-from kon.providers.table import PROVIDERS, find_agents
+from kon.providers.table import PROVIDERS, agents
 
 
 @pytest.fixture(autouse=True)
@@ -87,7 +87,7 @@ def test_a_missing_agent_comes_with_its_install_line(install):
         require_ready("gemini", "", Access())
     install("gemini")
     require_ready("gemini", "", Access())
-    assert [agent.name for agent in find_agents(Access()) if agent.found] == ["gemini"]
+    assert [agent.name for agent in agents(Access()).values() if agent.path] == ["gemini"]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,11 @@
 `command` is `python agent.py SCRIPT.json`. The script's keys, all optional:
 
     replies      one for each prompt that a process gets; the last repeats. "{turn}" is its number
+    commentary   a message of its own before each reply; only if bare
+    warning      its adapter's: a notice if the client takes those, and else text; only if bare
+    aside        text with no message ID, as an adapter's own words have; only if bare
+    error        a service's error after the reply, sent as `adapter` sends one; only if bare
+    adapter      "codex" or "claude": send what codex-acp 2.14 or claude-agent-acp 0.117 was seen to
     delay        seconds before each reply
     crash_at     exit with code 1 on this prompt (the first is 1; 0 is at start-up)
     stderr       what it writes to stderr at start-up
@@ -31,6 +36,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +84,36 @@ class _Script:
         return replies[min(self.turn, len(replies)) - 1].replace("{turn}", str(self.turn))
 
 
-def _chunk(text: str) -> Json:
-    return {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+def _chunk(text: str, message: str | None = None) -> Json:
+    chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+    return chunk | ({"messageId": message} if message else {})
+
+
+def _status(state: str) -> Json:
+    meta = {"codex": {"threadStatus": {"type": state}}}
+    return {"sessionUpdate": "session_info_update", "_meta": meta}
+
+
+def _updates(script: _Script, reply: str, offer: Json) -> Iterator[Json]:
+    """What a bare agent sends in one turn. `offer` is what the client has said that it takes."""
+    is_codex = script.get("adapter") == "codex"
+    if warning := script.get("warning"):
+        notice = {"sessionUpdate": "notice", "severity": "warning", "title": warning}
+        yield notice if "notices" in offer else _chunk(f"Warning: {warning}\n\n")
+    if is_codex:
+        yield _status("active")
+    if commentary := script.get("commentary"):
+        yield _chunk(commentary, f"before-{script.turn}")
+    if aside := script.get("aside"):
+        yield _chunk(f"{aside}\n\n")
+    for half in filter(None, (reply[: len(reply) // 2], reply[len(reply) // 2 :])):
+        yield _chunk(half, f"reply-{script.turn}")
+    if is_codex:
+        yield _status("systemError" if script.get("error") else "idle")
+    if error := script.get("error"):
+        yield _chunk(f"{error}\n\n", None if is_codex else "error")
+    for usage in script.get("call_usages", []) if "tokenUsage" in offer else []:
+        yield {"sessionUpdate": "token_usage", "usage": usage}
 
 
 def _serve_bare(script: _Script) -> None:
@@ -95,23 +129,21 @@ def _serve_bare(script: _Script) -> None:
     if models := script.get("listed_models"):
         available = [{"modelId": model, "name": model.title()} for model in models]
         results["session/new"]["models"] = {"availableModels": available}
-    if usage := script.get("usage"):
-        results["session/prompt"]["usage"] = usage
-    call_usages = []
+    results["session/prompt"]["usage"] = script.get("usage")
     for message in map(json.loads, sys.stdin):
         if message["method"] == "initialize":
             offer = message["params"]["clientCapabilities"].get("session", {})
-            if "tokenUsage" in offer:
-                call_usages = script.get("call_usages", [])
         if message["method"] == "session/set_model":
             script.log("model", id=message["params"]["modelId"])
         if message["method"] == "session/prompt":
             reply = script.reply_to(message["params"]["prompt"][0]["text"])
             time.sleep(script.get("delay", 0))
-            send(method="session/update", params={"sessionId": "s", "update": _chunk(reply)})
-            for usage in call_usages:
-                update = {"sessionUpdate": "token_usage", "usage": usage}
+            for update in _updates(script, reply, offer):
                 send(method="session/update", params={"sessionId": "s", "update": update})
+            if script.get("error") and script.get("adapter") == "claude":
+                error = {"code": -32603, "message": f"Internal error: {script.get('error')}"}
+                send(id=message["id"], error=error)
+                continue
         if "id" in message:
             send(id=message["id"], result=results[message["method"]])
 

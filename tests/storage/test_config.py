@@ -100,6 +100,8 @@ def test_any_editors_file_reads_the_same(shop, encoding, newline):
         ("contexts: {m: 0}", "above 0"),
         ("agents: {opus: x}", "a plain name that no provider has"),
         ("agents: {'a:b': x}", "a plain name"),
+        ("agents: {a: {env: [KEY]}}", "an agent needs a command"),
+        ("agents: {codex: {env: [KEY=hunter2]}}", "`env` lists the names of variables"),
         ('agents: {a: x "y}', "in `agents.a`, No closing quotation"),
     ],
 )

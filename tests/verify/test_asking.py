@@ -267,3 +267,23 @@ def test_the_seat_sees_a_step_that_an_answer_points_to(built):
     built.kon("verify", "cache", "--pin", "S1=src/cache.py:12")
     built.kon("verify", "cache", "--model", "manual")
     assert "step 1: Keep prices in a dictionary" in built.kon("next", "cache").out
+
+
+def test_the_embedded_model_is_refused_however_it_is_chosen(built, mine, monkeypatch):
+    def refused(*command):
+        error = built.kon(*command, code=2).err
+        return "cannot be the Verifier" in error and "--model manual" in error
+
+    before = built.git("rev-parse", "HEAD")
+    assert refused("verify", "cache", "--model", "local:135M")
+    assert refused("verify", "cache", "--model", "local", "--dry-run")
+    mine.write_text("model: local")
+    assert refused("verify", "cache")
+    assert (built.git("rev-parse", "HEAD"), built.git("status", "--short")) == (before, "")
+
+    built.kon("verify", "cache", "--model", "manual")
+    assert refused("resume", "cache", "--model", "local")
+    monkeypatch.setenv("KON_MODEL", "local")
+    assert refused("resume", "cache")
+    monkeypatch.delenv("KON_MODEL")
+    assert "kon next cache" in built.kon("resume", "cache").out

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import time
 from dataclasses import asdict, dataclass, field
 from typing import Literal
@@ -10,10 +9,13 @@ from typing import Literal
 from kon import __version__, providers
 from kon.api.background import cancel_on_signals
 from kon.api.drafting import default_seat, seat_from, settings_for
-from kon.errors import KonError, NotARepository, UsageError, install_line
+from kon.errors import KonError, ModelError, NotARepository, UsageError, install_line
 from kon.protocols.base import Motion
-from kon.providers import credentials, probe, would_download
-from kon.providers.table import EXTRAS, AgentStatus, Provider, find_agents
+from kon.providers import credentials
+from kon.providers.base import Access, Message, Request
+from kon.providers.faults import timeout_fault
+from kon.providers.local_worker import on_disk
+from kon.providers.table import EXTRAS, Agent, Provider, agents
 from kon.record.format import record_path
 from kon.record.model import Seat
 from kon.runner.pool import access_for, require_ready, runs_here
@@ -21,7 +23,10 @@ from kon.storage import commit, git
 from kon.storage.config import REPOSITORY_FILE, SETTINGS, Config, load_config, role_names, user_file
 from kon.storage.repo import Repo
 
-# The report that `kon doctor` makes. The fields are the keys of its JSON.
+MOST_ASKED = 12  # a clone's panels could name any number of models, and each call costs a little
+_QUESTION = (Message("user", ("This is a connection test. Reply with the one word: ready",)),)
+
+# The report. The fields are the keys of its JSON.
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,6 @@ class ModelCheck:
     used_by: list[str] = field(default_factory=list)
     state: Literal["answers", "failed", "not asked"] = "not asked"
     detail: str = ""
-    summary: str = ""  # the detail in one line, which the JSON leaves out
 
 
 @dataclass(frozen=True)
@@ -134,16 +138,8 @@ class Diagnosis:
     panels: list[PanelCheck]
     problems: list[str]
 
-    def as_json(self) -> dict[str, object]:
-        data = asdict(self)
-        for model in data["models"]:
-            del model["summary"]
-        return data
 
-
-# `kon doctor`: what is in force and why, and what would stop a debate.
-
-MOST_ASKED = 12  # a clone's panels could name any number of models, and each call costs a little
+# Making the report.
 
 
 def examine(model: str | None = None, *, offline: bool = False, timeout: float = 60) -> Diagnosis:
@@ -155,12 +151,10 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
     panels = [_check_panel(name, config, roles) for name in config.panels]
     models = _named_models(config, model, problems)
 
-    reason_to_skip = ""
+    # Without the whole config, a key could go to another server than the user meant.
+    reason_to_skip = "" if loaded else "the config is broken"
     if offline:
         reason_to_skip = "--offline"
-    elif not loaded:
-        # Without the whole config, a key could go to another server than the user meant.
-        reason_to_skip = "the config is broken"
     try:
         asyncio.run(_ask_all(models, config, reason_to_skip, timeout))
     except asyncio.CancelledError:
@@ -173,7 +167,8 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
         # A team's panel may seat what this person lacks, and that stops only the panel.
         if check.state == "failed" and (check.default or check.yours):
             problems.append(f"{check.model}: {check.detail}")
-    known = providers.providers(access_for(config)).values()
+    access = access_for(config)
+    known = providers.providers(access).values()
     return Diagnosis(
         version=__version__,
         git=git_check,
@@ -182,7 +177,7 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
             _check_credentials(provider, config) for provider in known if not provider.is_agent
         ],
         models=models,
-        agents=[_check_agent(agent, config) for agent in find_agents(access_for(config))],
+        agents=[_check_agent(agent, config) for agent in agents(access).values()],
         extras=[ExtraCheck(name, providers.has_extra(name), install_line(name)) for name in EXTRAS],
         roles=roles,
         panels=panels,
@@ -260,13 +255,10 @@ def _check_credentials(provider: Provider, config: Config) -> CredentialsCheck:
     return CredentialsCheck(provider.name, variable, source, server, origin, not missing, missing)
 
 
-def _check_agent(agent: AgentStatus, config: Config) -> AgentCheck:
-    program = agent.command[0]
+def _check_agent(agent: Agent, config: Config) -> AgentCheck:
     origin = _origin(config, f"agents.{agent.name}")
-    line = agent.hint
-    if agent.found or agent.lacks_adapter:
-        line = credentials.way_to(agent)
-    return AgentCheck(agent.name, program, shutil.which(program), origin, agent.lacks_adapter, line)
+    line = credentials.way_to(agent)
+    return AgentCheck(agent.name, agent.command[0], agent.path, origin, agent.lacks_adapter, line)
 
 
 def _check_panel(name: str, config: Config, roles: list[str]) -> PanelCheck:
@@ -307,16 +299,19 @@ def _named_models(config: Config, model: str | None, problems: list[str]) -> lis
     return list(checks.values())
 
 
+# Asking the models.
+
+
 async def _ask_all(
     checks: list[ModelCheck], config: Config, reason_to_skip: str, timeout: float
 ) -> None:
     """Make all the checks at once, and fill in their results."""
     too_many = reason_to_skip or f"only {MOST_ASKED} models are asked; try this one with --model"
     with cancel_on_signals():  # or an agent would outlive us
-        await asyncio.gather(
-            *(_ask(check, config, reason_to_skip, timeout) for check in checks[:MOST_ASKED]),
-            *(_ask(check, config, too_many, timeout) for check in checks[MOST_ASKED:]),
-        )
+        async with asyncio.TaskGroup() as tasks:
+            for number, check in enumerate(checks):
+                reason = reason_to_skip if number < MOST_ASKED else too_many
+                tasks.create_task(_ask(check, config, reason, timeout))
 
 
 async def _ask(check: ModelCheck, config: Config, reason_to_skip: str, timeout: float) -> None:
@@ -330,16 +325,47 @@ async def _ask(check: ModelCheck, config: Config, reason_to_skip: str, timeout: 
             check.detail = f"only the repository names it; try it with `{command}`"
         elif reason_to_skip:
             check.detail = reason_to_skip
-        elif would_download(seat.provider, seat.model_name):
+        elif _would_download(seat):
             check.detail = "it is not downloaded; its first debate does that"
         else:
             began = time.monotonic()
-            await probe(seat.provider, seat.model_name, access_for(config), timeout)
+            await _probe(seat, access_for(config), timeout)
             check.state = "answers"
             check.detail = f"in {time.monotonic() - began:.1f} s"
     except KonError as error:
         check.state = "failed"
         check.detail = str(error)
-        if isinstance(error, credentials.MissingCredentials):
-            check.summary = error.summary
-    check.summary = check.summary or check.detail.partition("\n")[0]
+
+
+def _would_download(seat: Seat) -> bool:
+    try:
+        return seat.provider == "local" and on_disk(seat.model_name) is None
+    except (ValueError, OSError):
+        raise ModelError(
+            f"{seat.model_name} is neither a folder nor a model's name on the hub."
+        ) from None
+
+
+async def _probe(seat: Seat, access: Access, seconds: float) -> None:
+    """Send a model one short question. Raises ModelError with the cause if it does not answer."""
+    backend = providers.open_backend(seat.provider, seat.model_name, access)
+    answered = False
+
+    def on_output(tokens: int) -> None:
+        nonlocal answered
+        # A model may ramble, so its first words are enough. An agent's may be "please log in".
+        if tokens and not limit.expired() and seat.provider not in agents(access):
+            answered = True
+            limit.reschedule(0)
+
+    request = Request(
+        "", _QUESTION, max_tokens=2000, on_output=on_output, patience=min(5, seconds / 2)
+    )
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            await backend.ask(request)
+    except TimeoutError:
+        if not answered:
+            raise timeout_fault(backend, seconds) from None
+    finally:
+        await backend.close()

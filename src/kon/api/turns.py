@@ -94,7 +94,7 @@ def take_over(debate: DebateStore, model: str | None, trust_seats: bool = False)
     changing = [seat for seat in seats if seat.model != new.model or new.effort]
     if not changing or not protocols.waiting(debate.record):
         return None
-    pool.require_ready(new, debate.config)
+    pool.require_usable(debate, new)
     for seat in changing:
         takeovers[seat.name] = Takeover(new.model, new.effort)
     debate.spool.save_takeovers(takeovers)

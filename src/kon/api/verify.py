@@ -358,9 +358,11 @@ def _inquiry(
         if protocols.waiting(record):  # its ID means the debate, until that is over again
             handle = store.path
     seating = seating_for(Motion(task, model=scope.model), store.config)
+    seat = PROTOCOL.settings(Motion(task), seating).seats[0]
+    pool.require_verifier(seat, store.config)
     inquiry = Inquiry(
         id=os.urandom(4).hex(),
-        seat=PROTOCOL.settings(Motion(task), seating).seats[0],
+        seat=seat,
         task=store.scrub(task),
         commitments=tuple(map(store.scrubbed, _with_steps(asked, decision))),
         keys={each.id: each.key for each in decision.commitments},

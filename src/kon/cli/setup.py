@@ -22,6 +22,7 @@ from kon.cli.output import json_option, note, say, say_json
 from kon.cli.session import Amount
 from kon.errors import MissingExtra
 from kon.providers import has_extra
+from kon.providers.credentials import ANY_WAY
 from kon.storage.repo import Repo
 from kon.text.strings import one_line, plural
 
@@ -80,7 +81,7 @@ def doctor(model: str | None, offline: bool, timeout: float, as_json: bool) -> N
 
     found = examine(model, offline=offline, timeout=timeout)
     if as_json:
-        say_json(found.as_json())
+        say_json(asdict(found))
     else:
         say("\n".join(lines(found)))
     if found.problems:
@@ -188,10 +189,9 @@ def _credentials(check: CredentialsCheck) -> _Row:
 
 
 def _model(check: ModelCheck) -> _Row:
-    uses = ", ".join(check.used_by)
-    if check.state == "answers":
-        return check.model, f"({uses}) answers {check.summary}"
-    return check.model, f"({uses}) {check.state}: {check.summary}"
+    summary = check.detail.partition("\n")[0].removesuffix(ANY_WAY)
+    state = check.state if check.state == "answers" else f"{check.state}:"
+    return check.model, f"({', '.join(check.used_by)}) {state} {summary}"
 
 
 def _agents(agents: list[AgentCheck]) -> Iterator[_Row]:

@@ -94,6 +94,7 @@ class Access:
     notify: Callable[[str], None] = lambda line: None  # announces a download or a wait
     idle_timeout: float | None = None  # seconds that a server may be silent; None suits the model
     apis: Mapping[str, str] = field(default_factory=dict)  # of the providers that the user defines
+    agent_variables: Mapping[str, str] = field(default_factory=dict)  # more to pass, by agent
 
 
 class Backend(Protocol):

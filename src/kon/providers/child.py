@@ -7,9 +7,7 @@ import os
 import signal
 import sys
 from asyncio.subprocess import SubprocessStreamProtocol
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 import psutil
@@ -30,7 +28,7 @@ class Child(SubprocessStreamProtocol):
         self._stderr_tail = b""
         self._exited = asyncio.Event()
         self._stderr_closed = asyncio.Event()
-        self._descendants: Descendants | None = None
+        self._descendants: list[psutil.Process] = []
 
     @classmethod
     async def spawn(
@@ -71,20 +69,17 @@ class Child(SubprocessStreamProtocol):
     def stderr_tail(self) -> str:
         return self._stderr_tail.decode(errors="replace")
 
-    @property
-    def returncode(self) -> int | None:
-        """None while it runs, and the negative of a signal that killed it."""
-        return self._process.get_returncode()
-
     async def describe_exit(self) -> str:
         """Wait briefly for the exit and the last of stderr, then say how the child ended."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_GRACE_SECONDS):
                 await self._exited.wait()
                 await self._stderr_closed.wait()
-        code = self.returncode
+        code = self._process.get_returncode()
         if code is None:
             return "closed its output"
+        if code == -9:
+            return "was killed, and may have run out of memory"
         if code < 0:
             return f"was killed by signal {-code}"
         return f"exited with code {code}"
@@ -93,7 +88,9 @@ class Child(SubprocessStreamProtocol):
         """Ask it to stop, then kill it and all that it started."""
         try:
             if not self._exited.is_set():
-                self._descendants = Descendants(self._process.get_pid())
+                with contextlib.suppress(psutil.Error):
+                    process = psutil.Process(self._process.get_pid())
+                    self._descendants = process.children(recursive=True)
                 self.stdin.close()
                 self._signal(signal.SIGTERM)
                 with contextlib.suppress(TimeoutError):
@@ -114,35 +111,6 @@ class Child(SubprocessStreamProtocol):
                 self._process.kill()
             else:
                 os.killpg(self._process.get_pid(), number)
-        if self._descendants:
-            self._descendants.signal(number)
-
-
-# Finding and signalling the processes that a child of kon's has started.
-
-
-class Descendants:
-    """What a child has started so far, at any depth, even outside its process group."""
-
-    def __init__(self, pid: int) -> None:
-        children = _children_by_parent(asyncio.get_running_loop())
-        self._processes = list(children[pid])
-        for process in self._processes:  # the list grows as it is read
-            self._processes += children[process.pid]
-
-    def signal(self, number: int) -> None:
-        for process in self._processes:
+        for process in self._descendants:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)
-
-
-@cache
-def _children_by_parent(loop: asyncio.AbstractEventLoop) -> defaultdict[int, list[psutil.Process]]:
-    """All of kon's descendants. The children that a loop ends together share one search."""
-    loop.call_soon(_children_by_parent.cache_clear)
-    children = defaultdict(list)
-    with contextlib.suppress(psutil.Error):
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                children[process.ppid()].append(process)
-    return children

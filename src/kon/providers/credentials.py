@@ -1,30 +1,43 @@
-"""Where a provider's key and address come from, and what to suggest when there is no key."""
+"""Where keys and addresses come from, who is given them, and what to suggest if there are none."""
 
 import os
 import re
 import sys
+from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
 
 from kon.errors import ModelError, install_line
 from kon.providers.base import Access
-from kon.providers.table import APIS, PROVIDERS, AgentStatus, Provider, find_agents, key_variables
+from kon.providers.table import APIS, PROVIDERS, Agent, Provider, agents, key_variables
 from kon.text.redact import redact_message
 
 _ANTHROPIC_LOGINS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID")
+ANY_WAY = " Any one of these will do:"
+
+# What any program needs: paths, home, locale, proxy and certificates. The session's bus leads to
+# the keyring that may hold a login, and a version manager's home to the program itself.
+BASIC_VARIABLES = """
+    PATH HOME USER LOGNAME SHELL TERM TMPDIR TEMP TMP XDG_* DBUS_SESSION_BUS_ADDRESS
+    LD_LIBRARY_PATH DYLD_LIBRARY_PATH VOLTA_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR
+    LANG LANGUAGE LC_* TZ
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA REQUESTS_CA_BUNDLE
+    CURL_CA_BUNDLE NIX_SSL_CERT_FILE
+    DO_NOT_TRACK DISABLE_TELEMETRY DISABLE_ERROR_REPORTING DISABLE_AUTOUPDATER NO_BROWSER
+    APPDATA LOCALAPPDATA USERPROFILE USERNAME HOMEDRIVE HOMEPATH PATHEXT COMSPEC SYSTEMROOT
+    SYSTEMDRIVE WINDIR PROGRAMDATA PROGRAMFILES* PROCESSOR_ARCHITECTURE WSL_DISTRO_NAME WSL_INTEROP
+"""
 
 
-class MissingCredentials(ModelError):
-    """A provider has no key. `summary` is the message without its list of ways forward."""
-
-    def __init__(self, provider: Provider, access: Access) -> None:
-        variable = key_name(provider, access)
-        self.summary = f"There are no credentials for {provider.name}: {variable} is not set."
-        if provider.name not in APIS:  # it was chosen on purpose, so no other is suggested
-            super().__init__(f"{self.summary} Run: export {variable}=...")
-            return
-        ways = "".join(f"\n  {line}" for line in ways_forward(access))
-        super().__init__(f"{self.summary} Any one of these will do:{ways}")
+def variables_named(patterns: str) -> dict[str, str]:
+    """The part of the environment that these names match, in any case. `*` is any letters."""
+    wanted = patterns.upper().split()
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name.upper(), pattern) for pattern in wanted)
+    }
 
 
 def key_name(provider: Provider, access: Access) -> str:
@@ -100,11 +113,20 @@ def has_credentials(provider: Provider, access: Access) -> bool:
     return may_be_keyless and bool(base_url(provider, access))
 
 
+def credentials_fault(provider: Provider, access: Access) -> ModelError:
+    """The error for a provider that has no key."""
+    variable = key_name(provider, access)
+    summary = f"There are no credentials for {provider.name}: {variable} is not set."
+    if provider.name not in APIS:  # it was chosen on purpose, so no other is suggested
+        return ModelError(f"{summary} Run: export {variable}=...")
+    return ModelError("\n  ".join([summary + ANY_WAY, *ways_forward(access)]))
+
+
 def ways_forward(access: Access) -> list[str]:
     """Shell lines, any one of which gives kon a model."""
     ways = [(f"export {key_name(PROVIDERS['anthropic'], access)}=...", "Claude, with an API key")]
-    for agent in find_agents(access):
-        if agent.found:
+    for agent in agents(access).values():
+        if agent.path:
             ways.append((way_to(agent), "the agent that you have installed"))
         elif agent.lacks_adapter:
             ways.append((way_to(agent), "your agent, with its adapter"))
@@ -117,11 +139,13 @@ def ways_forward(access: Access) -> list[str]:
     return [f"{line}  # {meaning}" for line, meaning in ways]
 
 
-def way_to(agent: AgentStatus) -> str:
-    """The shell line that seats an agent which is installed, with or without its adapter."""
+def way_to(agent: Agent) -> str:
+    """The shell line that seats an agent which is installed, or else what would install it."""
     line = _install("agents", "acp")
-    if not agent.found:
-        line += f"{agent.hint} && "
+    if agent.lacks_adapter:
+        line += f"{agent.remedy} && "
+    elif not agent.path:
+        return agent.remedy
     return f"{line}export KON_MODEL={agent.name}"
 
 

@@ -19,7 +19,6 @@ from kon.providers.faults import empty_fault, overflow_fault, stop_fault
 from kon.providers.table import Provider
 
 _WORKER = "kon.providers.local_worker"
-_KILLED = -9  # the return code after SIGKILL, which is how the kernel ends a process for memory
 
 
 class LocalBackend:
@@ -107,9 +106,7 @@ class _Worker:
                 return message
         end = await child.describe_exit()
         cause = scrub(child.stderr_tail, self._access)[-300:]
-        if child.returncode == _KILLED:
-            cause = "it may have run out of memory"
-        raise ModelError(f"The process running {self._model} {end}: {cause}.")
+        raise ModelError(f"The process running {self._model} {end}. {cause}".strip())
 
     async def close(self) -> None:
         child, self._child = self._child, None

@@ -1,16 +1,20 @@
-"""The providers and coding agents that kon knows. Config, trust, cost and doctor read them here."""
+"""The providers and coding agents that kon knows. Config, trust, cost and doctor read them here.
 
+To add a provider, write a `Backend` and give it a row in `PROVIDERS`. The names of models change
+often, so they are here and nowhere else.
+"""
+
+import os
+import re
+import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from kon.providers.base import Access
-
-# The table of providers. Config, credentials, trust, cost and `kon doctor` all read it.
-#
-# To add a provider, write a `Backend` and give it a row in `PROVIDERS`. The names of models change
-# often, so they are here and nowhere else.
 
 # Each optional extra in pyproject.toml, and the modules that show it is installed.
 EXTRAS = {
@@ -65,6 +69,7 @@ class Provider:
     aliases: Mapping[str, str] = field(default_factory=dict)  # short names, in lower case
     likely_context: int = 200_000  # in tokens, for an estimate that is made without a call
     price_list: str = ""  # its name in genai-prices, if that is not `name`
+    can_verify: bool = True  # False if its models call missing work built
     is_agent: bool = False  # a coding agent: it has its own login, and its cost is unknown
 
     def full_name(self, model: str) -> str:
@@ -73,28 +78,26 @@ class Provider:
         return self.aliases.get(model.lower(), model)
 
 
+# What the rows of one API have in common.
+_hosted = partial(Provider, metered=True, runs_locally=False)
+_claude = partial(_hosted, default_model="opus", aliases=_CLAUDE)
+_compatible = partial(
+    _hosted, backend="kon.providers.openai:OpenAIBackend", extra="openai", needs_model=True
+)
+
 _ROWS = (
-    Provider(
+    _claude(
         name="anthropic",
         backend="kon.providers.anthropic:AnthropicBackend",
-        metered=True,
-        runs_locally=False,
         key_variable="ANTHROPIC_API_KEY",
         url_variable="ANTHROPIC_BASE_URL",
         default_url="https://api.anthropic.com",
-        default_model="opus",
-        aliases=_CLAUDE,
     ),
-    Provider(
+    _compatible(
         name="openai",
-        backend="kon.providers.openai:OpenAIBackend",
-        metered=True,
-        runs_locally=False,
-        extra="openai",
         key_variable="OPENAI_API_KEY",
         url_variable="OPENAI_BASE_URL",
         default_url="https://api.openai.com/v1",
-        needs_model=True,
     ),
     Provider(
         name="local",
@@ -109,6 +112,7 @@ _ROWS = (
             "135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
         },
         likely_context=8_192,
+        can_verify=False,
     ),
     Provider(
         name="ollama",
@@ -120,77 +124,51 @@ _ROWS = (
         default_url="http://127.0.0.1:11434/v1",
         likely_context=32_000,
     ),
-    Provider(
+    _compatible(
         name="openrouter",
-        backend="kon.providers.openai:OpenAIBackend",
-        metered=True,
-        runs_locally=False,
-        extra="openai",
         key_variable="OPENROUTER_API_KEY",
         default_url="https://openrouter.ai/api/v1",
-        needs_model=True,
         likely_context=128_000,
     ),
-    Provider(
+    _compatible(
         name="deepseek",
-        backend="kon.providers.openai:OpenAIBackend",
-        metered=True,
-        runs_locally=False,
-        extra="openai",
         key_variable="DEEPSEEK_API_KEY",
         default_url="https://api.deepseek.com",
-        needs_model=True,
         likely_context=128_000,
     ),
-    Provider(
+    _compatible(
         name="google",
-        backend="kon.providers.openai:OpenAIBackend",
-        metered=True,
-        runs_locally=False,
-        extra="openai",
         key_variable="GEMINI_API_KEY",
         other_key_variable="GOOGLE_API_KEY",
         default_url="https://generativelanguage.googleapis.com/v1beta/openai",
-        needs_model=True,
     ),
-    Provider(
+    _claude(
         name="bedrock",
         backend="kon.providers.anthropic:BedrockBackend",
-        metered=True,
-        runs_locally=False,
         extra="bedrock",
         key_variable="AWS_BEARER_TOKEN_BEDROCK",
         own_login="the AWS SDK's usual credentials",
         needs_variables=(("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_PROFILE"),),
         url_variable="ANTHROPIC_BEDROCK_BASE_URL",
-        default_model="opus",
         aliases={alias: f"global.anthropic.{model}" for alias, model in _CLAUDE.items()},
         price_list="aws",
     ),
-    Provider(
+    _claude(
         name="vertex",
         backend="kon.providers.anthropic:VertexBackend",
-        metered=True,
-        runs_locally=False,
         extra="vertex",
         key_variable="CLOUDSDK_AUTH_ACCESS_TOKEN",
         own_login="Google's application default credentials",
         needs_variables=(("CLOUD_ML_REGION",), ("ANTHROPIC_VERTEX_PROJECT_ID",)),
         url_variable="ANTHROPIC_VERTEX_BASE_URL",
-        default_model="opus",
-        aliases=_CLAUDE,
         price_list="google",
     ),
-    Provider(
+    _claude(
         name="foundry",
         backend="kon.providers.anthropic:FoundryBackend",
-        metered=True,
-        runs_locally=False,
         key_variable="ANTHROPIC_FOUNDRY_API_KEY",
         needs_variables=(("ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL"),),
         url_variable="ANTHROPIC_FOUNDRY_BASE_URL",
-        default_model="opus",
-        aliases=_CLAUDE,
         price_list="azure",
     ),
 )
@@ -206,7 +184,7 @@ RESERVED = ("manual", "anthropic", "openai", "local", *_CLAUDE)
 def configured_row(name: str, api: str) -> Provider:
     """The row of a provider whose `api` the user's config gives. A vendor keeps its usual key."""
     backend, extra = APIS[api]
-    row = Provider(name=name, backend=backend, metered=True, runs_locally=False, extra=extra)
+    row = _hosted(name=name, backend=backend, extra=extra)
     if shipped := PROVIDERS.get(name):
         return replace(
             row,
@@ -235,76 +213,109 @@ def agent_row(name: str) -> Provider:
     )
 
 
-# The coding agents that kon knows, and whether each is installed.
+class Agent(NamedTuple):
+    """A coding agent: how it is started and installed, and the variables that it is given."""
 
-
-class _Known(NamedTuple):
-    """How an agent is started and installed."""
-
-    command: str
+    name: str
+    line: str  # its command
+    variables: str = ""  # its vendor's, with spaces between; `*` stands for any letters
     package: str = ""  # on npm
     adapts: str = ""  # the program that the command is an adapter for
     login: str = "run it once to log in"
+    is_configured: bool = False  # the user's own config gives the command
+
+    @property
+    def command(self) -> list[str]:
+        return shlex.split(self.line)
+
+    @property
+    def path(self) -> str | None:
+        """Where its program is; None if that is not on PATH."""
+        return shutil.which(self.command[0])
+
+    @property
+    def lacks_adapter(self) -> bool:
+        """Whether the agent itself is on PATH, and its ACP adapter is not."""
+        return bool(not self.path and self.adapts and shutil.which(self.adapts))
+
+    @property
+    def remedy(self) -> str:
+        """What to do if its program is not on PATH."""
+        if self.is_configured:
+            return f"correct agents.{self.name} in your own config"
+        if self.package:
+            return f"npm install -g {self.package}"
+        return f"install {self.command[0]}"
+
+    def needs(self) -> str:
+        """Its vendor's variables, and those of a cloud that the user has switched it to."""
+        clouds = [
+            variables
+            for (vendor, switch), variables in _CLOUDS.items()
+            if vendor in self.variables
+            and os.environ.get(switch, "").lower() in ("1", "true", "yes", "on")
+        ]
+        return " ".join([self.variables, *clouds])
 
 
-_KNOWN = {
-    "claude_code": _Known("claude-agent-acp", "@agentclientprotocol/claude-agent-acp", "claude"),
-    "codex": _Known("codex-acp", "@agentclientprotocol/codex-acp", "codex"),
-    "gemini": _Known("gemini --acp", "@google/gemini-cli", login="set GEMINI_API_KEY"),
-    "qwen": _Known("qwen --acp", "@qwen-code/qwen-code"),
-    "copilot": _Known("copilot --acp", "@github/copilot"),
-    "cline": _Known("cline --acp", "cline"),
-    "opencode": _Known("opencode acp", "opencode-ai"),
-    "goose": _Known("goose acp"),
-    "kimi": _Known("kimi acp"),
-    "openhands": _Known("openhands acp"),
-    "hermes": _Known("hermes acp"),
-    "cursor": _Known("cursor-agent acp"),
-    "kiro": _Known("kiro-cli acp"),
+_GOOGLE_CLOUD = "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* GCLOUD_PROJECT CLOUDSDK_*"
+# A cloud's variables, by the vendor whose agent can run there and the switch that sends it.
+_CLOUDS = {
+    ("CLAUDE_*", "CLAUDE_CODE_USE_BEDROCK"): "AWS_*",
+    ("CLAUDE_*", "CLAUDE_CODE_USE_VERTEX"): f"{_GOOGLE_CLOUD} CLOUD_ML_REGION VERTEX_REGION_*",
+    ("CLAUDE_*", "CLAUDE_CODE_USE_FOUNDRY"): "AZURE_CLIENT_* AZURE_TENANT_ID AZURE_CONFIG_DIR",
+    ("GEMINI_*", "GOOGLE_GENAI_USE_VERTEXAI"): _GOOGLE_CLOUD,
 }
+_AGENTS = (
+    Agent(
+        "claude_code",
+        "claude-agent-acp",
+        "CLAUDE_* ANTHROPIC_* MAX_THINKING_TOKENS API_TIMEOUT_MS DISABLE_PROMPT_CACHING",
+        "@agentclientprotocol/claude-agent-acp",
+        adapts="claude",
+    ),
+    Agent(
+        "codex",
+        "codex-acp",
+        "CODEX_* OPENAI_* MODEL_PROVIDER DEFAULT_AUTH_REQUEST",
+        "@agentclientprotocol/codex-acp",
+        adapts="codex",
+    ),
+    Agent(
+        "gemini",
+        "gemini --acp",
+        "GEMINI_* GOOGLE_API_KEY GOOGLE_GEMINI_* GOOGLE_GENAI_* GOOGLE_CLOUD_PROJECT*",
+        "@google/gemini-cli",
+        login="set GEMINI_API_KEY",
+    ),
+    Agent("qwen", "qwen --acp", "QWEN_* DASHSCOPE_*", "@qwen-code/qwen-code"),
+    Agent("copilot", "copilot --acp", "COPILOT_* GH_HOST GH_TOKEN GITHUB_TOKEN", "@github/copilot"),
+    Agent("cline", "cline --acp", "CLINE_*", "cline"),
+    Agent("opencode", "opencode acp", "OPENCODE_*", "opencode-ai"),
+    Agent("goose", "goose acp", "GOOSE_*"),
+    Agent("kimi", "kimi acp", "KIMI_* MOONSHOT_*"),
+    Agent("openhands", "openhands acp", "OPENHANDS_*"),
+    Agent("hermes", "hermes acp", "HERMES_*"),
+    Agent("cursor", "cursor-agent acp", "CURSOR_*"),
+    Agent("kiro", "kiro-cli acp", "KIRO_*"),
+)
+AGENTS = {agent.name: agent for agent in _AGENTS}
 
 
-@dataclass(frozen=True)
-class AgentStatus:
-    """Whether an agent is on PATH, and what the user can do next."""
-
-    name: str
-    command: tuple[str, ...]
-    found: bool
-    hint: str  # how to use it if it was found, else how to install it
-    lacks_adapter: bool = False  # the agent itself is on PATH, and its ACP adapter is not
-
-
-def agent_commands(access: Access) -> dict[str, tuple[str, ...]]:
-    """Each agent's command. The user's own agent or provider replaces a known agent."""
-    known = {
-        name: tuple(agent.command.split())
-        for name, agent in _KNOWN.items()
-        if name not in access.apis
-    }
-    return known | {name: tuple(command) for name, command in access.agents.items() if command}
+def agents(access: Access) -> dict[str, Agent]:
+    """Each agent, by name. The user's own agent or provider replaces a known agent."""
+    known = {name: agent for name, agent in AGENTS.items() if name not in access.apis}
+    for name, command in access.agents.items():
+        like = AGENTS.get(name) or _started_by(command)
+        line = shlex.join(command)
+        known[name] = like._replace(name=name, line=line, adapts="", is_configured=True)
+    return known
 
 
-def login_hint(name: str) -> str:
-    """What to do about an agent that is not logged in."""
-    return _KNOWN.get(name, _Known(name)).login
-
-
-def agent_status(name: str, access: Access) -> AgentStatus:
-    """Look for an agent's command on PATH."""
-    command = agent_commands(access)[name]
-    if shutil.which(command[0]):
-        return AgentStatus(name, command, True, f"export KON_MODEL={name}")
-    if access.agents.get(name):
-        return AgentStatus(name, command, False, f"correct agents.{name} in your own config")
-    known = _KNOWN[name]
-    hint = f"install {command[0]}"
-    if known.package:
-        hint = f"npm install -g {known.package}"
-    lacks_adapter = bool(known.adapts and shutil.which(known.adapts))
-    return AgentStatus(name, command, False, hint, lacks_adapter)
-
-
-def find_agents(access: Access) -> list[AgentStatus]:
-    """The status of each agent that kon or the config knows."""
-    return [agent_status(name, access) for name in agent_commands(access)]
+def _started_by(command: Sequence[str]) -> Agent:
+    """The known agent that a command runs, as its program or as with `npx`; else a blank one."""
+    unversioned = [re.sub(r"\b@.*", "", word) for word in command]
+    for agent in _AGENTS:
+        if Path(command[0]).name == agent.command[0] or agent.package in filter(None, unversioned):
+            return agent
+    return Agent("", "")

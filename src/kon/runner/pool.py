@@ -16,7 +16,13 @@ from kon.storage.debate import DebateStore
 def access_for(config: Config, notify: Callable[[str], None] = lambda line: None) -> Access:
     """The part of the config that providers read. `notify` shows their notices."""
     return Access(
-        config.base_urls, config.key_names, config.agents, config.contexts, notify, apis=config.apis
+        config.base_urls,
+        config.key_names,
+        config.agents,
+        config.contexts,
+        notify,
+        apis=config.apis,
+        agent_variables=config.agent_variables,
     )
 
 
@@ -50,7 +56,9 @@ def trust(debate: DebateStore, seats: Iterable[Seat]) -> None:
 
 
 def require_usable(debate: DebateStore, seat: Seat) -> None:
-    """Raise if a seat that a record names is not trusted in this clone, or is sure to fail."""
+    """Raise if a record's seat is unfit for it, not trusted in this clone, or sure to fail."""
+    if debate.record.settings.verifies:
+        require_verifier(seat, debate.config)
     if runs_here(seat, debate.config) and seat.model not in debate.spool.trusted():
         raise UsageError(
             f"The record seats {seat.model} as {seat.name}, and that would run on this machine. "
@@ -58,6 +66,17 @@ def require_usable(debate: DebateStore, seat: Seat) -> None:
             "or name your own with --model."
         )
     require_ready(seat, debate.config)
+
+
+def require_verifier(seat: Seat, config: Config) -> None:
+    """Raise if a seat's model cannot be trusted to say what is built."""
+    provider = provider_of(seat.model, config)
+    if provider and not provider.can_verify:
+        raise UsageError(
+            f"{seat.model} cannot be the Verifier, since it calls missing work built. Use a hosted "
+            "model or a coding agent, such as --model sonnet or --model codex, or answer yourself "
+            "with --model manual."
+        )
 
 
 def require_ready(seat: Seat, config: Config) -> None:

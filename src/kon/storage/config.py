@@ -12,7 +12,7 @@ from platformdirs import user_config_path
 
 from kon.errors import UsageError, notify
 from kon.protocols.seats import ON_BUDGET, Panel, nearest
-from kon.providers.table import APIS, PROVIDERS, RESERVED
+from kon.providers.table import AGENTS, APIS, PROVIDERS, RESERVED
 from kon.storage import files
 from kon.storage.repo import Repo
 from kon.text import yaml
@@ -56,6 +56,7 @@ class Config:
     max_output_tokens: int = 64_000
     panels: Mapping[str, Panel] = field(default_factory=dict)
     agents: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    agent_variables: Mapping[str, str] = field(default_factory=dict)  # with spaces between
     apis: Mapping[str, str] = field(default_factory=dict)  # of the providers that the user defines
     base_urls: Mapping[str, str] = field(default_factory=dict)
     key_names: Mapping[str, str] = field(default_factory=dict)
@@ -177,15 +178,24 @@ def _panel(name: str, entry: Any) -> dict[str, Panel]:
     return {"panels": Panel(**values)}
 
 
-def _agent(name: str, entry: Any) -> dict[str, tuple[str, ...]]:
+def _agent(name: str, entry: Any) -> dict[str, object]:
+    row: dict[str, object] = {}
     if isinstance(entry, dict):
-        entry = _mapping(entry, "the entry", ("command",)).get("command", "")
+        given = _mapping(entry, "the entry", ("command", "env"))
+        entry = given.get("command")
+        if "env" in given:
+            names = " ".join(yaml.convert("env", given["env"], tuple)).replace(",", " ")
+            if not re.fullmatch(r"[\w* ]*", names):
+                raise ValueError("`env` lists the names of variables, such as MY_KEY, not values")
+            row["agent_variables"] = names
+            if not entry and name in AGENTS:
+                return row
     if isinstance(entry, str):
         entry = shlex.split(entry)
     if not entry or name in RESERVED or not _PLAIN_NAME.fullmatch(name):
         raise ValueError("an agent needs a command, and a plain name that no provider has")
     program, *arguments = yaml.convert("command", entry, tuple)
-    return {"agents": (os.path.expanduser(program), *arguments)}  # noqa: PTH111
+    return row | {"agents": (os.path.expanduser(program), *arguments)}  # noqa: PTH111
 
 
 def _provider(name: str, entry: Any) -> dict[str, str]:
