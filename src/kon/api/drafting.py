@@ -1,4 +1,4 @@
-"""Turning a request for a debate into the opening text of its record, and an estimate. Nothing is saved."""
+"""Turning a motion into the opening text of a record, and an estimate. Nothing is saved."""
 
 import os
 import re
@@ -47,6 +47,241 @@ from kon.text.strings import (
     tidy,
 )
 
+# The seats and the other settings. A wrong request costs no call.
+
+_LIGHT_MODEL = re.compile(r"haiku|-(mini|nano)\b|flash-lite")
+
+
+def seat_from(spec: str, config: Config) -> Seat:
+    """Parse a seat, and name its model in full, so that the record says what really ran."""
+    known = providers.providers(access_for(config))
+    seat = parse_seat(spec, known)
+    if seat.manual:
+        return seat
+    model = known[seat.provider].full_name(seat.model_name)
+    return replace(seat, model=f"{seat.provider}:{model}".removesuffix(":"))
+
+
+def default_seat(config: Config) -> Seat:
+    """Return the seat that the config's `model` gives, unless a repository chose a program."""
+    seat = seat_from(config.model, config)
+    if runs_here(seat, config) and config.origins.get("model") == REPOSITORY_FILE:
+        raise UsageError(
+            f"{REPOSITORY_FILE} chooses {seat.model}, and a repository cannot start a program on "
+            f"your machine. If you want it, add --model {seat.model}, or set it in {user_file()}."
+        )
+    return seat
+
+
+def settings_for(motion: Motion, config: Config, roles: Sequence[str]) -> Settings:
+    """Return the front matter that the flags decide. `roles` are the personas that exist."""
+    protocol = protocol_named(motion.protocol)
+    if motion.effort not in (None, *EFFORTS):
+        raise UsageError(f"--effort is one of {', '.join(EFFORTS)}.")
+    settings = protocol.settings(motion, seating_for(motion, config))
+    for seat in settings.seats:
+        if seat.role and seat.role not in roles:
+            raise UsageError(f"There is no role '{seat.role}'. {nearest(seat.role, roles)}")
+    require_distinct([seat.name for seat in settings.seats], "seats are named")
+    return replace(settings, yolo=motion.yolo, commit=motion.commit)
+
+
+def hints(motion: Motion, settings: Settings) -> list[str]:
+    """Return the warnings and advice to show before the debate begins."""
+    found = []
+    if warning := ignored_fields_warning(motion):
+        found.append(f"Warning: {warning}")
+    judges = {judge for name in PROTOCOL_FORMATS for judge in protocol_named(name).judges}
+    for seat in settings.seats:
+        if seat.name not in judges and _LIGHT_MODEL.search(seat.model):
+            found.append(
+                f"Warning: {seat.model} is a light model. A weak case loses for the wrong reason."
+            )
+            break
+    return found + protocol_named(motion.protocol).hints(motion)
+
+
+def seating_for(motion: Motion, config: Config) -> Seating:
+    """Return what a protocol needs in order to fill its seats."""
+
+    def seat_for(spec: str | None) -> Seat:
+        named = spec or motion.model
+        seat = seat_from(named, config) if named else default_seat(config)
+        return replace(seat, effort=seat.effort or motion.effort or "")
+
+    return Seating(
+        seat_for,
+        panels=config.panels,
+        max_rounds=config.max_debate_rounds,
+        stall_tolerance=config.stall_tolerance,
+        on_budget=config.default_on_budget,
+    )
+
+
+# The task, its context and its precedent.
+
+MAX_CONTEXT = 1_000_000
+_SUFFIX_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A debate that has been checked, and not begun."""
+
+    text: str  # the record's markdown, with no turn yet
+    record: Record
+    branch: str  # the branch to create for it, if any
+    notes: tuple[str, ...]  # warnings for the user
+
+
+class DryRun(NamedTuple):
+    """What a debate would ask and send, if it were started."""
+
+    draft: Draft
+    calls: list[Call]
+    files: list[str]  # those that would be sent as excerpts
+
+    @property
+    def cost(self) -> float | None:
+        """The likely USD, or None if any call's price is unknown."""
+        prices = [call.usd for call in self.calls if call.usd is not None]
+        if len(prices) < len(self.calls):
+            return None
+        return round(sum(filter(None, prices)), 4)
+
+
+def read_input(name: str, data: bytes | None, limit: int) -> str:
+    """Decode `data`, or with None the file called `name`. Refuse more than `limit` bytes."""
+    try:
+        if data is None:
+            with Path(name).open("rb") as file:  # may be a pipe, as with <(command)
+                data = file.read(limit + 1)
+        if len(data) > limit:
+            raise ValueError(f"it is over the limit of {size_in_words(limit)}")
+        return decode(data)
+    except OSError as error:
+        raise UsageError(f"{name} cannot be read: {(error.strerror or '').lower()}.") from None
+    except ValueError as error:
+        raise UsageError(f"{name} cannot be read: {error}.") from None
+
+
+def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
+    """Check a motion, and write its record's front matter, task, context and precedent."""
+    plan = _imported(repo, config, motion)
+    task = scrub(tidy(motion.task).strip(), config)
+    if plan and not task:
+        task = plan.title
+    if not task:
+        raise UsageError("The task is empty. Say what is to be decided.")
+    if len(task.encode()) > MAX_TASK:
+        raise UsageError(f"The task is over the limit of {size_in_words(MAX_TASK)}.")
+    settings = settings_for(motion, config, role_names(repo))
+    title = task_title(task)
+    created = now()
+    code_commit = repo.last_code_commit()
+    settings = replace(
+        settings,
+        id=_new_id(repo, motion.id, created, title),
+        created=created,
+        layout=LAYOUT,
+        folder=one_line(repo.prefix.rstrip("/")),
+        base=git.commit_id(repo),
+        ref=one_line(motion.ref or ""),
+        paths=tuple(_committed_folder(repo, code_commit, path) for path in motion.paths),
+        supersedes=tuple(dict.fromkeys(lookup.find(repo, name).id for name in motion.supersedes)),
+    )
+    notes = hints(motion, settings)
+    context = _context(repo, config, motion, notes)
+    if not context and git.has_uncommitted_code(repo):
+        notes.append("Seats see only what is committed. Add uncommitted work with --context FILE.")
+    precedent = []
+    if audit.listing(repo).entries:
+        paths = _files_concerned(repo, config, code_commit, settings, task)
+        lines = audit.precedent(repo, task, paths, settings.supersedes)
+        precedent = [scrub(line, config) for line in lines]
+    title = title or "Untitled"
+    if title.endswith("…") and PROTOCOL_FORMATS[settings.protocol].has_plan:
+        title = ""  # the plan will have a whole one
+    text = begin(settings, title, write_task(task, context, precedent))
+    if plan:
+        text = append(text, [plan.turn])
+        notes += plan.notes
+    record, _ = parse(text, format.record_path(settings.protocol, settings.id))
+    branch = f"kon/{settings.id}" if motion.branch else ""
+    if branch and git.has_branch(repo, branch):
+        raise UsageError(f"The branch {branch} exists already. Switch to it, or give another --id.")
+    return Draft(text, record, branch, tuple(notes))
+
+
+def dry_run(repo: Repo, motion: Motion) -> DryRun:
+    """Check a motion and estimate its calls, without asking any model."""
+    config = load_config(repo)
+    drafted = draft(repo, config, motion)
+    record = drafted.record
+    with GitSources(repo) as sources:
+        visible = SeatFiles(
+            sources, repo.last_code_commit(), config.exclude, record.settings.paths, str
+        )
+        calls, sent = estimate(record, Prompts(repo, visible, record), config)
+    return DryRun(drafted, calls, sent)
+
+
+def _new_id(repo: Repo, wanted: str | None, created: str, title: str) -> str:
+    """The ID that the user gave, if it is valid and free; with none, DATE-TITLE-RANDOM."""
+    if wanted is None:
+        suffix = "".join(_SUFFIX_LETTERS[byte % 32] for byte in os.urandom(4))
+        return f"{created[:10]}-{format.slug(title)}-{suffix}"
+    if not format.valid_id(wanted):
+        raise UsageError("An ID has up to 150 letters, digits, `-`, `_` and `.`, and is no path.")
+    taken = (id_of(path).casefold() for path in record_paths(repo))
+    if wanted.casefold() in taken or Path(repo.root, format.FOLDER, f"plan-{wanted}.md").exists():
+        raise UsageError(f"The ID {wanted} is taken. Choose another, or run `kon resume {wanted}`.")
+    return wanted
+
+
+def _committed_folder(repo: Repo, commit: str, path: str) -> str:
+    inside = repo.relative(path)
+    if inside is None or not (commit and git.exists_at(repo, commit, inside)):
+        raise UsageError(f"--path {path} is not a committed folder of this repository.")
+    return inside
+
+
+def _files_concerned(
+    repo: Repo, config: Config, commit: str, settings: Settings, task: str
+) -> list[str]:
+    """Up to three files that match the task best. Earlier decisions about them are precedent."""
+    with GitSources(repo) as sources:
+        visible = SeatFiles(sources, commit, config.exclude, settings.paths, str)
+        ranked = excerpts.rank(visible, task, folder=settings.folder)
+        matching = (each.file.path for each in ranked if each.words)
+        return list(dict.fromkeys(matching))[:3]
+
+
+def _context(repo: Repo, config: Config, motion: Motion, notes: list[str]) -> dict[str, str]:
+    """Read the --context files, by the name that each gets in the record. Adds to `notes`."""
+    context: dict[str, str] = {}
+    for path in dict.fromkeys(motion.context):
+        if cause := why_private(repo, path):
+            raise UsageError(
+                f"{path} {cause}, and context is committed. To commit it on purpose, "
+                "copy what the seats need into another file that git does not ignore."
+            )
+        text = read_input(path, None, MAX_CONTEXT)
+        if not text.strip():
+            notes.append(f"Warning: {path} is empty.")
+        name = repo.relative(str(Path(path).absolute())) or Path(path).name
+        if name in context:
+            name += f" ({len(context) + 1})"
+        context[name] = scrub(text, config)
+        if context[name] != text:
+            notes.append(
+                f"What looks like a secret in {path} is left out of the record and prompts."
+            )
+    if sum(map(len, context.values())) > MAX_CONTEXT:
+        raise UsageError(f"The context files are over the limit of {size_in_words(MAX_CONTEXT)}.")
+    return context
+
+
 # Reading a team's own document for `design --plan`, and making it the first version of a plan.
 
 _MOST_REPORTED = 10  # stale citations
@@ -57,7 +292,7 @@ _NO_TITLE = re.compile(
 )
 
 
-class Imported(NamedTuple):
+class _Imported(NamedTuple):
     """A document, ready to be the first turn of a record."""
 
     title: str
@@ -65,9 +300,22 @@ class Imported(NamedTuple):
     notes: list[str]  # its stale citations
 
 
-def _imported(repo: Repo, path: str, text: str) -> Imported:
-    """Make the turn that holds a document. `path` is empty for a text that has no file."""
-    document = _document(path or "The plan", text)
+def _imported(repo: Repo, config: Config, motion: Motion) -> _Imported | None:
+    """Make the turn that holds the document of --plan, if there is one that the protocol takes."""
+    is_given = motion.plan is not None or motion.plan_text is not None
+    if not (is_given and "plan" in protocol_named(motion.protocol).fields):
+        return None
+    path = motion.plan or ""
+    if path and motion.plan_text:
+        raise UsageError("Give the plan's file or its text, not both.")
+    if path and (cause := why_private(repo, path)):
+        raise UsageError(
+            f"{path} {cause}, and a plan is committed. To commit it on purpose, "
+            "copy it to a file that git does not ignore, or pipe it to `--plan -`."
+        )
+    data = None if path else (motion.plan_text or "").encode(errors="replace")
+    name = path or "The plan"
+    document = _document(name, scrub(read_input(name, data, MAX_CONTEXT), config))
     inside = repo.relative(str(Path(path).absolute())) if path else None
     author = _field(front_matter(document), "authors?")
     if inside and not author:
@@ -81,7 +329,7 @@ def _imported(repo: Repo, path: str, text: str) -> Imported:
     commit = repo.last_code_commit()
     stale = _stale_citations(repo, commit, document)
     title = _adr_title(document, inside) or _title(document, path)
-    return Imported(title, marked(turn, author, commit), stale)
+    return _Imported(title, marked(turn, author, commit), stale)
 
 
 def _document(name: str, text: str) -> str:
@@ -153,260 +401,3 @@ def _stale_citations(repo: Repo, commit: str, document: str) -> list[str]:
     if more := len(notes[_MOST_REPORTED:]):
         notes[_MOST_REPORTED:] = [f"Warning: it has {plural(more, 'more stale citation')}."]
     return notes
-
-
-# Turning a request into a record's settings, opening text and estimate. Nothing is written.
-
-# Turning a request for a debate into the settings of its record. A wrong request costs no call.
-
-_LIGHT_MODEL = re.compile(r"haiku|-(mini|nano)\b|flash-lite")
-
-
-def seat_from(spec: str, config: Config) -> Seat:
-    """Parse a seat, and name its model in full, so that the record says what really ran."""
-    known = providers.providers(access_for(config))
-    seat = parse_seat(spec, known)
-    if seat.manual:
-        return seat
-    model = known[seat.provider].full_name(seat.model_name)
-    return replace(seat, model=f"{seat.provider}:{model}".removesuffix(":"))
-
-
-def default_seat(config: Config) -> Seat:
-    """Return the seat that the config's `model` gives, unless a repository chose a program."""
-    seat = seat_from(config.model, config)
-    if runs_here(seat, config) and config.origins.get("model") == REPOSITORY_FILE:
-        raise UsageError(
-            f"{REPOSITORY_FILE} chooses {seat.model}, and a repository cannot start a program on "
-            f"your machine. If you want it, add --model {seat.model}, or set it in {user_file()}."
-        )
-    return seat
-
-
-def settings_for(motion: Motion, config: Config, roles: Sequence[str]) -> Settings:
-    """Return the front matter that the flags decide. `roles` are the personas that exist."""
-    protocol = protocol_named(motion.protocol)
-    if motion.effort not in (None, *EFFORTS):
-        raise UsageError(f"--effort is one of {', '.join(EFFORTS)}.")
-    settings = protocol.settings(motion, seating_for(motion, config))
-    for seat in settings.seats:
-        if seat.role and seat.role not in roles:
-            raise UsageError(f"There is no role '{seat.role}'. {nearest(seat.role, roles)}")
-    require_distinct([seat.name for seat in settings.seats], "seats are named")
-    return replace(settings, yolo=motion.yolo, commit=motion.commit)
-
-
-def hints(motion: Motion, settings: Settings) -> list[str]:
-    """Return the warnings and advice to show before the debate begins."""
-    found = []
-    if warning := ignored_fields_warning(motion):
-        found.append(f"Warning: {warning}")
-    judges = {judge for name in PROTOCOL_FORMATS for judge in protocol_named(name).judges}
-    for seat in settings.seats:
-        if seat.name not in judges and _LIGHT_MODEL.search(seat.model):
-            found.append(
-                f"Warning: {seat.model} is a light model. A weak case loses for the wrong reason."
-            )
-            break
-    return found + protocol_named(motion.protocol).hints(motion)
-
-
-def seating_for(motion: Motion, config: Config) -> Seating:
-    """Return what a protocol needs in order to fill its seats."""
-
-    def seat_for(spec: str | None) -> Seat:
-        named = spec or motion.model
-        seat = seat_from(named, config) if named else default_seat(config)
-        return replace(seat, effort=seat.effort or motion.effort or "")
-
-    return Seating(
-        seat_for,
-        panels=config.panels,
-        max_rounds=config.max_debate_rounds,
-        stall_tolerance=config.stall_tolerance,
-        on_budget=config.default_on_budget,
-    )
-
-
-# Turning a motion into the opening text of a record, and estimating its cost. Nothing is saved.
-
-MAX_CONTEXT = 1_000_000
-_SUFFIX_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A debate that has been checked, and not begun."""
-
-    text: str  # the record's markdown, with no turn yet
-    record: Record
-    branch: str  # the branch to create for it, if any
-    notes: tuple[str, ...]  # warnings for the user
-
-
-class DryRun(NamedTuple):
-    """What a debate would ask and send, if it were started."""
-
-    draft: Draft
-    calls: list[Call]
-    files: list[str]  # those that would be sent as excerpts
-
-    @property
-    def cost(self) -> float | None:
-        """The likely USD, or None if any call's price is unknown."""
-        prices = [call.usd for call in self.calls if call.usd is not None]
-        if len(prices) < len(self.calls):
-            return None
-        return round(sum(filter(None, prices)), 4)
-
-
-def read_input(name: str, data: bytes | None, limit: int) -> str:
-    """Decode `data`, or with None the file called `name`. Refuse more than `limit` bytes."""
-    try:
-        if data is None:
-            with Path(name).open("rb") as file:  # may be a pipe, as with <(command)
-                data = file.read(limit + 1)
-        if len(data) > limit:
-            raise ValueError(f"it is over the limit of {size_in_words(limit)}")
-        return decode(data)
-    except OSError as error:
-        raise UsageError(f"{name} cannot be read: {(error.strerror or '').lower()}.") from None
-    except ValueError as error:
-        raise UsageError(f"{name} cannot be read: {error}.") from None
-
-
-def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
-    """Check a motion, and write its record's front matter, task, context and precedent."""
-    plan = _plan(repo, config, motion)
-    task = scrub(tidy(motion.task).strip(), config)
-    if plan and not task:
-        task = plan.title
-    if not task:
-        raise UsageError("The task is empty. Say what is to be decided.")
-    if len(task.encode()) > MAX_TASK:
-        raise UsageError(f"The task is over the limit of {size_in_words(MAX_TASK)}.")
-    settings = settings_for(motion, config, role_names(repo))
-    title = task_title(task)
-    created = now()
-    code_commit = repo.last_code_commit()
-    settings = replace(
-        settings,
-        id=_new_id(repo, motion.id, created, title),
-        created=created,
-        layout=LAYOUT,
-        folder=one_line(repo.prefix.rstrip("/")),
-        base=git.commit_id(repo),
-        ref=one_line(motion.ref or ""),
-        paths=tuple(_committed_folder(repo, code_commit, path) for path in motion.paths),
-        supersedes=tuple(dict.fromkeys(lookup.find(repo, name).id for name in motion.supersedes)),
-    )
-    notes = hints(motion, settings)
-    context = _context(repo, config, motion, notes)
-    if not context and git.has_uncommitted_code(repo):
-        notes.append("Seats see only what is committed. Add uncommitted work with --context FILE.")
-    precedent = []
-    if audit.listing(repo).entries:
-        paths = _files_concerned(repo, config, code_commit, settings, task)
-        lines = audit.precedent(repo, task, paths, settings.supersedes)
-        precedent = [scrub(line, config) for line in lines]
-    title = title or "Untitled"
-    if title.endswith("…") and PROTOCOL_FORMATS[settings.protocol].has_plan:
-        title = ""  # the plan will have a whole one
-    text = begin(settings, title, write_task(task, context, precedent))
-    if plan:
-        text = append(text, [plan.turn])
-        notes += plan.notes
-    record, _ = parse(text, format.record_path(settings.protocol, settings.id))
-    branch = f"kon/{settings.id}" if motion.branch else ""
-    if branch and git.has_branch(repo, branch):
-        raise UsageError(f"The branch {branch} exists already. Switch to it, or give another --id.")
-    return Draft(text, record, branch, tuple(notes))
-
-
-def dry_run(repo: Repo, motion: Motion) -> DryRun:
-    """Check a motion and estimate its calls, without asking any model."""
-    config = load_config(repo)
-    drafted = draft(repo, config, motion)
-    record = drafted.record
-    with GitSources(repo) as sources:
-        visible = SeatFiles(
-            sources, repo.last_code_commit(), config.exclude, record.settings.paths, str
-        )
-        calls, sent = estimate(record, Prompts(repo, visible, record), config)
-    return DryRun(drafted, calls, sent)
-
-
-def _plan(repo: Repo, config: Config, motion: Motion) -> Imported | None:
-    """The document that --plan gives, if the protocol takes one."""
-    if "plan" not in protocol_named(motion.protocol).fields:
-        return None
-    if motion.plan is None and motion.plan_text is None:
-        return None
-    if motion.plan and motion.plan_text:
-        raise UsageError("Give the plan's file or its text, not both.")
-    data = None
-    if not motion.plan:
-        data = (motion.plan_text or "").encode(errors="replace")
-    elif cause := why_private(repo, motion.plan):
-        raise UsageError(
-            f"{motion.plan} {cause}, and a plan is committed. To commit it on purpose, "
-            "copy it to a file that git does not ignore, or pipe it to `--plan -`."
-        )
-    text = read_input(motion.plan or "The plan", data, MAX_CONTEXT)
-    return _imported(repo, motion.plan or "", scrub(text, config))
-
-
-def _new_id(repo: Repo, wanted: str | None, created: str, title: str) -> str:
-    """The ID that the user gave, if it is valid and free; with none, DATE-TITLE-RANDOM."""
-    if wanted is None:
-        suffix = "".join(_SUFFIX_LETTERS[byte % 32] for byte in os.urandom(4))
-        return f"{created[:10]}-{format.slug(title)}-{suffix}"
-    if not format.valid_id(wanted):
-        raise UsageError("An ID has up to 150 letters, digits, `-`, `_` and `.`, and is no path.")
-    taken = (id_of(path).casefold() for path in record_paths(repo))
-    if wanted.casefold() in taken or Path(repo.root, format.FOLDER, f"plan-{wanted}.md").exists():
-        raise UsageError(f"The ID {wanted} is taken. Choose another, or run `kon resume {wanted}`.")
-    return wanted
-
-
-def _committed_folder(repo: Repo, commit: str, path: str) -> str:
-    inside = repo.relative(path)
-    if inside is None or not (commit and git.exists_at(repo, commit, inside)):
-        raise UsageError(f"--path {path} is not a committed folder of this repository.")
-    return inside
-
-
-def _files_concerned(
-    repo: Repo, config: Config, commit: str, settings: Settings, task: str
-) -> list[str]:
-    """Up to three files that match the task best. Earlier decisions about them are precedent."""
-    with GitSources(repo) as sources:
-        visible = SeatFiles(sources, commit, config.exclude, settings.paths, str)
-        ranked = excerpts.rank(visible, task, folder=settings.folder)
-        matching = (each.file.path for each in ranked if each.words)
-        return list(dict.fromkeys(matching))[:3]
-
-
-def _context(repo: Repo, config: Config, motion: Motion, notes: list[str]) -> dict[str, str]:
-    """Read the --context files, by the name that each gets in the record. Adds to `notes`."""
-    context: dict[str, str] = {}
-    for path in dict.fromkeys(motion.context):
-        if cause := why_private(repo, path):
-            raise UsageError(
-                f"{path} {cause}, and context is committed. To commit it on purpose, "
-                "copy what the seats need into another file that git does not ignore."
-            )
-        text = read_input(path, None, MAX_CONTEXT)
-        if not text.strip():
-            notes.append(f"Warning: {path} is empty.")
-        name = repo.relative(str(Path(path).absolute())) or Path(path).name
-        if name in context:
-            name += f" ({len(context) + 1})"
-        context[name] = scrub(text, config)
-        if context[name] != text:
-            notes.append(
-                f"What looks like a secret in {path} is left out of the record and prompts."
-            )
-    if sum(map(len, context.values())) > MAX_CONTEXT:
-        raise UsageError(f"The context files are over the limit of {size_in_words(MAX_CONTEXT)}.")
-    return context
