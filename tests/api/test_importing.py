@@ -97,6 +97,7 @@ def test_the_source_is_shown_once_and_repeated_headings_are_explained(challenged
     prompt = challenged.kon("next", "cache").out
     assert prompt.count("Whose budget?") == 1
     assert "by its number" in prompt
+    assert "exactly the heading" in prompt and "`## Rollout (new)`" in prompt
 
 
 def test_an_agent_can_give_a_text_and_no_file_from_outside(shop, tmp_path):
@@ -130,7 +131,7 @@ def test_a_revision_is_still_checked(challenged, sections, said):
 def test_edits_of_the_file_join_a_reply_or_an_amendment(challenged):
     challenged.edit(PLAN, "One.", "One cap.")
     challenged.submit("cache", f"{ACCEPT}## Example (1)\n\nOther.", code=1)
-    challenged.submit("cache", f"{ACCEPT}## Rollout\n\nSlowly.")
+    challenged.submit("cache", f"{ACCEPT}## Rollout (new)\n\nSlowly.")
     challenged.edit(PLAN, "Two.", "Too.")
     challenged.kon("amend", "cache", "-m", "A pun.")
     lines = challenged.kon("diff", "cache", "--json").json["diff"].split("\n")
@@ -185,26 +186,16 @@ def test_a_small_models_json_adds_to_the_document(challenged):
     assert challenged.kon("diff", "cache", "--json").json["diff"].endswith(added)
 
 
-@pytest.mark.parametrize(
-    ("after", "plan"),
-    [
-        (
-            "Keep each price in memory,\n\nup to 10,000.",
-            "Keep each price in memory,\n\nup to 10,000.",
-        ),
-        ("Thanks for reading the price plan.", None),
-    ],
-)
-def test_a_text_with_no_headings_is_revised_by_giving_it_again(shop, after, plan):
+def test_a_text_with_no_headings_is_revised_under_the_heading_that_the_refusal_gives(shop):
     text = "Keep each price in memory."
     shop.kon("design", "--plan", "-", "--model", "manual", "--id", "cache", stdin=text)
     shop.submit("cache", "### No limit\n\nIt grows.\n\nEvidence: the plan")
-    table = (
-        "| ID | Verdict | Response | Plan change |\n|-|-|-|-|\n| C1 | accepted | True. | A cap |"
-    )
-    shop.kon("submit", "cache", "-", stdin=f"{table}\n\n{after}", code=int(plan is None))
+    new = "Keep each price in memory,\n\nup to 10,000."
+    assert "`## (opening)`" in shop.submit("cache", ACCEPT + new, code=1).err
+    assert kon.read("cache", repo=shop.root).plan.strip() == text
+    shop.submit("cache", f"{ACCEPT}## (opening)\n\n{new}")
     revised = kon.read("cache", repo=shop.root).plan
-    assert revised.partition("## Debate revisions")[0].strip() == (plan or text)
+    assert revised.partition("## Debate revisions")[0].strip() == new
 
 
 @pytest.mark.parametrize("heading", ["7. Use urllib", "ADR-0007: Use urllib"])

@@ -21,13 +21,11 @@ def revised(document, reply):
         ("## one\n\nNew.", "First.", "New."),
         ("## Tests\n\nNew.", "Old.", "New."),
         ("## One\n\n### Tests\n\nNew.", "Old.", "New."),
-        ("## Two\n\n### Tests\n\nNew.", "thing.", "thing.\n\n### Tests\n\nNew."),
-        ("## Three\n\nDo the second thing.", "## Two", "## Three"),
-        (
-            "## Half\n\nNew.\n\n## Two\n\nDo the second thing.",
-            "## Two",
-            "## Half\n\nNew.\n\n## Two",
-        ),
+        ("## Two\n\n### Tests (new)\n\nNew.", "thing.", "thing.\n\n### Tests\n\nNew."),
+        ("## Two\n\n## Three (new)\n\nDo the second thing.", "## Two", "## Three"),
+        ("## One\n\nFirst.\n\n## Half (new)\n\nNew.", "## Two", "## Half\n\nNew.\n\n## Two"),
+        ("### `Last` (new)\n\nNew.", "thing.", "thing.\n\n## `Last`\n\nNew."),
+        ("## A (new)\n\n### B (new)\n\nNew.", "thing.", "thing.\n\n## A\n\n### B\n\nNew."),
         ("## One", "## One\n\nFirst.\n\n### Tests\n\nOld.\n\n", ""),
         ("# T\n\nAn opening.", "# T\n", "# T\n\nAn opening.\n"),
         ("## (opening)\n\nDraft.", "# T\n", "Draft.\n\n# T\n"),
@@ -37,6 +35,17 @@ def revised(document, reply):
 )
 def test_only_what_a_reply_gives_is_changed(reply, old, new):
     assert revised(PHASES, reply) == PHASES.replace(old, new)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["## Three\n\nDo the second thing.", "## Test\n\nOld.", "## Two\n\nA.\n\n## Two\n\nB.", "##"],
+)
+def test_any_other_heading_is_refused_with_the_list_of_headings(reply):
+    faults = []
+    assert revise(read_plan(f"{PHASES}\n\n{END}"), reply, faults).document == PHASES
+    [fault] = faults
+    assert "`## (opening)`, `## T`, `## One`, `## Tests`, `## Two`." in fault.message
 
 
 def test_a_section_keeps_its_link_definitions_and_its_own_html():

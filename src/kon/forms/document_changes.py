@@ -11,7 +11,6 @@ from kon.record.plan import (
     DEFINITION,
     END,
     KONS_OWN,
-    OPENING,
     REVISIONS,
     Part,
     Plan,
@@ -25,11 +24,13 @@ from kon.text import escape
 from kon.text.markdown import Page, canonical, same_text
 
 # Revising an imported document with a reply's sections. All else in it stays as typed.
+#
+# A section is named by its exact heading, and nothing is guessed from its text.
 
+NEW = " (new)"  # ends the heading of a section that a reply adds
 WHOLE = "(whole document)"  # the heading under which a reply replaces all of it
 _ESCAPED_TAG = re.compile(r"\\(</?\w[^<>]{0,500}>)|!\\(\[[^\]]{0,500}\]\([^)]{0,500}\))")
 _OPENING_COMMENT = re.compile(r"<!--(?:(?!-->).)*+--> *\n+", re.DOTALL)
-_ALIKE = 0.6  # the share of words at which a section under a new heading is an old one, renamed
 
 
 def escaped(reply: str, document: str) -> str:
@@ -62,35 +63,32 @@ def revise(old: Plan, sections: str, faults: list[Finding]) -> Plan:
         sections = "" if end is None else page.between(end + 1, None)
     elif end is not None:
         sections = f"{page.between(0, end)}\n\n{page.between(end + 1, None)}"
-    given = parts_of(sections)[1:]
-    copies = [part.body for part in parts_of(document) if section_name(part.name) in KONS_OWN]
-    own = [part for part in given if _is_kons(part) and part.body not in copies]
-    document = _with_parts(document, [part for part in given if not _is_kons(part)], faults)
+    document = _with_parts(document, _given(sections), faults)
     if not document.strip():
         faults.append(fault("This would leave nothing of the plan."))
     if not _comments(document) <= _comments(old.document):
         faults.append(fault("This changes or adds an HTML comment. Keep it as it is, or drop it."))
+    copies = [part.body for part in parts_of(old.document) if _is_kons(part)]
     questions = [
         Section.of(DECISIONS, escape.prose(part.body))
-        for part in own
-        if section_name(part.name) == DECISIONS
+        for part in parts_of(sections)
+        if _is_kons(part) and section_name(part.name) == DECISIONS and part.body not in copies
     ]
     return Plan(f"{document}\n\n{END}", old.sections).splice(questions)
 
 
-def is_retyped(document: str, text: str) -> bool:
-    """Whether a text is a new version of a document that has no headings, and no mere remark."""
-    opening, *sections = parts_of(document)
-    if sections or not text.strip():
-        return False
-    old, new = (re.findall(r"\w+", each.casefold())[:2000] for each in (opening.body, text))
-    kept = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
-    return sum(run.size for run in kept) > _ALIKE * len(old)
+def how_to_change(document: str) -> str:
+    """Say which headings a reply can give, for a refusal."""
+    headings = ", ".join(f"`## {part.label}`" for part in parts_of(document, KONS_OWN))
+    return (
+        f"Give each changed section once, under exactly one of these headings: {headings}. "
+        f"To add a section, write `## Its heading{NEW}`."
+    )
 
 
-def has_sections(reply: str) -> bool:
-    """Whether a reply gives any section of the document."""
-    return not all(map(_is_kons, parts_of(reply)[1:]))
+def _given(reply: str) -> list[Part]:
+    """The sections of the document that a reply gives."""
+    return [part for part in parts_of(reply)[1:] if not _is_kons(part)]
 
 
 def _is_kons(part: Part) -> bool:
@@ -106,120 +104,49 @@ def _comments(document: str) -> set[str]:
 def _with_parts(document: str, given: list[Part], faults: list[Finding]) -> str:
     """Replace, add and remove parts. One that is not given stays, even under one that is."""
     parts = parts_of(document, KONS_OWN)
-    places = _places(parts, given, faults)
-    result = [[part] for part in parts] + [[]]  # each old part, after any new ones before it
-    levels: list[int] = []  # of each given part, in the document
-    slots: list[int] = []
-    for index, (new, place) in enumerate(zip(given, places, strict=True)):
-        if place is None:
-            parent = _parent(given, index)
-            if parent is None:
-                level, slot = _section_level(parts), len(parts)
-            else:
-                level, slot = min(levels[parent] + 1, 6), slots[parent]
-            siblings = zip(given[index:], places[index:], strict=True)
-            following = (at for each, at in siblings if at and each.level == new.level)
-            if (before := next(following, None)) and before < slot:
-                level, slot = parts[before].level, before
-            if new.body or _has_children(given, index):
-                heading = ["#" * level + " " + _heading_text(new)]
-                added = Part("", level, heading, _spaced(new.body))
-                result[slot].insert(len(result[slot]) - (slot < len(parts)), added)
+    at = len(parts) - 1  # the part that was given last, which a new one follows
+    # How much deeper the document's headings are than the reply's. Its first may be a title.
+    shift = min((part.level for part in parts[2:]), default=2) - (given[0].level if given else 0)
+    for index, new in enumerate(given):
+        labels = [part.label.casefold() for part in parts]
+        if new.name and new.name.casefold() in labels:
+            at = labels.index(new.name.casefold())
+            old = parts[at]
+            shift = (old.level or new.level + shift) - new.level
+            parts[at] = old._replace(label="", lines=_rewritten(old, new.body))
+            end = _end_of(parts, at, old.level or 6)
+            is_bare = not new.body and _end_of(given, index, new.level) == index + 1
+            if is_bare and (old.body or end > at + 1):
+                parts[at:end] = [Part("", old.level, [], [])]
+        elif new.name.endswith(NEW):
+            level = min(max(new.level + shift, 1), 6)
+            at = _end_of(parts, at, level)
+            title = Page("\n".join(new.heading)).blocks[0].text.replace(NEW, "")
+            parts.insert(at, Part("", level, [escape.heading(level, title)], _spaced(new.body)))
         else:
-            level, slot = parts[place].level, _end_of(parts, place)
-            if new.body:
-                result[place][-1] = _rewritten(parts[place], new)
-            elif not _has_children(given, index) and (parts[place].body or slot > place + 1):
-                for gone in range(place, slot):
-                    result[gone][-1] = parts[gone]._replace(heading=[], lines=[])
-        levels.append(level)
-        slots.append(slot)
+            faults.append(fault(f"'{new.name}' names no one section. {how_to_change(document)}"))
+            return document
     lines: list[str] = []
-    for part in (part for slot_parts in result for part in slot_parts):
+    for part in parts:
         if not part.name and lines and lines[-1].strip():  # a new part, after a line of text
             lines.append("")
         lines += part.heading + part.lines
     return "\n".join(lines).strip("\n")
 
 
-def _places(parts: list[Part], given: list[Part], faults: list[Finding]) -> list[int | None]:
-    """The index of the old part that each given one stands for. None for a new one."""
-    places: list[int | None] = []
-    named = {each.name.casefold() for each in given}
-    for index, new in enumerate(given):
-        free = [n for n in range(len(parts)) if n not in places]
-        if (parent := _parent(given, index)) is not None:
-            free = [n for n in free if _can_be_under(parts, n, places[parent])]
-        name = new.name.casefold()
-        same = [n for n in free if name in (parts[n].name.casefold(), parts[n].label.casefold())]
-        others = [n for n in free if n and parts[n].name.casefold() not in named]
-        alike = [n for n in same or others if _likeness(parts[n], new) >= _ALIKE]
-        if len(same) == 1:
-            places.append(same[0])
-        elif alike and (new.body or _has_children(given, index)):
-            places.append(max(alike, key=lambda n: _likeness(parts[n], new)))
-        else:
-            places.append(None)
-            if same:
-                choices = ", ".join(f"`## {parts[n].label}`" for n in same)
-                faults.append(fault(f"Several sections are '{new.name}'. Say which: {choices}."))
-    return places
+def _end_of(parts: list[Part], index: int, level: int) -> int:
+    """The index of the first part after this one whose heading is no deeper than `level`."""
+    return next((n for n in range(index + 1, len(parts)) if parts[n].level <= level), len(parts))
 
 
-def _can_be_under(parts: list[Part], index: int, parent: int | None) -> bool:
-    """Whether a reply's subsection can mean this old part. It never means another section's."""
-    if parts[index].level <= _section_level(parts):
-        return True
-    return parent is not None and parent < index < _end_of(parts, parent)
-
-
-def _likeness(old: Part, new: Part) -> float:
-    matcher = SequenceMatcher(None, old.body.split()[:500], new.body.split()[:500], autojunk=False)
-    if not (old.body or new.body):
-        return float(old.name.casefold() == new.name.casefold())
-    if matcher.quick_ratio() < _ALIKE:
-        return 0
-    return matcher.ratio()
-
-
-def _parent(parts: list[Part], index: int) -> int | None:
-    above = (n for n in reversed(range(index)) if parts[n].level < parts[index].level)
-    return next(above, None)
-
-
-def _end_of(parts: list[Part], index: int) -> int:
-    """The index of the first part after this one and its subsections."""
-    if not parts[index].level:
-        return index + 1
-    later = (n for n in range(index + 1, len(parts)) if parts[n].level <= parts[index].level)
-    return next(later, len(parts))
-
-
-def _has_children(parts: list[Part], index: int) -> bool:
-    return _end_of(parts, index) > index + 1
-
-
-def _section_level(parts: list[Part]) -> int:
-    """The level of the document's main sections. Its first heading may be a title."""
-    return min((part.level for part in parts[2:]), default=2)
-
-
-def _heading_text(part: Part) -> str:
-    return Page("\n".join(part.heading)).blocks[0].text
-
-
-def _rewritten(old: Part, new: Part) -> Part:
-    """The old part with the new one's text."""
-    if new.name.casefold() not in (old.name.casefold(), old.label.casefold(), OPENING):
-        first = old.heading[0].replace(_heading_text(old), _heading_text(new), 1)
-        old = old._replace(heading=[first, *old.heading[1:]])
-    if same_text(old.body, new.body) and not DEFINITION.search(new.body):
-        return old
-    body = _as_typed(old.body, _with_unseen(old.body, new.body))
+def _rewritten(old: Part, new: str) -> list[str]:
+    """A part's lines, with the new text in place of its own."""
+    if not new or (same_text(old.body, new) and not DEFINITION.search(new)):
+        return old.lines
     if not old.body:
-        return old._replace(lines=_spaced(body))
-    before, _, after = "\n".join(old.lines).partition(old.body)
-    return old._replace(lines=f"{before}{body}{after}".split("\n"))
+        return _spaced(new)
+    body = _as_typed(old.body, _with_unseen(old.body, new))
+    return "\n".join(old.lines).replace(old.body, body, 1).split("\n")
 
 
 def _with_unseen(old: str, new: str) -> str:
@@ -237,9 +164,7 @@ def _with_unseen(old: str, new: str) -> str:
 
 def _spaced(body: str) -> list[str]:
     """The lines of a body, with a blank one before and after."""
-    if not body:
-        return [""]
-    return ["", *body.split("\n"), ""]
+    return ["", *body.split("\n"), ""] if body else [""]
 
 
 def _as_typed(old: str, new: str) -> str:
@@ -254,6 +179,7 @@ def _as_typed(old: str, new: str) -> str:
 # Changes that a person made in the plan's file, as part of the reply that they submit.
 
 _UNDO = "Undo that, or record it first with `kon amend`"
+_REPEAT = "Put the edit in your reply too, or leave that section out of the reply"
 
 
 def edits_as_reply(recorded: str, edited: str, reply: str) -> str:
@@ -264,25 +190,25 @@ def edits_as_reply(recorded: str, edited: str, reply: str) -> str:
     old, new, given = read_plan(recorded), read_plan(edited), read_plan(reply)
     if old.document and not same_text(old.head, new.head):
         return _with_edited_document(old, new, reply)
-    if _shared_names(old, new) != _shared_names(new, old):
-        raise _lost("the order of its sections", _UNDO)
+    before, after = _names(old), _names(new)
+    if [name for name in before if name in after] != [name for name in after if name in before]:
+        raise _lost("the order of its sections")
     changed = [s for s in new.sections if not same_text(s.body, old.section(s.name))]
-    changed += [Section.of(s.name, "") for s in old.sections if s.name not in _names(new)]
+    changed += [Section.of(name, "") for name in before if name not in after]
     parts = [given.head]
     if not same_text(old.head, new.head) and not _holds(given.head, old.head, new.head):
         if "<1h1>" in canonical(given.head) or not new.head.startswith("# "):
-            raise _lost("the text above its first section", _UNDO)
+            raise _lost("the text above its first section")
         parts.append(new.head)
     parts += [section.source for section in given.sections]
     for section in changed:
         name = section.name
         if name == REVISIONS:
-            raise _lost(f"`## {name}`, which kon writes", _UNDO)
+            raise _lost(f"`## {name}`, which kon writes")
         if name not in _names(given):
             parts.append(section.source)
         elif not _holds(given.section(name), old.section(name), section.body):
-            fix = "Put the edit in your reply too, or leave that section out of the reply"
-            raise _lost(f"`## {name}`", fix)
+            raise _lost(f"`## {name}`", _REPEAT)
     return "\n\n".join(parts)
 
 
@@ -293,19 +219,14 @@ def _with_edited_document(old: Plan, new: Plan, reply: str) -> str:
     page = Page(reply)
     start = next((block.start for block in page.blocks if block.level), len(page.lines))
     sections = page.between(start, None)
-    if has_sections(sections) and not _holds(revise(new, sections, []).head, old.head, new.head):
-        fix = "Put the edit in your reply too, or leave that section out of the reply"
-        raise _lost("a section that your reply gives", fix)
+    if _given(sections) and not _holds(revise(new, sections, []).head, old.head, new.head):
+        raise _lost("a section that your reply gives", _REPEAT)
     rest = edits_as_reply(Plan(new.head, old.sections).text, new.text, sections)
     return "\n\n".join([page.between(0, start), f"## {WHOLE}", new.head, rest])
 
 
 def _names(plan: Plan) -> list[str]:
     return [section.name for section in plan.sections]
-
-
-def _shared_names(plan: Plan, other: Plan) -> list[str]:
-    return [name for name in _names(plan) if name in _names(other)]
 
 
 def _holds(reply: str, old: str, new: str) -> bool:
@@ -316,5 +237,5 @@ def _holds(reply: str, old: str, new: str) -> bool:
     return after - before <= given and given.isdisjoint(before - after)
 
 
-def _lost(what: str, fix: str) -> Refused:
+def _lost(what: str, fix: str = _UNDO) -> Refused:
     return Refused(f"The plan's file has an edit to {what}, and this turn would lose it. {fix}.")

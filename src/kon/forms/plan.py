@@ -21,7 +21,6 @@ from kon.record.headings import visible
 from kon.record.model import Record, Turn
 from kon.record.plan import (
     DECISIONS,
-    OPENING,
     ORDER,
     REVISIONS,
     Plan,
@@ -85,15 +84,10 @@ def _split(record: Record, page: Page, ask: Ask) -> tuple[Sequence[Block], str]:
     has_heading = bool(blocks and blocks[0].level)
     if ask.answering and has_heading and _RESPONSES_HEADING.fullmatch(blocks[0].text):
         blocks = blocks[1:]
-    document = document_of(current_plan(record))
-    deepest = 6 if document else 2
-    headings = (index for index, block in enumerate(blocks) if 0 < block.level <= deepest)
-    index = next(headings, len(blocks))
-    start = int(bool(ask.answering))  # past the table
-    if document and document_changes.is_retyped(document, page.source(blocks[start:index])):
-        return blocks[:start], f"## {OPENING}\n\n{page.between(blocks[start].start, None)}"
-    if index < len(blocks):
-        return blocks[:index], page.between(blocks[index].start, None)
+    deepest = 6 if document_of(current_plan(record)) else 2
+    for index, block in enumerate(blocks):
+        if 0 < block.level <= deepest:
+            return blocks[:index], page.between(block.start, None)
     return blocks, ""
 
 
@@ -140,6 +134,9 @@ def _attach_plan(record: Record, turn: Turn, offered: str, faults: list[Finding]
     old = read_plan(recorded)
     if old.document:
         plan = document_changes.revise(old, offered, faults)
+        if not offered and any(row.verdict == "accepted" for row in turn.responses or ()):
+            how = document_changes.how_to_change(old.document)
+            faults.append(Finding("accepted-without-change", f"The plan did not change. {how}"))
     else:
         plan = _merge_sections(record, old, read_plan(offered), faults)
     after = replace(record, turns=(*record.turns, turn))

@@ -14,6 +14,7 @@ from kon.forms.base import (
     paragraph,
     without_label,
 )
+from kon.forms.document_changes import NEW
 from kon.forms.response_table import responses_in
 from kon.record.decisions import OpenQuestion, decisions_of, highest_number, option, write_decisions
 from kon.record.headings import mentioned
@@ -31,7 +32,7 @@ from kon.record.plan import (
 from kon.text import escape
 from kon.text.markdown import Page, plain
 
-_NEW_STEPS = Part("Changes after review", 2, [], [], "Changes after review")
+_NEW_STEPS = Part("Changes after review", 2, [], [], f"Changes after review{NEW}")
 _DETAILS = re.compile(r"\s(?:[-+*] )?[*_]*(?:Files|Acceptance|Also)[*_]*:")
 
 
@@ -64,7 +65,8 @@ def write_changes(record: Record, data: JsonObject) -> Iterator[str]:
     heading, steps = "Steps", plan.section("Steps")
     added, rewritten = _accepted_steps(data), as_objects(data.get("steps"), "action")
     if plan.document:  # a small model may add to a team's own document, and not rewrite it
-        part = _part_for_steps(plan.document)
+        earlier = (part for part in parts_of(plan.document) if part.name == _NEW_STEPS.name)
+        part = counterpart(plan.document, "Steps") or next(earlier, _NEW_STEPS)
         heading, steps, added = escape.literal(part.label), part.body, added + rewritten
     else:
         yield _section(heading, _write_steps(rewritten))
@@ -73,12 +75,6 @@ def write_changes(record: Record, data: JsonObject) -> Iterator[str]:
         yield _section(heading, _with_steps(steps, added, gap))
     if new := _decisions(data):
         yield _section(DECISIONS, write_decisions(_merge_decisions(decisions_of(plan), new)))
-
-
-def _part_for_steps(document: str) -> Part:
-    """The part of an imported document that lists its steps, or else one for the new steps."""
-    earlier = (part for part in parts_of(document) if part.name == _NEW_STEPS.name)
-    return counterpart(document, "Steps") or next(earlier, _NEW_STEPS)
 
 
 def _section(name: str, body: str) -> str:
