@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import os
 import time
 
 import pytest
 
 from kon.errors import ContextOverflow, ModelError
 from kon.providers import open_backend
-from kon.providers.base import Access, Message, Request
+from kon.providers.base import Access, Message, Reply, Request
 from providers.seats import closing
 
 SCHEMA = {
@@ -78,3 +79,31 @@ def test_a_download_is_announced_and_its_failure_named(tmp_path, monkeypatch):
     notices = []
     assert traits_error("135M", notices).startswith("Could not fetch the model HuggingFaceTB/")
     assert notices[-1].startswith("Downloading HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+STAND_IN = """
+from types import SimpleNamespace as Object
+Which, ChatCompletionRequest = Object(Plain=dict), dict
+
+class Runner:
+    def __init__(self, *_, **__): pass
+    def max_sequence_length(self): return 4096
+    def send_chat_completion_request(self, request):
+        for message in request["messages"]:
+            choice = Object(delta=Object(content=message["content"]), finish_reason="stop")
+            yield Object(choices=[choice], usage=Object(prompt_tokens=7, completion_tokens=2))
+"""
+
+
+def test_the_worker_reports_its_context_its_progress_and_each_reply(tmp_path, monkeypatch):
+    (tmp_path / "mistralrs.py").write_text(STAND_IN)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    progress = []
+
+    async def run():
+        async with closing(open_backend("local", str(tmp_path), Access())) as backend:
+            assert (await backend.traits()).context == 4096
+            return [await backend.ask(request(text, on_output=progress.append)) for text in "AB"]
+
+    assert asyncio.run(run()) == [Reply("Be brief.A", 7, 2), Reply("Be brief.B", 7, 2)]
+    assert progress == [1, 2, 1, 2]

@@ -30,15 +30,16 @@ class LocalBackend:
         self._worker = Lease((provider.name, model), lambda: _Worker(model, access))
 
     async def traits(self) -> Traits:
-        context = await self._worker.get().context()
-        context = min(context, self._access.contexts.get(self._model, context))
+        worker = self._worker.get()
+        if not worker.context:
+            await worker.run(None)
+        context = min(worker.context, self._access.contexts.get(self._model, worker.context))
         return Traits(context, structured=True, constrained=True)
 
     async def ask(self, request: Request) -> Reply:
-        messages = []
+        messages = [{"role": each.role, "content": each.text} for each in request.messages]
         if request.system:
-            messages.append({"role": "system", "content": request.system})
-        messages += [{"role": each.role, "content": each.text} for each in request.messages]
+            messages.insert(0, {"role": "system", "content": request.system})
         job = {
             "messages": messages,
             "schema": closed(request.schema) if request.schema else None,
@@ -47,7 +48,7 @@ class LocalBackend:
         worker = self._worker.get()
         result = await worker.run(job, request.on_output)
         if result["stop"] == "overflow":
-            raise overflow_fault(self._model, await worker.context())
+            raise overflow_fault(self._model, worker.context)
         if result["stop"] != "stop":
             raise stop_fault(result["stop"], self._model)
         if not result["text"].strip():
@@ -66,15 +67,10 @@ class _Worker:
         self._access = access
         self._turn = asyncio.Lock()
         self._child: Child | None = None
-        self._context = 0
+        self.context = 0  # in tokens, once the model is loaded
         access.notify(f"{model} runs on this machine. It is for trying kon: expect weak arguments.")
 
-    async def context(self) -> int:
-        if not self._context:
-            await self.run(None, lambda tokens: None)
-        return self._context
-
-    async def run(self, job: Any, on_output: Callable[[int], None]) -> dict[str, Any]:
+    async def run(self, job: Any, on_output: Callable[[int], None] = lambda tokens: None) -> Any:
         """Load the model if it is not loaded, then do the job if there is one."""
         async with self._turn:
             try:
@@ -82,9 +78,6 @@ class _Worker:
                     # -P: the current folder is someone's repository, not a place to import from.
                     command = [sys.executable, "-P", "-m", _WORKER, self._model]
                     self._child = await Child.spawn(command, os.environ)
-                    self._context = (await self._result(self._child, on_output))["context"]
-                if job is None:
-                    return {}
                 self._child.stdin.write(json.dumps(job).encode() + b"\n")
                 return await self._result(self._child, on_output)
             except BaseException:
@@ -92,18 +85,20 @@ class _Worker:
                 await self.close()
                 raise
 
-    async def _result(self, child: Child, on_output: Callable[[int], None]) -> dict[str, Any]:
+    async def _result(self, child: Child, on_output: Callable[[int], None]) -> Any:
         """Read the worker's lines, passing on its progress, until one is a result."""
         while line := await child.stdout.readline():
-            message: dict[str, Any] = json.loads(line)
-            if "notice" in message:
-                self._access.notify(message["notice"])
-            elif "written" in message:
-                on_output(message["written"])
-            elif "error" in message:
-                raise ModelError(scrub(message["error"], self._access))
-            else:
-                return message
+            match json.loads(line):
+                case {"notice": notice}:
+                    self._access.notify(notice)
+                case {"context": tokens}:
+                    self.context = tokens
+                case {"written": tokens}:
+                    on_output(tokens)
+                case {"error": error}:
+                    raise ModelError(scrub(error, self._access))
+                case {"result": result}:
+                    return result
         end = await child.describe_exit()
         cause = scrub(child.stderr_tail, self._access)[-300:]
         raise ModelError(f"The process running {self._model} {end}. {cause}".strip())

@@ -9,8 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-Say = Callable[[dict[str, Any]], None]
-
 _NEEDED = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _OPTIONAL = ("generation_config.json", "chat_template.jinja")
 _INDEX = "model.safetensors.index.json"
@@ -24,14 +22,6 @@ _SAMPLING: dict[str, Any] = {
     "dry_base": 1.75,
     "dry_allowed_length": 8,
 }
-
-
-def fetch(model: str, say: Say) -> Path:
-    """The model's folder. The network is used only if files are missing."""
-    if folder := on_disk(model):
-        return folder
-    say({"notice": f"Downloading {model} from Hugging Face, once; it may be several GB."})
-    return _from_hub(model, cached=False)
 
 
 def on_disk(model: str) -> Path | None:
@@ -66,7 +56,9 @@ def _from_hub(model: str, cached: bool) -> Path:
     return paths[0].parent
 
 
-def generate(runner: Any, job: dict[str, Any], context: int, say: Say) -> dict[str, Any]:
+def generate(
+    runner: Any, job: dict[str, Any], context: int, say: Callable[..., None]
+) -> dict[str, Any]:
     """Do one job: write the reply to a conversation, under its schema if it has one."""
     from mistralrs import ChatCompletionRequest
 
@@ -89,7 +81,7 @@ def generate(runner: Any, job: dict[str, Any], context: int, say: Say) -> dict[s
         for chunk in runner.send_chat_completion_request(request):
             pieces.append(chunk.choices[0].delta.content or "")
             stop, usage = chunk.choices[0].finish_reason, chunk.usage
-            say({"written": len(pieces)})
+            say(written=len(pieces))
     except ValueError as error:
         if "sequence length is greater" in str(error):
             return {"stop": "overflow"}
@@ -112,12 +104,14 @@ def main(model: str) -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    def say(message: dict[str, Any]) -> None:
+    def say(**message: Any) -> None:
         print(json.dumps(message), file=replies, flush=True)
 
     doing = "fetch"
     try:
-        folder = fetch(model, say)
+        if (folder := on_disk(model)) is None:
+            say(notice=f"Downloading {model} from Hugging Face, once; it may be several GB.")
+            folder = _from_hub(model, cached=False)
         doing = "load"
         from mistralrs import Runner, Which
 
@@ -125,13 +119,13 @@ def main(model: str) -> None:
         # Each cached prefix holds its whole KV cache, over a gigabyte for a long prompt at 1.7B.
         runner = Runner(which, in_situ_quant="Q8_0", token_source="none", prefix_cache_n=3)
         context = runner.max_sequence_length() or _LARGEST_CONTEXT
-        say({"context": min(context, _LARGEST_CONTEXT)})
+        say(context=min(context, _LARGEST_CONTEXT))
         doing = "run"
-        for line in sys.stdin:
-            say(generate(runner, json.loads(line), context, say))
+        for job in map(json.loads, sys.stdin):  # null only asks whether the model is loaded
+            say(result=job and generate(runner, job, context, say))
     except Exception as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
-        say({"error": f"Could not {doing} the model {model}: {reason}."})
+        say(error=f"Could not {doing} the model {model}: {reason}.")
 
 
 if __name__ == "__main__":

@@ -4,9 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ _LONGEST_DEFINITION = 120  # lines; a longer one is cut into its inner definitio
 _LONGEST_CLASS = 30  # lines; the methods of a longer one are passages of their own
 _LONGEST_PIECE = 30  # lines
 _LEADING = re.compile(r"\s*(@|#|//|/\*|\*|--|\[\w.*\]$)")  # a decorator, or a comment
+_FUNCTION = re.compile(r"\b(def|fn|func|fun|function)\b")
 
 
 class Passage(NamedTuple):
@@ -33,19 +33,13 @@ class Passage(NamedTuple):
     headers: tuple[int, ...] = ()  # the first line of each definition around them
 
 
-def split(lines: Sequence[str], definitions: Sequence[Definition]) -> list[Passage]:
-    """Cut a file into passages. Every line that is not blank is in exactly one."""
-    return list(_split(lines, Passage(range(len(lines))), definitions))
-
-
 def _split(
     lines: Sequence[str], outer: Passage, definitions: Sequence[Definition]
 ) -> Iterator[Passage]:
-    """Yield the definitions directly inside a passage, and the lines between them."""
+    """Cut a passage into the definitions directly inside it, and the lines between them."""
     position = outer.lines.start
     for each in definitions:
-        is_one_line = each.first == each.last
-        if each.depth != len(outer.headers) or is_one_line:
+        if each.depth != len(outer.headers) or each.first == each.last:
             continue
         start = each.first - 1
         while start > position and _LEADING.match(lines[start - 1]):
@@ -54,21 +48,14 @@ def _split(
         position = each.last
         whole = Passage(range(start, each.last), each.name, outer.headers)
         inner = [other for other in definitions if each.first < other.first <= each.last]
-        if len(whole.lines) <= _longest(lines[each.first - 1], inner):
+        is_class = inner and not _FUNCTION.search(lines[each.first - 1])
+        if len(whole.lines) <= (_LONGEST_CLASS if is_class else _LONGEST_DEFINITION):
             yield whole
         else:
             yield from _split(
                 lines, whole._replace(headers=(*outer.headers, each.first - 1)), inner
             )
     yield from _pieces(lines, outer._replace(lines=range(position, outer.lines.stop)))
-
-
-def _longest(first_line: str, inner: Sequence[Definition]) -> int:
-    """The most lines that a definition may have and still be one passage."""
-    is_function = re.search(r"\b(def|fn|func|fun|function)\b", first_line)
-    if inner and not is_function:
-        return _LONGEST_CLASS
-    return _LONGEST_DEFINITION
 
 
 def _pieces(lines: Sequence[str], passage: Passage) -> Iterator[Passage]:
@@ -127,7 +114,9 @@ class CodeFile:
 
     @cached_property
     def passages(self) -> list[Passage]:
-        return split(self.lines, find_definitions(self.path, self.code))
+        """Every line that is not blank is in exactly one."""
+        whole = Passage(range(len(self.lines)))
+        return list(_split(self.lines, whole, find_definitions(self.path, self.code)))
 
     def text(self, passage: Passage) -> str:
         return "\n".join(self.lines[passage.lines.start : passage.lines.stop])
@@ -152,13 +141,10 @@ def rank(
     that `naming` names count as if the task named them, and those in `folder` are preferred.
     """
     words = keywords(task)[:most_words]
-    with ThreadPoolExecutor(1) as pool:
-        listing = pool.submit(lambda: visible.tracked)
-        counts = visible.counts(words)
-        tracked = listing.result()
+    tracked = visible.tracked
     named = _paths_named(f"{task} {naming}", tracked)
-    likely = _roughly_ranked(tracked, counts, words, named, folder)
-    wanted = (path for path in likely if path in named or not _NOISE.search(path))
+    likely = _roughly_ranked(visible, words, folder)
+    wanted = [*sorted(named), *(p for p in likely if p not in named and not _NOISE.search(p))]
     chosen = list(islice(filter(visible.allows, wanted), _MAX_CANDIDATES))
     files = list(_read(visible, [*chosen, *_background(tracked)]))
     return _scored(files, words, named, folder)
@@ -179,10 +165,7 @@ def _read(visible: SeatFiles, paths: Sequence[str]) -> Iterator[CodeFile]:
 
 def _paths_named(text: str, tracked: Collection[str]) -> set[str]:
     """Return the files that a text names, by their whole path, their file name or in a diff."""
-    names = set(_PATH.findall(text))
-    if not names:
-        return set()
-    names.update(re.findall(r"(?m)^(?:--- a|\+\+\+ b)/([^\t\n]+)", text))
+    names = {*_PATH.findall(text), *re.findall(r"(?m)^(?:--- a|\+\+\+ b)/([^\t\n]+)", text)}
     return {path for path in tracked if path in names or path.rpartition("/")[2] in names}
 
 
@@ -196,23 +179,20 @@ def _nearness(path: str, folder: str) -> float:
     return 1.0
 
 
-def _roughly_ranked(
-    tracked: Collection[str],
-    counts: dict[str, int],
-    words: Sequence[str],
-    named: set[str],
-    folder: str,
-) -> list[str]:
+def _roughly_ranked(visible: SeatFiles, words: Sequence[str], folder: str) -> list[str]:
     """Order files without reading them: by their count of matches, and the words in their path."""
-    scores = {path: math.log1p(count) for path, count in counts.items()}
+    scores = {path: math.log1p(count) for path, count in visible.counts(words).items()}
     any_word = re.compile("|".join(map(re.escape, words)) or "$^")
-    for path in tracked:
+    for path in visible.tracked:
         if found := any_word.findall(path.lower()):
             scores[path] = scores.get(path, 0) + 2 * len(set(found))
     scores = {path: score * _nearness(path, folder) for path, score in scores.items()}
-    best = sorted(scores, key=lambda path: (-scores[path], path))[: 20 * _MAX_CANDIDATES]
-    best.sort(key=lambda path: -scores[path] * _worth(path))
-    return [*sorted(named), *(path for path in best if path not in named)]
+    best = _highest_first(scores)[: 20 * _MAX_CANDIDATES]
+    return sorted(best, key=lambda path: -scores[path] * _worth(path))
+
+
+def _highest_first(scores: Mapping[str, float]) -> list[str]:
+    return sorted(scores, key=lambda path: (-scores[path], path))
 
 
 def _background(tracked: Collection[str]) -> list[str]:
@@ -222,20 +202,16 @@ def _background(tracked: Collection[str]) -> list[str]:
     return [path for path in tracked if not _NOISE.search(path)]
 
 
-def _counted(text: str, words: Sequence[str]) -> dict[str, int]:
+def _counted(text: str, words: Sequence[str]) -> Counter[str]:
     """How often each word starts a word of the text. `fetchPrice` and `fetch_price` are two."""
     lowered = text.lower()
-    present = [word for word in words if word in lowered]
-    if not present:
-        return {}
-    spaced = " " + " ".join(_WORD.findall(text)).lower()
-    counts = {}
-    for word in present:
-        if word.isascii() and word.isalpha():
-            counts[word] = spaced.count(f" {word}")
-        else:
-            counts[word] = lowered.count(word)
-    return {word: count for word, count in counts.items() if count}
+    counts = Counter({word: lowered.count(word) for word in words if word in lowered})
+    if counts:
+        spaced = " " + " ".join(_WORD.findall(text)).lower()
+        for word in counts:
+            if word.isascii() and word.isalpha():
+                counts[word] = spaced.count(f" {word}")
+    return +counts
 
 
 def _scored(
@@ -253,30 +229,27 @@ def _scored(
     def rarity_in(name: str) -> float:
         return sum(rarity[word] for word in _counted(name, words))
 
+    def bm25(found: Counter[str], length: float) -> float:
+        """`length` is the text's, as a share of a usual one."""
+        damping = 0.7 + 0.5 * length
+        return sum(rarity[word] * count / (count + damping) for word, count in found.items())
+
     scored = []
     for file in files:
-        total = sum(map(Counter, counts[file.path]), Counter[str]())
-        shared = 0.5 * _bm25(total, len(file.lines) / 300, rarity) + 1.2 * rarity_in(file.path)
+        total = sum(counts[file.path], Counter[str]())
+        shared = 0.5 * bm25(total, len(file.lines) / 300) + 1.2 * rarity_in(file.path)
         scores = []
         for passage, found in zip(file.passages, counts[file.path], strict=True):
-            own = _bm25(found, len(passage.lines) / 25, rarity) + 0.3 * rarity_in(passage.name)
+            own = bm25(found, len(passage.lines) / 25) + 0.3 * rarity_in(passage.name)
             scores.append((shared + own + 0.01) * _worth(file.path) * _nearness(file.path, folder))
-        bonus = 0.0
-        if file.path in named:
-            bonus = 1 + sum(rarity.values()) / 2
+        bonus = 1 + sum(rarity.values()) / 2 if file.path in named else 0
         for index, passage in enumerate(file.passages):
             is_filler = not (shared or bonus) and len(file.lines) > _SHORT_FILE
             if is_filler and passage.lines.start >= _FILE_HEAD:
                 break
             score = bonus + _with_neighbours(file, scores, index)
-            scored.append(Scored(file, passage, score, counts[file.path][index].keys()))
+            scored.append(Scored(file, passage, score, counts[file.path][index]))
     return sorted(scored, key=lambda each: -each.score)
-
-
-def _bm25(counts: dict[str, int], length: float, rarity: dict[str, float]) -> float:
-    """`length` is the text's, as a share of a usual one."""
-    damping = 0.7 + 0.5 * length
-    return sum(rarity[word] * count / (count + damping) for word, count in counts.items())
 
 
 def _with_neighbours(file: CodeFile, scores: Sequence[float], index: int) -> float:
@@ -293,14 +266,14 @@ def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> lis
 
     `candidates` is what `rank` gave for the task.
     """
-    cited: dict[str, list[int]] = {}
-    for citation in find_citations(text):
-        cited.setdefault(citation.path, []).append(citation.first - 1)
+    cited = [(citation.path, citation.first - 1) for citation in find_citations(text)]
     spans = dict.fromkeys(span for *_, span in escape.code_spans(text))
-    paths = list(islice(filter(visible.allows, [*cited, *spans]), _MAX_NAMED))
+    paths = list(islice(filter(visible.allows, [*dict(cited), *spans]), _MAX_NAMED))
     symbols = [match[1] for span in spans if (match := _SYMBOL.fullmatch(span))]
     defined = {each.passage.name.rpartition(".")[2] for each in candidates}
-    more = [*paths, *_files_with(visible, [name for name in symbols if name not in defined])]
+    holding = visible.counts([name for name in symbols if name not in defined][:_MAX_WORDS])
+    sources = (path for path in _highest_first(holding) if _worth(path) == 1)
+    more = [*paths, *islice(sources, _MAX_NAMED)]
     passages = list(candidates)
     files = {each.file.path: each.file for each in candidates}
     files |= {file.path: file for file in _read(visible, [p for p in more if p not in files])}
@@ -310,14 +283,14 @@ def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> lis
     found = []
     for each in passages:
         path, passage = each.file.path, each.passage
-        lines = [index for index in cited.get(path, ()) if index in passage.lines]
+        lines = [index for where, index in cited if where == path and index in passage.lines]
         score = 4 * bool(lines)
         if passage.name.rpartition(".")[2] in symbols and _worth(path) == 1:
             score += 2
         if path in paths and _says_much(each):
             score += 1
         if score:
-            found.append(Scored(each.file, passage, score, each.words, lines))
+            found.append(each._replace(score=score, cited=lines))
     return sorted(found, key=lambda each: -each.score)
 
 
@@ -327,13 +300,6 @@ def _says_much(each: Scored) -> bool:
         return True
     is_filler = not each.words and len(each.file.lines) > _SHORT_FILE
     return not (is_filler or _IMPORT.search(each.file.text(each.passage)))
-
-
-def _files_with(visible: SeatFiles, symbols: Sequence[str]) -> list[str]:
-    """The few source files that hold these names most often."""
-    counts = visible.counts(symbols[:_MAX_WORDS])
-    likeliest = sorted(counts, key=lambda path: (-counts[path], path))
-    return list(islice((path for path in likeliest if _worth(path) == 1), _MAX_NAMED))
 
 
 # Writing the code that a prompt shows: the best passages that fit, as numbered lines.
@@ -368,7 +334,8 @@ def select(ranked: Sequence[Scored], budget: int, earlier: Excerpts | None = Non
             continue
         lines = [*each.passage.headers, *each.passage.lines]
         if _size(each.file, lines) > budget // 2:
-            lines = _around_best_line(each)
+            best = max(each.passage.lines, key=partial(_weight, each))
+            lines = [index for index in each.passage.lines if abs(index - best) <= _AROUND]
         size = _size(each.file, set(lines) - shown.get(path, set()))
         if path not in files:
             size += len(path) + 20
@@ -390,12 +357,6 @@ def _weight(each: Scored, index: int) -> int:
     """How much one line of a passage matters: is it cited, and has it the task's words?"""
     line = each.file.lines[index].lower()
     return 1 + 10 * (index in each.cited) + sum(word in line for word in each.words)
-
-
-def _around_best_line(each: Scored) -> list[int]:
-    lines = each.passage.lines
-    best = max(lines, key=lambda index: _weight(each, index))
-    return [index for index in lines if abs(index - best) <= _AROUND]
 
 
 def _numbered(file: CodeFile, index: int) -> str:
@@ -422,35 +383,30 @@ def _write_excerpt(file: CodeFile, shown: set[int]) -> str:
 
 def _evidence(passages: Sequence[tuple[Scored, Sequence[int]]]) -> tuple[str, ...]:
     """The quoted citations that a small model may pick from, the most relevant first."""
-    weighed = [pair for each, shown in passages for pair in _citable(each, shown)]
+    weighed = []
+    for each, shown in passages:
+        for index in shown:
+            line = each.file.code[index].replace(SPACE, " ").strip()
+            quotable = 14 <= len(line) <= 110 and "`" not in line and line.isprintable()
+            if quotable and line in each.file.lines[index] and not _TRIVIAL.match(line):
+                place = escape.code(f"{each.file.path}:{index + 1}")
+                weighed.append((math.log1p(each.score) * _weight(each, index), f"{place} `{line}`"))
     weighed.sort(key=lambda pair: -pair[0])
     return tuple(dict.fromkeys(citation for _, citation in weighed))[:MAX_EVIDENCE]
-
-
-def _citable(each: Scored, shown: Sequence[int]) -> Iterator[tuple[float, str]]:
-    """Yield a weight and a quoted citation for each line of code that is fit to quote."""
-    for index in shown:
-        line = each.file.code[index].replace(SPACE, " ").strip()
-        quotable = 14 <= len(line) <= 110 and "`" not in line and line.isprintable()
-        if quotable and line in each.file.lines[index] and not _TRIVIAL.match(line):
-            place = escape.code(f"{each.file.path}:{index + 1}")
-            yield math.log1p(each.score) * _weight(each, index), f"{place} `{line}`"
 
 
 def overview(visible: SeatFiles, most: int) -> str:
     """List the files. If there are more than `most`, list the folders and their sizes instead."""
     if len(visible.tracked) <= most:
         return "\n".join(visible.paths())
-    folders = Counter(path.rpartition("/")[0] for path in visible.tracked)
+    folders = [path.split("/")[:-1] for path in visible.tracked]
     for depth in (4, 3, 2, 1):
-        sizes: Counter[str] = Counter()
-        for folder, count in folders.items():
-            sizes["/".join(folder.split("/")[:depth])] += count
+        sizes = Counter("/".join(folder[:depth]) for folder in folders)
         if len(sizes) <= most:
             break
-    rows = []
-    for name, count in sizes.most_common(most):
-        if name and visible.hides(f"{name}/"):
-            continue
-        rows.append(f"{name or '.'}/ ({plural(count, 'file')})")
+    rows = (
+        f"{name or '.'}/ ({plural(count, 'file')})"
+        for name, count in sizes.most_common(most)
+        if not (name and visible.hides(f"{name}/"))
+    )
     return "\n".join(sorted(rows))

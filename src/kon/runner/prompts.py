@@ -6,8 +6,9 @@ it. Then come the turns that the seat sees, and last the instructions for this t
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
@@ -30,40 +31,262 @@ from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.text import escape
 
+BY_HAND = Traits(context=40_000, structured=False)  # a person or an agent, through `kon next`
+CHARS_PER_TOKEN = 3
+_SMALL_CONTEXT = 16_500  # tokens; a model with no more than this gets compact prompts
+
+
+class Prompt(NamedTuple):
+    """What is sent to a model for one turn."""
+
+    system: str
+    messages: tuple[Message, ...]
+    schema: Schema | None  # of the reply; None for markdown
+    compact: bool  # whether it is the short version, for a small model
+    files: tuple[str, ...]  # the paths of the code that it shows
+
+    @property
+    def text(self) -> str:
+        """The system prompt and every message, as one text."""
+        return "\n\n".join([self.system, *(message.text for message in self.messages)])
+
+
+class Prompts:
+    """Builds the prompts of one debate at one commit, and chooses their code only once."""
+
+    def __init__(self, repo: Repo, visible: SeatFiles, record: Record) -> None:
+        from kon.runner.rendering import Renderer  # slow to import, and few commands need it
+
+        self.repo = repo
+        self.visible = visible
+        self.diffs: dict[str, str] = {}  # of the branch, by file
+        if inquiry := record.inquiry:
+            self.diffs = visible.diffs(inquiry.base)
+            decision = record.settings.verifies
+            self.candidates = rank(visible, inquiry, self.diffs, decision)
+        else:
+            goal = read_plan(record.imported).section("Goal")
+            words = " ".join([question(record.task), *record.settings.options, goal])
+            naming = f"{context_of(record.task)}\n{record.imported}"
+            ranked = excerpts.rank(visible, words, naming, folder=record.settings.folder)
+            sources = {turn.imported_from for turn in record.turns[:1]}  # shown as the plan
+            self.candidates = [each for each in ranked if each.file.path not in sources]
+        self.code_within = cache(self._code_within)
+        self.renderer = Renderer(repo)
+        self.render = self.renderer.render
+
+    def build(
+        self, record: Record, ask: Ask, traits: Traits, *, whole: bool = False, squeeze: int = 1
+    ) -> Prompt:
+        """Build the prompt for a model with these traits.
+
+        With `whole` it is one message that stands alone. `squeeze` divides the room for whatever
+        can be left out, for another try after a prompt did not fit.
+        """
+        builder = _PromptBuilder(self, traits, squeeze)
+        if whole or builder.compact or squeeze > 1 or record.settings.carry_forward:
+            messages = [builder.single_message(record, ask)]
+        else:
+            messages = builder.conversation(record, ask)
+        system = self.render("system.j2", **builder.model_values)
+        schema = builder.schema(record, ask)
+        return Prompt(system, tuple(messages), schema, builder.compact, tuple(builder.code.shown))
+
+    def _code_within(self, budget: int) -> tuple[Excerpts, str]:
+        """Return the best excerpts and a listing of the files, in about `budget` characters."""
+        listing = excerpts.overview(self.visible, min(150, budget // 200))
+        return excerpts.select(self.candidates, budget - min(len(listing), budget // 3)), listing
+
+
+class _PromptBuilder:
+    """Writes the parts of one prompt, sized for one model."""
+
+    def __init__(self, prompts: Prompts, traits: Traits, squeeze: int) -> None:
+        self.prompts = prompts
+        self.traits = traits
+        self.squeeze = squeeze
+        self.compact = traits.context <= _SMALL_CONTEXT
+        self.reads_files = traits.tools or traits.workspace
+        self.room = traits.context * CHARS_PER_TOKEN // squeeze  # characters
+        self.code, self.listing = prompts.code_within(self._code_budget())
+        self.model_values = {
+            "compact": self.compact,
+            "tools": traits.tools,
+            "workspace": traits.workspace,
+            "by_hand": traits is BY_HAND,
+        }
+
+    def _code_budget(self) -> int:
+        if self.compact:
+            most = 3_500
+        elif self.traits is BY_HAND:
+            return 31_000
+        elif self.reads_files:
+            most = 40_000
+        else:
+            most = 100_000
+        return min(self.room // 5, most // self.squeeze)
+
+    def single_message(self, record: Record, ask: Ask) -> Message:
+        """Put everything that the seat needs in one message."""
+        room = self.room // (4 if self.compact else 2)
+        parts = [
+            self._shared(record),
+            *_fitted_turns(record, ask, room, self.compact),
+            self._named_code(record, ask).text,
+            self._instructions(record, ask),
+        ]
+        return Message("user", tuple(filter(None, parts)))
+
+    def conversation(self, record: Record, ask: Ask) -> list[Message]:
+        """Replay the seat's earlier turns as messages, and end with this one. No turn repeats."""
+        messages = []
+        parts = [self._shared(record)]
+        seen: set[int] = set()  # indexes of turns
+        last_code = ""
+        for then, asked, answer in [*_asked_before(record, ask.seat), (record, ask, None)]:
+            unseen = [turn for turn in asked.sees if turn.index not in seen]
+            seen.update(turn.index for turn in unseen)
+            parts += filter(None, map(_as_shown, unseen))
+            code = self._named_code(then, asked).text
+            if code and code != last_code:
+                parts.append(code)
+                last_code = code
+            parts.append(self._instructions(then, asked))
+            messages.append(Message("user", tuple(parts)))
+            parts = []
+            if answer:
+                seen.add(answer.index)
+                messages.append(Message("assistant", (_as_own_reply(answer),)))
+        return messages
+
+    def schema(self, record: Record, ask: Ask) -> Schema | None:
+        """Return the JSON schema of a small model's reply. Any other answers in markdown."""
+        if not (self.compact and self.traits.structured):
+            return None
+        from_plan = self._named_code(record, ask).evidence[:9]
+        citations = list(dict.fromkeys([*from_plan, *self.code.evidence]))
+        return FORMS[ask.form].compact_schema(record, ask, citations[: excerpts.MAX_EVIDENCE])
+
+    def _shared(self, record: Record) -> str:
+        """Render the opening that is the same for every seat: the task, the files and the code."""
+        opening = self.prompts.render(
+            "shared.j2",
+            task=clip(record.task, self.room // (5 if self.compact else 2)),
+            options=record.settings.options,
+            folder=record.settings.folder,
+            files="" if self.compact else self.listing,
+            excerpts=self.code.text,
+            **self.model_values,
+        )
+        diff = write_diff(self.prompts.diffs, self._code_budget())
+        return "\n\n".join(filter(None, [opening, diff]))
+
+    def _named_code(self, record: Record, ask: Ask) -> Excerpts:
+        """Return the code that earlier turns cite or name, for a seat that cannot go and look."""
+        needs_plan_code = FORMS[ask.form].needs_plan_code
+        if self.reads_files or self.squeeze > 1 or (self.compact and not needs_plan_code):
+            return Excerpts()
+        plan = current_plan(record)
+        most = 2_000 if self.compact else 12_000
+        budget = min(most, self.room // 4 - len(plan))
+        said = [body(turn) for turn in reversed(ask.sees) if not turn.is_imported]
+        if budget < 500 or not (plan or said):
+            return Excerpts()
+        text = "\n\n".join([plan, *said])
+        passages = excerpts.named_in(self.prompts.visible, text, self.prompts.candidates)
+        named = excerpts.select(passages, budget, earlier=self.code)
+        if not named.text:
+            return named
+        title = "Code that the plan names" if needs_plan_code else "Code that earlier turns name"
+        return replace(named, text=f"# {title}\n\n{named.text}")
+
+    def _instructions(self, record: Record, ask: Ask) -> str:
+        """Render the form's template. No value names a model, or another seat's stance."""
+        settings, seat = record.settings, ask.seat
+        schema = self.schema(record, ask)
+        plan = current_plan(record)
+        if record.imported:
+            plan = without_end(plan)
+            if self.compact:
+                plan = clip(plan, self.room // 3)
+        if plan:
+            plan = escape.fence(plan, "markdown")
+        return self.prompts.renderer.render_turn(
+            FORMS[ask.form].template,
+            **self.model_values,
+            **protocol_of(record).prompt_values(record, ask),
+            protocol=record.protocol,
+            question=clip(question(record.task), 600),
+            name=seat.name,
+            option=seat.option,
+            lens=seat.brief,
+            stance=seat.stance,
+            persona=self._persona(seat),
+            parity=seat.parity,
+            round=ask.number,
+            rounds=settings.rounds,
+            options=settings.options,
+            topics=settings.require,
+            words=settings.words,
+            converge=settings.converge,
+            plan=plan,
+            directions=[body(turn) for turn in record.of("direction")],
+            answering=[{"id": c.id, "title": c.title, "body": c.body} for c in ask.answering],
+            from_reviewer=ask.kind == "review-responses",
+            first_id=f"C{record.next_number('C')}",
+            rejected=[t.challenge.id for t in record.threads() if t.verdict == "rejected"],
+            bounds=BOUNDS,
+            schema=json.dumps(_example(schema)) if schema else "",
+        )
+
+    def _persona(self, seat: Seat) -> str:
+        if not seat.role:
+            return ""
+        name = f"roles/{seat.role}.md"
+        persona = read_template(self.prompts.repo, name)
+        if persona is None:
+            raise UsageError(f"There is no role '{seat.role}'. Add {OVERRIDES}/{name}.")
+        return persona.strip()
+
+
+def _example(schema: Schema) -> Any:
+    """Return an answer with blanks to fill in. Shown the schema, a small model copies it back."""
+    if "anyOf" in schema:
+        return _example(schema["anyOf"][0]) | {"worth_fixing": "yes or no"}
+    if "properties" in schema:
+        return {key: _example(inner) for key, inner in schema["properties"].items()}
+    if "items" in schema:
+        return [_example(schema["items"])] * schema.get("minItems", 1)
+    values = schema.get("enum", ())
+    if values and "`" not in values[0]:  # citations are too long to list
+        return " or ".join(values[:3])
+    if opening := re.match(r"\^([\w, ]*)", schema.get("pattern", "")):
+        return f"{opening[1]}..."
+    return "..."
+
+
 # The turns of a record, as the text that a seat is shown.
 
 
-class SeatAsk(NamedTuple):
-    """Something that a seat is or was asked."""
-
-    record: Record  # as it stood at the time
-    ask: Ask
-    answer: Turn | None  # None until the seat has answered
-
-
-def asks_of_seat(record: Record, ask: Ask) -> Iterator[SeatAsk]:
-    """Yield what this seat was asked before, found by replaying the protocol, and then `ask`."""
+def _asked_before(record: Record, seat: Seat) -> Iterator[tuple[Record, Ask, Turn]]:
+    """Replay the protocol for each turn of a seat: the record as it stood, the ask and the turn."""
     for index, turn in enumerate(record.turns):
-        if turn.name != ask.seat.name:
-            continue
-        before = replace(record, turns=record.turns[:index], inquiry=None)
-        for earlier in protocols.waiting(before):
-            if (earlier.seat.name, earlier.kind) == (turn.name, turn.kind):
-                yield SeatAsk(before, earlier, turn)
-    yield SeatAsk(record, ask, None)
+        if turn.name == seat.name:
+            before = replace(record, turns=record.turns[:index], inquiry=None)
+            for ask in protocols.waiting(before):
+                if (ask.seat.name, ask.kind) == (turn.name, turn.kind):
+                    yield before, ask, turn
 
 
-def as_shown(turn: Turn) -> str:
+def _as_shown(turn: Turn) -> str:
     """Return a turn as another seat reads it, under its heading."""
-    said = body(turn)
-    if turn.kind == "absent":
-        said = "This seat gave no turn."  # the recorded error could name a model
-    if not said:
-        return ""
-    return f"## {title_of(turn)}\n\n{said}"
+    # An absent seat's recorded error could name its model.
+    said = "This seat gave no turn." if turn.kind == "absent" else body(turn)
+    return said and f"## {title_of(turn)}\n\n{said}"
 
 
-def as_own_reply(turn: Turn) -> str:
+def _as_own_reply(turn: Turn) -> str:
     """Return a turn as its own author is reminded of it, with the plan or the change to it."""
     parts = [body(turn), turn.plan]
     if turn.diff:
@@ -71,15 +294,15 @@ def as_own_reply(turn: Turn) -> str:
     return "\n\n".join(filter(None, parts)) or "No change."
 
 
-def fitted_turns(record: Record, ask: Ask, room: int, compact: bool) -> list[str]:
+def _fitted_turns(record: Record, ask: Ask, room: int, compact: bool) -> list[str]:
     """Return the turns that a seat sees, cut to equal shares if they exceed `room` characters."""
-    turns = list(ask.sees)
+    turns: Sequence[Turn] = ask.sees
     if compact and (current_plan(record) or ask.answering):
         return []  # the instructions hold the plan and the challenges, and more would distract
     if compact and not record.settings.carry_forward:
         latest = {turn.name: turn for turn in turns if turn.kind == "argument"}
         turns = [turn for turn in turns if turn.kind != "argument" or latest[turn.name] is turn]
-    shown = list(filter(None, map(as_shown, turns)))
+    shown = list(filter(None, map(_as_shown, turns)))
     if sum(map(len, shown)) <= room:
         return shown
     return [clip(text, room // len(shown)) for text in shown]
@@ -130,255 +353,3 @@ def write_diff(diffs: Mapping[str, str], budget: int) -> str:
     if left_out := len(diffs) - len(shown):
         parts.append(f"Changed files that there is no room to show: {left_out:,}.")
     return "\n\n".join(parts)
-
-
-# Building the prompt for one turn: the seat's whole conversation, rendered from the record.
-
-BY_HAND = Traits(context=40_000, structured=False)  # a person or an agent, through `kon next`
-CHARS_PER_TOKEN = 3
-_SMALL_CONTEXT = 16_500  # tokens; a model with no more than this gets compact prompts
-
-
-class Prompt(NamedTuple):
-    """What is sent to a model for one turn."""
-
-    system: str
-    messages: tuple[Message, ...]
-    schema: Schema | None  # of the reply; None for markdown
-    compact: bool  # whether it is the short version, for a small model
-    files: tuple[str, ...]  # the paths of the code that it shows
-
-    @property
-    def text(self) -> str:
-        """The system prompt and every message, as one text."""
-        return "\n\n".join([self.system, *(message.text for message in self.messages)])
-
-
-class Prompts:
-    """Builds the prompts of one debate at one commit, and chooses their code only once."""
-
-    def __init__(self, repo: Repo, visible: SeatFiles, record: Record) -> None:
-        from kon.runner.rendering import Renderer  # Jinja loads while the seats start
-
-        self.repo = repo
-        self.visible = visible
-        self.diffs: dict[str, str] = {}  # of the branch, by file
-        if inquiry := record.inquiry:
-            self.diffs = visible.diffs(inquiry.base)
-            decision = record.settings.verifies
-            self.candidates = rank(visible, inquiry, self.diffs, decision)
-        else:
-            goal = read_plan(record.imported).section("Goal")
-            words = " ".join([question(record.task), *record.settings.options, goal])
-            naming = f"{context_of(record.task)}\n{record.imported}"
-            ranked = excerpts.rank(visible, words, naming, folder=record.settings.folder)
-            sources = {turn.imported_from for turn in record.turns[:1]}  # shown as the plan
-            self.candidates = [each for each in ranked if each.file.path not in sources]
-        self._code_by_budget: dict[int, tuple[Excerpts, str]] = {}
-        self.renderer = Renderer(repo)
-
-    def build(
-        self, record: Record, ask: Ask, traits: Traits, *, whole: bool = False, squeeze: int = 1
-    ) -> Prompt:
-        """Build the prompt for a model with these traits.
-
-        With `whole` it is one message that stands alone. `squeeze` divides the room for whatever
-        can be left out, for another try after a prompt did not fit.
-        """
-        builder = _PromptBuilder(self, traits, squeeze)
-        if whole or builder.compact or squeeze > 1 or record.settings.carry_forward:
-            messages = [builder.single_message(record, ask)]
-        else:
-            messages = builder.conversation(record, ask)
-        system = self.render("system.j2", **builder.model_values)
-        schema = builder.schema(record, ask)
-        return Prompt(system, tuple(messages), schema, builder.compact, tuple(builder.code.shown))
-
-    def render(self, name: str, /, **values: Any) -> str:
-        """Render one template, or the repository's override of it."""
-        return self.renderer.render(name, values)
-
-    def code_within(self, budget: int) -> tuple[Excerpts, str]:
-        """Return the best excerpts and a listing of the files, in about `budget` characters."""
-        if budget not in self._code_by_budget:
-            listing = excerpts.overview(self.visible, min(150, budget // 200))
-            code = excerpts.select(self.candidates, budget - min(len(listing), budget // 3))
-            self._code_by_budget[budget] = code, listing
-        return self._code_by_budget[budget]
-
-
-class _PromptBuilder:
-    """Writes the parts of one prompt, sized for one model."""
-
-    def __init__(self, prompts: Prompts, traits: Traits, squeeze: int) -> None:
-        self.prompts = prompts
-        self.traits = traits
-        self.squeeze = squeeze
-        self.compact = traits.context <= _SMALL_CONTEXT
-        self.reads_files = traits.tools or traits.workspace
-        self.room = traits.context * CHARS_PER_TOKEN // squeeze  # characters
-        self.code, self.listing = prompts.code_within(self._code_budget())
-        self.model_values = {
-            "compact": self.compact,
-            "tools": traits.tools,
-            "workspace": traits.workspace,
-            "by_hand": traits is BY_HAND,
-        }
-
-    def _code_budget(self) -> int:
-        if self.compact:
-            most = 3_500
-        elif self.traits is BY_HAND:
-            return 31_000
-        elif self.reads_files:
-            most = 40_000
-        else:
-            most = 100_000
-        return min(self.room // 5, most // self.squeeze)
-
-    def single_message(self, record: Record, ask: Ask) -> Message:
-        """Put everything that the seat needs in one message."""
-        room = self.room // 4 if self.compact else self.room // 2
-        parts = [
-            self._shared(record),
-            *fitted_turns(record, ask, room, self.compact),
-            self._named_code(record, ask).text,
-            self._instructions(record, ask),
-        ]
-        return Message("user", tuple(filter(None, parts)))
-
-    def conversation(self, record: Record, ask: Ask) -> list[Message]:
-        """Replay the seat's earlier turns as messages, and end with this one. No turn repeats."""
-        messages = []
-        parts = [self._shared(record)]
-        seen: set[int] = set()  # indexes of turns
-        last_code = ""
-        for each in asks_of_seat(record, ask):
-            unseen = [turn for turn in each.ask.sees if turn.index not in seen]
-            seen.update(turn.index for turn in unseen)
-            parts += filter(None, map(as_shown, unseen))
-            code = self._named_code(each.record, each.ask).text
-            if code and code != last_code:
-                parts.append(code)
-                last_code = code
-            parts.append(self._instructions(each.record, each.ask))
-            messages.append(Message("user", tuple(parts)))
-            parts = []
-            if each.answer:
-                seen.add(each.answer.index)
-                messages.append(Message("assistant", (as_own_reply(each.answer),)))
-        return messages
-
-    def schema(self, record: Record, ask: Ask) -> Schema | None:
-        """Return the JSON schema of a small model's reply. Any other answers in markdown."""
-        if not (self.compact and self.traits.structured):
-            return None
-        from_plan = self._named_code(record, ask).evidence[:9]
-        citations = list(dict.fromkeys([*from_plan, *self.code.evidence]))
-        return FORMS[ask.form].compact_schema(record, ask, citations[: excerpts.MAX_EVIDENCE])
-
-    def _shared(self, record: Record) -> str:
-        """Render the opening that is the same for every seat: the task, the files and the code."""
-        if self.compact:
-            task, listing = clip(record.task, self.room // 5), ""
-        else:
-            task, listing = clip(record.task, self.room // 2), self.listing
-        opening = self.prompts.render(
-            "shared.j2",
-            task=task,
-            options=record.settings.options,
-            folder=record.settings.folder,
-            files=listing,
-            excerpts=self.code.text,
-            **self.model_values,
-        )
-        diff = write_diff(self.prompts.diffs, self._code_budget())
-        return "\n\n".join(filter(None, [opening, diff]))
-
-    def _named_code(self, record: Record, ask: Ask) -> Excerpts:
-        """Return the code that earlier turns cite or name, for a seat that cannot go and look."""
-        needs_plan_code = FORMS[ask.form].needs_plan_code
-        if self.reads_files or self.squeeze > 1 or (self.compact and not needs_plan_code):
-            return Excerpts()
-        plan = current_plan(record)
-        most = 2_000 if self.compact else 12_000
-        budget = min(most, self.room // 4 - len(plan))
-        said = [body(turn) for turn in reversed(ask.sees) if not turn.is_imported]
-        if budget < 500 or not (plan or said):
-            return Excerpts()
-        text = "\n\n".join([plan, *said])
-        passages = excerpts.named_in(self.prompts.visible, text, self.prompts.candidates)
-        named = excerpts.select(passages, budget, earlier=self.code)
-        if not named.text:
-            return named
-        title = "Code that the plan names" if needs_plan_code else "Code that earlier turns name"
-        return replace(named, text=f"# {title}\n\n{named.text}")
-
-    def _instructions(self, record: Record, ask: Ask) -> str:
-        """Render the form's template. No value names a model, or another seat's stance."""
-        settings, seat = record.settings, ask.seat
-        plan = current_plan(record)
-        if record.imported:
-            plan = without_end(plan)
-            if self.compact:
-                plan = clip(plan, self.room // 3)
-        if plan:
-            plan = escape.fence(plan, "markdown")
-        return self.prompts.renderer.render_turn(
-            FORMS[ask.form].template,
-            **self.model_values,
-            **protocol_of(record).prompt_values(record, ask),
-            protocol=record.protocol,
-            question=clip(question(record.task), 600),
-            name=seat.name,
-            option=seat.option,
-            lens=seat.brief,
-            stance=seat.stance,
-            persona=self._persona(seat),
-            parity=seat.parity,
-            round=ask.number,
-            rounds=settings.rounds,
-            options=settings.options,
-            topics=settings.require,
-            words=settings.words,
-            converge=settings.converge,
-            plan=plan,
-            directions=[body(turn) for turn in record.of("direction")],
-            answering=[{"id": c.id, "title": c.title, "body": c.body} for c in ask.answering],
-            from_reviewer=ask.kind == "review-responses",
-            first_id=f"C{record.next_number('C')}",
-            rejected=[t.challenge.id for t in record.threads() if t.verdict == "rejected"],
-            bounds=BOUNDS,
-            schema=self._schema_text(record, ask),
-        )
-
-    def _persona(self, seat: Seat) -> str:
-        if not seat.role:
-            return ""
-        name = f"roles/{seat.role}.md"
-        persona = read_template(self.prompts.repo, name)
-        if persona is None:
-            raise UsageError(f"There is no role '{seat.role}'. Add {OVERRIDES}/{name}.")
-        return persona.strip()
-
-    def _schema_text(self, record: Record, ask: Ask) -> str:
-        schema = self.schema(record, ask)
-        if not schema:
-            return ""
-        return json.dumps(_example(schema))
-
-
-def _example(schema: Schema) -> Any:
-    """Return an answer with blanks to fill in. Shown the schema, a small model copies it back."""
-    if "anyOf" in schema:
-        return _example(schema["anyOf"][0]) | {"worth_fixing": "yes or no"}
-    if "properties" in schema:
-        return {key: _example(inner) for key, inner in schema["properties"].items()}
-    if "items" in schema:
-        return [_example(schema["items"])] * schema.get("minItems", 1)
-    values = schema.get("enum", ())
-    if values and "`" not in values[0]:  # citations are too long to list
-        return " or ".join(values[:3])
-    if opening := re.match(r"\^([\w, ]*)", schema.get("pattern", "")):
-        return f"{opening[1]}..."
-    return "..."

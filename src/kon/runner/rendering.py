@@ -8,30 +8,23 @@ import faulthandler
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import (
-    ChoiceLoader,
-    DictLoader,
-    Environment,
-    FunctionLoader,
-    StrictUndefined,
-    TemplateNotFound,
-)
+from jinja2 import Environment, FunctionLoader, StrictUndefined, TemplateNotFound
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from kon.errors import UsageError
+from kon.providers.credentials import BASIC_VARIABLES, variables_named
 from kon.storage.config import OVERRIDES, read_template
 from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import MAX_FILE, printable, shorten, size_in_words
 
-_SECONDS = 2  # of processor time, for one prompt
+_SECONDS = 2  # for one prompt
 _MEMORY = 512_000_000
 _FRAME = "turn.j2"
 _FORM_BLOCK = re.compile(r"\{%[-+]?\s*block\s+form\b")
@@ -42,22 +35,18 @@ class Renderer:
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._shipped: Environment | None = None
-        if not any(Path(repo.root, OVERRIDES).glob("*.j2")):
-            self._shipped = _environment(None)
-        self._worker: subprocess.Popen[bytes] | None = None
+        self._is_overridden = any(Path(repo.root, OVERRIDES).glob("*.j2"))
+        self._shipped = _environment(None)
+        self._worker: subprocess.Popen[str] | None = None
 
-    def render(self, name: str, values: Mapping[str, Any]) -> str:
+    def render(self, name: str, /, **values: Any) -> str:
         """Return a template's text. Raises UsageError if a repository's template is at fault."""
-        if self._shipped:
+        if not self._is_overridden:
             return self._shipped.get_template(name).render(values).strip()
-        if self._worker is None:
-            self._worker = self._start_worker()
-        worker = self._worker
-        assert worker.stdin and worker.stdout
+        worker = self._worker = self._worker or self._start_worker()
+        assert worker.stdout
         with contextlib.suppress(BrokenPipeError):
-            worker.stdin.write(json.dumps([name, values]).encode() + b"\n")
-            worker.stdin.flush()
+            print(json.dumps([name, values]), file=worker.stdin, flush=True)
         line = worker.stdout.readline()
         if not line:  # its timer has ended it
             self._worker = None
@@ -70,45 +59,45 @@ class Renderer:
     def render_turn(self, name: str, /, **values: Any) -> str:
         """Return a turn's instructions.
 
-        An override may leave the reply's layout to a schema, which large models once had. They get
-        kon's own layout after it.
+        A large model gets no schema, so an override that leaves the reply's layout to one is
+        followed by kon's own layout.
         """
-        text = self.render(name, values)
+        text = self.render(name, **values)
         is_large_model = not (values["schema"] or values["by_hand"] or values["workspace"])
-        if self._shipped or not is_large_model or not read_template(None, name):
+        if not (self._is_overridden and is_large_model and read_template(None, name)):
             return text
         if all(
             _FORM_BLOCK.search(read_template(self._repo, each) or "") for each in (name, _FRAME)
         ):
             return text
-        shipped = _environment(None)
-        assert shipped.loader
-        only_form = DictLoader({_FRAME: "{% block form %}{% endblock %}"})
-        shipped.loader = ChoiceLoader([only_form, shipped.loader])
+        shipped = _environment(None, {_FRAME: "{% block form %}{% endblock %}"})
         return f"{text}\n\n{shipped.get_template(name).render(values).strip()}".strip()
 
-    def _start_worker(self) -> "subprocess.Popen[bytes]":
+    def _start_worker(self) -> subprocess.Popen[str]:
         # -P keeps the repository off the import path, where its files could stand in for kon's.
-        command = [sys.executable, "-P", "-m", __name__, self._repo.root]
-        pipe = subprocess.PIPE
-        worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-        weakref.finalize(self, _stop_worker, worker)
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, self._repo.root],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=variables_named(f"{BASIC_VARIABLES} PYTHON*"),
+            start_new_session=True,
+        )
+        weakref.finalize(self, worker.communicate)  # it ends with its input
         return worker
 
 
-def _stop_worker(worker: "subprocess.Popen[bytes]") -> None:
-    worker.kill()
-    worker.communicate()
-
-
-def _environment(repo: Repo | None) -> Environment:
+def _environment(repo: QueryRepo | None, instead: Mapping[str, str] = {}) -> Environment:
     """Return a sandbox with the repository's templates, or with only kon's own if it is None."""
     return ImmutableSandboxedEnvironment(
-        loader=FunctionLoader(lambda name: read_template(repo, name)),
+        loader=FunctionLoader(lambda name: instead.get(name) or read_template(repo, name)),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+# The worker.
 
 
 def _fault(name: str, cause: str, line: int | None = None) -> str:
@@ -121,13 +110,12 @@ def _fault(name: str, cause: str, line: int | None = None) -> str:
 
 def _try_render(templates: Environment, name: str, values: Mapping[str, Any]) -> tuple[str, str]:
     """Render a template in the worker. Return its text and an error message, one of them empty."""
-    pieces, size = [], 0
+    text = ""
     try:
         for piece in templates.get_template(name).generate(values):
-            pieces.append(piece)
-            size += len(piece)
-            if size > MAX_FILE:
-                return "", _fault(name, f"it makes a prompt of more than {size_in_words(MAX_FILE)}")
+            text += piece
+            if len(text) > MAX_FILE:
+                raise ValueError(f"it makes a prompt of more than {size_in_words(MAX_FILE)}")
     except UsageError as error:
         return "", str(error)
     except MemoryError:
@@ -139,20 +127,7 @@ def _try_render(templates: Environment, name: str, values: Mapping[str, Any]) ->
         if isinstance(error, TemplateNotFound):
             return "", _fault(name, f"there is no template {error}")
         return "", _fault(name, str(error), line)
-    return printable("".join(pieces)).strip(), ""
-
-
-@contextlib.contextmanager
-def _time_limit() -> Iterator[None]:
-    """End the process if the block runs long, even inside a call that never returns to Python."""
-    if hasattr(signal, "setitimer"):
-        signal.setitimer(signal.ITIMER_PROF, _SECONDS)
-        yield
-        return
-    with Path(os.devnull).open("wb") as nowhere:  # Windows has only this timer, on the wall clock
-        faulthandler.dump_traceback_later(_SECONDS, exit=True, file=nowhere)
-        yield
-        faulthandler.cancel_dump_traceback_later()
+    return printable(text).strip(), ""
 
 
 def _serve(root: str) -> None:
@@ -163,12 +138,13 @@ def _serve(root: str) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
-    for line in sys.stdin.buffer:
-        name, values = json.loads(line)
-        with _time_limit():
-            result = _try_render(templates, name, values)
-        sys.stdout.write(json.dumps(result) + "\n")
-        sys.stdout.flush()
+    with Path(os.devnull).open("wb") as nowhere:
+        for line in sys.stdin:
+            # This timer ends the process even inside a call that never returns to Python.
+            faulthandler.dump_traceback_later(_SECONDS, exit=True, file=nowhere)
+            result = _try_render(templates, *json.loads(line))
+            faulthandler.cancel_dump_traceback_later()
+            print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":
