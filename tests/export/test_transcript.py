@@ -2,7 +2,7 @@ import os
 import pty
 import shutil
 
-from kon.export.document import without_html
+from kon.export.prose import without_html
 from project import SAMPLES
 
 

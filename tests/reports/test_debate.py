@@ -20,7 +20,7 @@ def call(**marker):
 
 def test_a_split_is_over_once_the_architects_rule_again_and_agree():
     record = sample("decide-where.md")
-    assert DebateView(record).outcome == "split"
+    assert DebateView(record).report()["outcome"] == "split"
     ruling = record.of("ruling")[0]
     again = [Turn("direction", "Ann"), ruling, replace(ruling, name="Second Architect")]
     view = DebateView(sample("decide-where.md", *again))
@@ -37,7 +37,7 @@ def test_a_reopened_debate_has_an_approval_that_does_not_stand():
     view = DebateView(sample("design-debate-cache.md", Turn("direction", "Ann", text="No TTL.")))
     assert (view.status, view.approval.verdict, view.approval_stands) == ("open", "accepted", False)
     assert result_report(view)["decided"] is None
-    assert view.directions[-1].text == "No TTL."
+    assert result_report(view)["directions"][-1] == "No TTL."
 
 
 def test_the_last_error_is_dropped_once_the_debate_is_past_it():

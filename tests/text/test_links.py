@@ -5,7 +5,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from kon.export.document import without_html
+from kon.export.prose import without_html
 from kon.text import escape
 
 VIEWER = MarkdownIt("commonmark").enable("table")

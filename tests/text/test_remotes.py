@@ -1,6 +1,6 @@
 import pytest
 
-from kon.api.summary import blob_url
+from kon.export.citations import blob_url
 
 HUB = "https://github.com/o/r/blob/abc/a%20%28b%29.py#L9-L12"
 LAB = "https://gitlab.com/o/sub/r/-/blob/abc/a%20%28b%29.py#L9-12"

@@ -3,33 +3,23 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, TypedDict, cast
+from typing import TypedDict, cast
 
 from kon.adr.paths import next_path
 from kon.api.lookup import find
 from kon.errors import UsageError
-from kon.export.document import (
-    Shown,
-    ThreadReport,
-    commits,
-    document,
-    thread_as_markdown,
-    transcript_of,
-)
+from kon.export.document import Shown, as_transcript, commits, document
 from kon.export.madr import date_of, madr, untouched_text
 from kon.index.entry import ADR, Entry
 from kon.index.quote_checker import QuoteChecker
 from kon.index.store import query
 from kon.index.why import explained
 from kon.record.headings import mentioned
+from kon.reports.model import ThreadReport
 from kon.storage import files, records
 from kon.storage.config import load_config
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-
-# `kon export`: write a record as an ADR in the team's folder, or all records as a static site.
-
-AdrResult = Literal["written", "updated", "unchanged", "kept"]
 
 
 class AdrExport(TypedDict):
@@ -37,7 +27,7 @@ class AdrExport(TypedDict):
 
     id: str
     path: str
-    result: AdrResult  # `kept` for a file that someone has edited
+    result: str  # written, updated, unchanged, or `kept` for a file that someone has edited
 
 
 class SiteExport(TypedDict):
@@ -46,6 +36,34 @@ class SiteExport(TypedDict):
     index: str  # the path of the page to open
     records: int
     warnings: list[str]
+
+
+def show(repo: Repo, wanted: str, challenge: str = "", *, history: bool = False) -> Shown:
+    """Read a record or an ADR in full, or with `challenge`, only the thread of that ID."""
+    entry = find(repo, wanted)
+    with GitSources(repo) as sources:
+        checker = QuoteChecker(sources)
+        decision = query(repo, lambda index: explained(index, checker, index.row_at(entry.path)))
+    shown = cast(Shown, {**decision, **document(repo, entry)})
+    if history:
+        shown["history"] = commits(repo, entry)
+    if challenge:
+        shown["challenges"] = _threads_named(shown, challenge)
+    shown["markdown"] = as_transcript(shown, only_challenges=bool(challenge))
+    return shown
+
+
+def _threads_named(shown: Shown, name: str) -> list[ThreadReport]:
+    """The threads that a name such as `C2`, or a bare number, means. Raises UsageError for none."""
+    known = list(dict.fromkeys(thread["id"] for thread in shown["challenges"]))
+    missing = f"{shown['id']} has no challenge {name}."
+    if not known:
+        raise UsageError(f"{missing} It has none.")
+    ids = mentioned(known[0][0] + name if name.isdecimal() else name)
+    threads = [thread for thread in shown["challenges"] if thread["id"] in ids]
+    if not threads:
+        raise UsageError(f"{missing} It has {', '.join(known)}.")
+    return threads
 
 
 def export_adr(repo: Repo, wanted: str) -> AdrExport:
@@ -62,23 +80,24 @@ def export_adr(repo: Repo, wanted: str) -> AdrExport:
             index.tables.outcome(index.row_at(entry.path)),
         ),
     )
-    path = _adr_path(repo, entry, known, date_of(entry, outcome))
+    # An earlier export is written over. Otherwise it is the next in the team's series.
+    earlier = [each.path for each in known if each.kind == ADR and each.id == entry.same_as]
+    date = date_of(entry, outcome) or f"{datetime.now(UTC):%F}"
+    path = earlier[0] if earlier else new_adr_path(repo, known, entry.title, date)
     target = files.writable(repo.root, path)
     replaced = [each for each in known if each.id in entry.supersedes]
     text = madr(path, entry, outcome, records.load(repo, entry.path), replaced)
-    result = _result_of_writing(target, text, exported_before=bool(entry.same_as))
-    if result == "written" and target.exists():
+    old = untouched_text(target)
+    if old == text:
+        result = "unchanged"
+    elif earlier and old is None:
+        result = "kept"
+    elif not earlier and target.exists():
         raise UsageError(f"{path} is in the way, and is not an ADR. Move it, then export again.")
-    if result in ("written", "updated"):
+    else:
         files.write_text(repo.root, path, text)
+        result = "updated" if earlier else "written"
     return {"id": entry.id, "path": path, "result": result}
-
-
-def _adr_path(repo: Repo, entry: Entry, known: list[Entry], date: str | None) -> str:
-    """Return the path of the record's earlier export, or else the next one in the team's series."""
-    adrs = {each.id: each.path for each in known if each.kind == ADR}
-    earlier = adrs.get(entry.same_as or "")
-    return earlier or new_adr_path(repo, known, entry.title, date or f"{datetime.now(UTC):%F}")
 
 
 def new_adr_path(repo: Repo, known: list[Entry], title: str, date: str) -> str:
@@ -88,17 +107,6 @@ def new_adr_path(repo: Repo, known: list[Entry], title: str, date: str) -> str:
     if {"..", ".git", ".kon"} & set(path.lower().split("/")):
         raise UsageError(f"{path} is no place for an ADR. Correct `adr` in the config.")
     return path
-
-
-def _result_of_writing(target: Path, text: str, exported_before: bool) -> AdrResult:
-    old = untouched_text(target)
-    if old == text:
-        return "unchanged"
-    if not exported_before:
-        return "written"
-    if old is None:
-        return "kept"
-    return "updated"
 
 
 def export_site(repo: Repo, folder: str) -> SiteExport:
@@ -137,39 +145,3 @@ def _site_folder(repo: Repo, folder: str) -> Path:
     if ".git" in map(str.lower, inside.parts):
         raise UsageError(f"{folder} belongs to git. Name another folder.")
     return files.writable(repo.root, str(inside))
-
-
-# One record or ADR in full.
-
-
-def show(repo: Repo, wanted: str, challenge: str = "", *, history: bool = False) -> Shown:
-    """Read a record or an ADR in full, or with `challenge`, only the thread of that ID."""
-    entry = find(repo, wanted)
-    with GitSources(repo) as sources:
-        checker = QuoteChecker(sources)
-        decision = query(repo, lambda index: explained(index, checker, index.row_at(entry.path)))
-    shown = cast(Shown, {**decision, **document(repo, entry)})
-    if history:
-        shown["history"] = commits(repo, entry)
-    if challenge:
-        shown["challenges"] = _threads_named(shown, challenge)
-        shown["markdown"] = thread_as_markdown(shown)
-    else:
-        shown["markdown"] = transcript_of(shown)
-    return shown
-
-
-def _threads_named(shown: Shown, name: str) -> list[ThreadReport]:
-    """The threads that a name such as `C2`, or a bare number, means. Raises UsageError for none."""
-    known = list(dict.fromkeys(thread["id"] for thread in shown["challenges"]))
-    missing = f"{shown['id']} has no challenge {name}."
-    if not known:
-        raise UsageError(f"{missing} It has none.")
-    if name.isdecimal():
-        letter = known[0][0]
-        name = letter + name
-    ids = mentioned(name)
-    threads = [thread for thread in shown["challenges"] if thread["id"] in ids]
-    if not threads:
-        raise UsageError(f"{missing} It has {', '.join(known)}.")
-    return threads

@@ -1,169 +1,47 @@
 """`kon summary`: a branch's debates and ADRs, and its code beside the decisions in force."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from urllib.parse import quote
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from kon.adr.paths import change_files
 from kon.adr.reader import log_entries
 from kon.api import audit
-from kon.checks.citations import check_at
 from kon.checks.context import Tally
-from kon.history import edits
-from kon.history.branch import Branch, branch_from, text_at
-from kon.history.checks import changes_since_accepted, check_since, copies_on, stale_on_branch
-from kon.history.digest import (
+from kon.export.citations import Linker
+from kon.export.pull_request import (
     AdrDigest,
+    AmendmentDigest,
+    ApprovalDigest,
     BranchSummary,
     BuildDigest,
     Digest,
     EarlierDecision,
-    digest,
-    lost_challenges,
 )
-from kon.history.edits import Snapshot, snapshot_of
+from kon.history.amendment import read_amendment
+from kon.history.branch import Branch, branch_from, text_at
+from kon.history.checks import changes_since_accepted, check_since, copies_on, stale_on_branch
+from kon.history.edits import Edit, Snapshot, effects, since_written, snapshot_of
 from kon.index.builds import standings_of
 from kon.index.entry import ADR, Entry
-from kon.index.paths import CITES, Mention
-from kon.index.quote_checker import Origin, QuoteChecker
 from kon.index.store import Index, query
 from kon.index.summary import adr_text
 from kon.proof import Standing, as_pinned
-from kon.record.citations import Citation, cited_in, find_citations
+from kon.protocols.people import unchallenged
+from kon.record.approval import Approval
+from kon.record.challenges import BLOCKING, MINOR
+from kon.record.decisions import KEEP
+from kon.record.format import BY_SEATS
+from kon.record.headings import title_of
+from kon.record.model import Turn
+from kon.record.plan import version_number
 from kon.reports.debate import DebateView
-from kon.reports.model import build_report, commitment_report
-from kon.storage import git, records
+from kon.reports.model import ThreadReport, build_report, commitment_report
+from kon.storage import records
 from kon.storage.files import record_paths
-from kon.storage.records import RecordFiles
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.text.quotes import WORK_TREE
 from kon.text.strings import one_line, printable
 from kon.verify import DecisionBuild, survey, undoing
-
-# The web address of a line of code, given the URL of a git remote.
-
-# Only the host, an https port and the path are kept, so a user name or a token cannot get out.
-_REMOTE = re.compile(
-    r"(?:(?P<scheme>[a-z+]+)://)?(?:.*@)?(?:ssh\.|altssh\.|www\.)?"
-    r"(?P<host>(?P<forge>github|gitlab)(?:\.[a-z\d-]+)+)(?(scheme)(?P<port>:\d+)?/|:/?)"
-    r"(?P<project>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?(?:[?#].*)?",
-    re.ASCII | re.IGNORECASE,
-)
-
-
-def blob_url(remote: str, commit: str, path: str, first: int = 0, last: int = 0) -> str | None:
-    """Return the address of a file or of its lines. None unless it is on GitHub or GitLab."""
-    found = _REMOTE.fullmatch(remote)
-    if found is None:
-        return None
-    host = re.sub(r"(?<=^git...\.com)-.*", "", found["host"].lower())  # an SSH alias
-    if found["scheme"] == "https":
-        host += found["port"] or ""
-    blob, to = "blob", "-L"
-    if found["forge"].lower() == "gitlab":
-        blob, to = "-/blob", "-"
-    url = f"https://{host}/{found['project']}/{blob}/{quote(commit)}/{quote(path)}"
-    if not first:
-        return url
-    if path.lower().endswith((".md", ".markdown", ".mdx", ".rst", ".adoc")):
-        url += "?plain=1"  # a rendered page has no line numbers
-    url += f"#L{first}"
-    if last > first:
-        url += f"{to}{last}"
-    return url
-
-
-# Where the summary's citations are on the web.
-
-
-class Linker:
-    """Finds the addresses of citations, by their `PATH:LINE`. A false one gets none.
-
-    The remote is the one that `base` names, or else `origin`.
-    """
-
-    def __init__(self, sources: GitSources, base: str) -> None:
-        self._sources = sources
-        self._head = git.commit_id(sources.repo)
-        self._checker = QuoteChecker(sources)
-        self._on_branch = cache(self._find_on_branch)
-        named = base.partition("/")[0]
-        remotes = sorted(git.remotes(sources.repo), key=lambda it: (it != named, it != "origin"))
-        self._remote = git.remote_url(sources.repo, remotes[0]) if remotes else ""
-
-    def of_file(self, path: str) -> dict[str, str]:
-        """The address of a file, if it is committed."""
-        url = blob_url(self._remote, self._head, path)
-        if url and git.exists_at(self._sources.repo, self._head, path):
-            return {path: url}
-        return {}
-
-    def of_record(self, stored: RecordFiles) -> dict[str, str]:
-        """The addresses of a record, and of what it cites as that was when each turn was taken."""
-        record = stored.record
-        if not blob_url(self._remote, self._head, record.path):
-            return {}
-        planned = ["", *(turn.commit for turn in record.turns if turn.changes_plan and turn.commit)]
-        links = self._as_written(planned[-1], find_citations(stored.plan_text), record.path)
-        for turn in record.turns:
-            links |= self._as_written(turn.commit, cited_in(turn.runs), record.path)
-        return links | self.of_file(record.path)
-
-    def of_build(self, build: BuildDigest) -> dict[str, str]:
-        """The addresses of the lines that a verification quoted, where they are now."""
-        links = self.of_file(build["path"]) | self.of_file(build["verification"] or build["path"])
-        if links:
-            for commitment in build["commitments"]:
-                links |= self._at(self._head, find_citations(commitment["evidence"]))
-        return links
-
-    def _as_written(self, name: str, cited: Iterable[Citation], record: str) -> dict[str, str]:
-        """The addresses of what was cited at a commit, which a rebase or a squash may have lost."""
-        if commit := self._on_branch(name):
-            return self._at(commit, cited)
-        links = {}
-        for each in cited:
-            mention = Mention(each.path, CITES, each.first, each.last, each.quote, name)
-            if found := self._follow(mention, record):
-                commit, (path, first, last) = found
-                if url := self._url(commit, each._replace(path=path, first=first, last=last)):
-                    links[each.place] = url
-        return links
-
-    def _follow(self, cited: Mention, record: str) -> Origin | None:
-        """The cited lines in a commit of this branch. None if that cannot be told."""
-        origin = self._checker.origin(cited, record)
-        if origin and (commit := self._on_branch(origin.commit)):
-            return Origin(commit, origin.place)
-        now = self._checker.now(cited, record)
-        lines = self._sources.lines
-        if now and lines(WORK_TREE, now.path) == lines(self._head, now.path):
-            return Origin(self._head, now)
-        return None
-
-    def _find_on_branch(self, name: str) -> str:
-        """A commit's whole ID. Nothing if it is not on this branch, as the remote may lack it."""
-        commit = name and git.commit_id(self._sources.repo, name)
-        if commit and git.merge_base(self._sources.repo, commit) == commit:
-            return commit
-        return ""
-
-    def _at(self, commit: str, citations: Iterable[Citation]) -> dict[str, str]:
-        return {each.place: url for each in citations if (url := self._url(commit, each))}
-
-    def _url(self, commit: str, citation: Citation) -> str | None:
-        checked = check_at(citation, commit, self._sources)
-        if not (checked and checked.holds):
-            return None
-        line = checked.actual
-        if self._sources.in_submodule(commit, line.path):
-            return None
-        return blob_url(self._remote, commit, line.path, line.first, line.last)
-
-
-# `kon summary`: a branch's debates and ADRs, and its code beside the decisions in force.
 
 
 def summary(repo: Repo, base: str) -> BranchSummary:
@@ -174,16 +52,15 @@ def summary(repo: Repo, base: str) -> BranchSummary:
     entries = audit.entries(repo).entries
     superseded = {entry.path for entry in entries if entry.status == "superseded"}
     debates = []
-    built = _builds(repo, branch)
+    builds = sorted(survey(repo, branch), key=lambda each: not each.undone)
     with GitSources(repo) as sources:
         linker = Linker(sources, base)
         adrs = _changed_adrs(sources, branch, linker)
-        for build in built:
-            build["links"] = linker.of_build(build)
+        built = [_build_digest(each, linker) for each in builds]
         copies = copies_on(branch, sources)
         for path, earlier in copies.kept.items():
             stored = records.load(repo, path)
-            debate = _debate_digest(stored, earlier, branch, sources, superseded=path in superseded)
+            debate = _digest(stored, earlier, branch, sources, superseded=path in superseded)
             # A record that is back as the base has it matters only for what was taken out of it.
             if path in touched or debate["warnings"]:
                 debate["links"] = linker.of_record(stored)
@@ -191,7 +68,7 @@ def summary(repo: Repo, base: str) -> BranchSummary:
     deleted = [path for path in touched if path not in present]
     lost = []
     for earlier in copies.deleted:
-        if sentences := lost_challenges(earlier):
+        if sentences := _lost_challenges(earlier):
             deleted.append(earlier[-1].record.path)
             lost += sentences
     untouched = [entry for entry in entries if entry.path not in touched]
@@ -208,24 +85,7 @@ def summary(repo: Repo, base: str) -> BranchSummary:
     }
 
 
-def _debate_digest(
-    stored: records.RecordFiles,
-    earlier: list[Snapshot],
-    branch: Branch,
-    sources: GitSources,
-    *,
-    superseded: bool,
-) -> Digest:
-    """Sum up one debate. `earlier` are its copies on the branch, oldest first."""
-    now = snapshot_of(stored.text, stored.record.path)
-    view = DebateView(stored.record, stored.typed_plan, superseded)
-    tally = Tally()
-    findings = check_since(stored, sources, branch.base, allow_open=True, tally=tally)
-    findings += stale_on_branch(earlier, now, branch)
-    report = digest(view, findings, edits.since_written(earlier, now), tally)
-    if changed := " and ".join(changes_since_accepted(stored, branch, sources)):
-        report["notes"].insert(0, f"Since it was accepted on {branch.ref}, {changed} changed.")
-    return report
+# The branch's ADRs, and the decisions that its code concerns.
 
 
 def _changed_adrs(sources: GitSources, branch: Branch, linker: Linker) -> list[AdrDigest]:
@@ -236,16 +96,10 @@ def _changed_adrs(sources: GitSources, branch: Branch, linker: Linker) -> list[A
             if entry.kind == ADR and (change := _change(sources, branch, entry)):
                 result = index.tables.outcome(row)
                 yield {
-                    "id": entry.id,
-                    "title": entry.title,
-                    "path": entry.file,
+                    **entry.to_json(),
                     "change": change,
-                    "status": entry.status,
                     "decision": result["decision"],
                     "lost": result["lost"],
-                    "supersedes": list(entry.supersedes),
-                    "superseded_by": entry.superseded_by,
-                    "same_as": entry.same_as,
                     "links": linker.of_file(entry.file),
                 }
 
@@ -266,17 +120,13 @@ def _change(sources: GitSources, branch: Branch, entry: Entry) -> str | None:
     return "changed" if before else "added"
 
 
-def _builds(repo: Repo, branch: Branch) -> list[BuildDigest]:
-    """The decisions that the branch builds or undoes, those that it undoes first."""
-    found = sorted(survey(repo, branch), key=lambda each: not each.undone)
-    return [_build_digest(each) for each in found]
-
-
-def _build_digest(build: DecisionBuild) -> BuildDigest:
+def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
     undone = []
     for path in dict.fromkeys(each.site.path for each in build.undone):
         site, sentence = undoing([each for each in build.undone if each.site.path == path])
         undone.append(f"`{path}:{site.line}`: {sentence}")
+    report = build_report(build.standings)
+    evidence = [each["evidence"] for each in report["commitments"]]
     return {
         "id": build.entry.id,
         "title": build.entry.title,
@@ -284,8 +134,8 @@ def _build_digest(build: DecisionBuild) -> BuildDigest:
         "verification": build.verification or None,
         "named": build.is_named,
         "undone": undone,
-        "links": {},
-        **build_report(build.standings),
+        "links": linker.of_build([build.entry.path, build.verification], evidence),
+        **report,
     }
 
 
@@ -331,3 +181,171 @@ def _earlier(entry: Entry, standings: Sequence[Standing], files: set[str]) -> Ea
         "directions": [f"{each.id}: {each.text}" for each in binding if each.id.startswith("U")],
         "no_quote": [commitment_report(each) for each in unquoted if each.state == "built"],
     }
+
+
+# What a reviewer needs to know of one debate.
+
+# The challenges that need a reviewer most come first, and an unanswered one before them all.
+_VERDICT_ORDER = {"rejected": 1, "deferred": 2, "accepted": 3}
+_SEVERITY_ORDER = {BLOCKING: 0, None: 1, MINOR: 2}
+
+
+def _digest(
+    stored: records.RecordFiles,
+    earlier: list[Snapshot],
+    branch: Branch,
+    sources: GitSources,
+    superseded: bool,
+) -> Digest:
+    """Sum up one debate. `earlier` are its copies on the branch, oldest first."""
+    record = stored.record
+    now = snapshot_of(stored.text, record.path)
+    view = DebateView(record, stored.typed_plan, superseded)
+    tally = Tally()
+    findings = check_since(stored, sources, branch.base, allow_open=True, tally=tally)
+    findings += stale_on_branch(earlier, now, branch)
+    errors = [f"{each.rule}: {each.message}" for each in findings if each.severity == "error"]
+    amendments = list(map(_amendment, record.of("amendment")))
+    notes = [*_weaknesses(view), *(f.message for f in findings if f.rule == "ghost-debate")]
+    if changed := " and ".join(changes_since_accepted(stored, branch, sources)):
+        notes.insert(0, f"Since it was accepted on {branch.ref}, {changed} changed.")
+    if record.typed and record.readable:
+        notes.append("This record was typed by hand, so it does not say who wrote each turn.")
+    return {
+        **view.report(),
+        "status": view.status if record.readable else "unreadable",
+        "decision": view.conclusion.decision,
+        "reasons": list(view.conclusion.reasons),
+        "ending": view.ending,
+        "dissent": list(view.conclusion.dissent),
+        "directions": [{"by": t.name, "text": view.line(t.text)} for t in record.directions()],
+        "overruled": list(_overruled_people(view)),
+        "plan_versions": version_number(record),
+        "supersedes": list(record.settings.supersedes),
+        "challenges": sorted(map(view.thread, view.threads), key=_urgency),
+        "approval": view.approval and _approval(view, view.approval),
+        "approvals": [_approval(view, each) for each in view.approvals],
+        "amendments": amendments,
+        "warnings": [*_edit_warnings(since_written(earlier, now), amendments), *errors],
+        "notes": notes,
+        "citations": tally.report(),
+        "links": {},
+    }
+
+
+def _urgency(challenge: ThreadReport) -> tuple[int, int]:
+    return _VERDICT_ORDER.get(challenge["verdict"], 0), _SEVERITY_ORDER[challenge["severity"]]
+
+
+def _approval(view: DebateView, approval: Approval) -> ApprovalDigest:
+    is_void = approval.verdict == "accepted" and not view.approvals
+    return {
+        "verdict": approval.verdict,
+        "by": approval.by or None,
+        "how": approval.how or None,
+        "date": approval.date or None,
+        "stands": view.approval_stands,
+        "why": "" if is_void else view.line(approval.why),
+    }
+
+
+def _amendment(turn: Turn) -> AmendmentDigest:
+    why, changes = read_amendment(turn)
+    return {"by": turn.name, "why": why, "changes": changes}
+
+
+def _edit_warnings(edits: Sequence[Edit], amendments: Sequence[AmendmentDigest]) -> Iterator[str]:
+    """Warn of each edit that has no amendment, or that its amendment does not describe.
+
+    An amendment's own list of changes can be forged, so the effects are worked out afresh.
+    """
+    admitted = " ".join(change for each in amendments for change in each["changes"])
+    for edit in edits:
+        if not edit.excused:
+            warning = f"{edit.description} after it was committed, with no amendment"
+            if edit.how == "changed" and (changes := effects(edit)):
+                warning += f": {'; '.join(changes)}"
+            elif edit.how == "removed" and (raised := _raised(edit.part.turn)):
+                warning += f": it raised {raised}"
+            yield f"{warning}."
+        elif edit.how in ("removed", "changed") and edit.part.title not in admitted:
+            yield f"{edit.description}, and its amendment does not say so."
+        elif edit.how == "changed" and not _only_renumbers(edit):
+            hidden = "; ".join(effect for effect in effects(edit) if effect not in admitted)
+            if hidden:
+                yield f"{edit.description}, and its amendment does not say how: {hidden}."
+
+
+def _lost_challenges(copies: Sequence[Snapshot]) -> list[str]:
+    """Name each turn that raised challenges in any copy of a record that is now deleted.
+
+    Their text is left out, since a record may have been deleted for a secret in it.
+    """
+    sentences = [
+        f"'{title_of(turn)}' was removed with {copy.record.path}: it raised {_raised(turn)}."
+        for copy in copies
+        for turn in copy.record.turns
+        if turn.challenges
+    ]
+    return list(dict.fromkeys(sentences))
+
+
+def _raised(turn: Turn | None) -> str:
+    return ", ".join(challenge.id for challenge in turn.challenges) if turn else ""
+
+
+def _only_renumbers(edit: Edit) -> bool:
+    """Whether an edit gave a turn other IDs and left its results alone, as a merge does."""
+    old, new = edit.was.turn, edit.part.turn
+    return bool(old and new and _ids(old) != _ids(new) and _results(old) == _results(new))
+
+
+def _ids(turn: Turn) -> set[str]:
+    """The IDs of a turn's challenges, responses and choices."""
+    parts = (turn.challenges, turn.responses or (), turn.choices)
+    return {each.id for part in parts for each in part}
+
+
+def _results(turn: Turn) -> list[object]:
+    """What a turn comes to, whatever its IDs are."""
+    verdicts = [response.verdict for response in turn.responses or ()]
+    choices = [choice.choice for choice in turn.choices]
+    return [turn.name, turn.meta, len(turn.challenges), *verdicts, *choices]
+
+
+def _overruled_people(view: DebateView) -> Iterator[str]:
+    """Say where one person let the rejection of another's challenge stand."""
+    for challenge, raised, *_ in view.overruled:
+        chooser = raised.kind == "review" and _kept_by(view, challenge.id)
+        if chooser and chooser.casefold() != raised.name.casefold():
+            title = view.line(challenge.title)
+            yield f"{chooser} overruled {raised.name}'s challenge {challenge.id}, “{title}”."
+
+
+def _kept_by(view: DebateView, challenge: str) -> str:
+    for turn in view.record.of("decision", "direction"):
+        # A Direction marks choices in the plan that its own table does not list.
+        then = DebateView(view.record.first_turns(turn.index + 1))
+        if any(challenge in each.challenges and each.chosen == KEEP for each in then.decisions):
+            return Approval(turn.by, turn.how).reviewer
+    return ""
+
+
+def _weaknesses(view: DebateView) -> Iterator[str]:
+    """Say who took both sides, what went unchallenged, and who was absent."""
+    record = view.record
+    seats_of: dict[str, list[str]] = defaultdict(list)
+    for turn in record.of(*BY_SEATS):
+        # A model's call is a fresh mind for each seat. A person's is not.
+        if turn.by and not turn.is_model_call and turn.name not in seats_of[turn.by]:
+            seats_of[turn.by].append(turn.name)
+    for person, (*others, last) in seats_of.items():
+        if others:
+            yield f"{person} took both sides, writing as {', '.join(others)} and {last}."
+    for challenge, raised, _, answered in view.threads:
+        if raised.kind == "review" and answered and raised.by and raised.by == answered.by:
+            yield f"{raised.by} took both sides of {challenge.id}, raising and answering it."
+    for number in unchallenged(record):
+        yield f"Plan v{number} follows a direction, and went unchallenged."
+    for turn in record.of("absent"):
+        yield f"{turn.name} was absent. {view.line(turn.text)}"

@@ -13,7 +13,7 @@ import click
 from kon.api import audit
 from kon.cli.output import json_option, note, say, say_json, say_markdown
 from kon.index.entry import KINDS, STATUSES, Entry, Evidence, Filter, Hit, Results, WhyHit, in_words
-from kon.reports.model import Objection, ResultReport, build_lines
+from kon.reports.model import ChallengeReport, ResultReport, build_lines
 from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import plural, printable, shorten, shorten_with_code
 
@@ -211,9 +211,9 @@ def _rows(answer: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
     }
 
 
-def _named(objection: Objection) -> str:
+def _named(objection: ChallengeReport) -> str:
     name = objection["id"]
-    if "severity" in objection:
+    if objection["severity"]:
         name += f" ({objection['severity']})"
     return f"{name} “{objection['title']}”"
 

@@ -26,7 +26,7 @@ from kon.cli.status import (
 from kon.errors import UsageError
 from kon.protocols.base import Ask
 from kon.protocols.seats import ON_BUDGET
-from kon.reports.debate import DecisionReport
+from kon.reports.model import DecisionReport
 from kon.runner.options import Listener, RunOptions
 from kon.storage.debate import DebateStore
 from kon.text.strings import plural, printable

@@ -17,8 +17,8 @@ from kon.proof import WAYS, ways_to_answer
 from kon.protocols.base import count_verdicts
 from kon.protocols.people import open_questions
 from kon.record.model import Record
-from kon.reports.debate import DecisionReport, StatusReport, TokenCounts, Usage, challenge_noun
-from kon.reports.model import OWED, BuildReport, build_lines, tally
+from kon.reports.debate import StatusReport, TokenCounts, Usage, challenge_noun
+from kon.reports.model import OWED, BuildReport, DecisionReport, build_lines, tally
 from kon.runner.pool import effective_seat
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo

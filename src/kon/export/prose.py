@@ -1,4 +1,4 @@
-"""Renders markdown as HTML that is safe to publish: it runs nothing, and fetches nothing."""
+"""Makes a record's markdown safe to show: without its HTML, or as HTML that runs nothing."""
 
 import posixpath
 import re
@@ -10,10 +10,73 @@ from urllib.parse import quote, unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
+from mdit_py_plugins.anchors.index import slugify, unique_slug
 from mdit_py_plugins.footnote import footnote_plugin
 
 from kon.text import escape
-from kon.text.strings import shorten
+from kon.text.markdown import BLOCKS, Page
+from kon.text.strings import shorten, tidy
+
+# Markdown without its HTML, which a terminal cannot show and a site must not trust.
+
+_LAYOUT = (
+    "a|b|i|p|u|br|em|hr|li|ol|ul|td|th|tr|div|img|kbd|sub|sup|code|span|h[1-6]|table|tbody|thead"
+    "|center|strong|details"
+)
+_TAG = re.compile(
+    rf"(?P<escaped>\\.|<https?://[^\s<>]*>|<[\w.+-]+@[\w.-]+>)|(?P<summary></?summary>)"
+    rf"|<!--.{{0,20000}}?-->|</?(?P<name>{_LAYOUT})(?:\s[^<>]{{0,1000}})?/?>|(?P<other><(?=[a-z/!?]))",
+    re.DOTALL | re.IGNORECASE,
+)
+_ATTRIBUTE = re.compile(r"""\s(\w+)=("[^"]*"|'[^']*'|[^\s>]+)""")
+
+
+def without_html(markdown: str) -> str:
+    """Comments and layout go, and their text stays. Any other tag is shown as it was typed."""
+    text = tidy(markdown)
+    lines = text.split("\n")
+    for token in reversed(BLOCKS.parse(text) if "<" in text else []):
+        if token.map and token.type in ("html_block", "paragraph_open", "heading_open", "tr_open"):
+            start, end = token.map
+            cleaned = _strip("\n".join(lines[start:end]), token.type != "html_block").split("\n")
+            is_top_html = token.type == "html_block" and not token.level
+            lines[start:end] = [line.strip() for line in cleaned] if is_top_html else cleaned
+    return escape.without_unsafe_links(tidy("\n".join(lines)))
+
+
+def demoted(markdown: str, by: int) -> str:
+    """Without its title, and with the other headings so many levels down."""
+    page = Page(markdown)
+    headings = [block for block in page.blocks if block.level]
+    for block in reversed(headings):
+        heading = f"{'#' * min(block.level + by, 6)} {' '.join(block.text.split())}"
+        is_title = block is headings[0] and block.level == 1
+        page.lines[block.start : block.end] = [] if is_title else [heading]
+    return page.between(0, None)
+
+
+def _strip(text: str, has_code: bool) -> str:
+    kept, position = "", 0
+    for start, end, _ in escape.code_spans(text) if has_code else ():
+        kept += _TAG.sub(_replacement, text[position:start]) + text[start:end]
+        position = end
+    return kept + _TAG.sub(_replacement, text[position:])
+
+
+def _replacement(tag: re.Match[str]) -> str:
+    if tag["summary"]:
+        return "**"
+    name = (tag["name"] or "").lower()
+    if name == "img":
+        given = {key.lower(): value.strip("\"'") for key, value in _ATTRIBUTE.findall(tag[0])}
+        if source := given.get("src"):
+            return f"![{escape.literal(given.get('alt', ''))}]({quote(source, safe='/:%?=&;,+#')})"
+    if tag["other"]:
+        return "\\<"
+    return tag["escaped"] or " " * (name in ("br", "td", "th", "li", "p"))
+
+
+# Markdown as HTML that is safe to publish: it runs nothing, and fetches nothing.
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.use(footnote_plugin, inline=False)
@@ -63,11 +126,7 @@ class Prose:
     def _anchor(self, heading: Token, is_top: bool) -> str:
         """Name a heading as GitHub does, so that links written for GitHub find it."""
         title = _words(heading)
-        slug = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") or "section"
-        anchor, repeats = slug, count(1)
-        while anchor in self._anchors:
-            anchor = f"{slug}-{next(repeats)}"
-        self._anchors.add(anchor)
+        anchor = unique_slug(slugify(title) or "section", self._anchors)
         if is_top and title.strip():
             self.sections[anchor] = shorten(title, 40)
         return anchor
@@ -96,23 +155,23 @@ class Prose:
 
     def _with_precedent(self, inline: list[Token]) -> list[Token]:
         """Link the ID that opens a line of precedent, as in "`0007-queue` (accepted…"."""
-        first, *rest = inline or [_text("")]
-        if first.type != "code_inline" or first.content not in self._pages:
-            return inline
-        if not (rest and rest[0].content.startswith(" (")):
-            return inline
-        link = Token("link_open", "a", 1, attrs={"href": self._pages[first.content]})
-        return [link, first, Token("link_close", "a", -1), *rest]
+        match inline:
+            case [Token(type="code_inline") as first, after, *rest]:
+                if (page := self._pages.get(first.content)) and after.content.startswith(" ("):
+                    link = Token("link_open", "a", 1, attrs={"href": page})
+                    return [link, first, Token("link_close", "a", -1), after, *rest]
+        return inline
 
     def _image(self, token: Token) -> Token:
         """A picture from elsewhere is not fetched, since its host would learn who is reading."""
         source = str(token.attrs["src"])
-        if not source.startswith("data:"):  # the parser lets only pictures have that scheme
-            source = self._picture(self._target(source)) or ""
-        if not source:
-            label = f"{token.content} ({self._target(str(token.attrs['src']))})"
+        target = self._target(source)
+        # The parser lets only pictures have that scheme.
+        shown = source if source.startswith("data:") else self._picture(target)
+        if not shown:
+            label = f"{token.content} ({target})"
             return _text(f"[image: {label.strip()}]")
-        token.attrs = {"src": source}
+        token.attrs = {"src": shown}
         token.children = token.children or [_text("picture")]
         return token
 
@@ -122,22 +181,15 @@ class Prose:
             return href
         file, _, section = href.partition("#")
         path, section = self._target(file) or self._path, unquote(section).lower()
-        if path not in self._pages and (entry := self._entry_of_log(path, section)):
-            return entry
+        if path not in self._pages:  # such as `DECISIONS.md#d-002-use-a-queue`, in a log
+            for known, page in self._pages.items():
+                log, _, entry = known.rpartition("#")
+                if log == path and f"{section}-".startswith(f"{entry.lower()}-"):
+                    return page
         page = self._pages.get(path, "")
         if section and not file:
             return f"#{quote(section)}"
-        if section and page:
-            return f"{page}#{quote(section)}"
-        return page
-
-    def _entry_of_log(self, path: str, section: str) -> str | None:
-        """Return the page for a link such as `DECISIONS.md#d-002-use-a-queue`."""
-        for known, page in self._pages.items():
-            file, _, entry = known.rpartition("#")
-            if file == path and f"{section}-".startswith(f"{entry.lower()}-"):
-                return page
-        return None
+        return f"{page}#{quote(section)}" if section and page else page
 
     def _target(self, href: str) -> str:
         """Return the path in the repository that an address means, or else the address."""

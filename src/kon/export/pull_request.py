@@ -3,94 +3,126 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from textwrap import indent
+from typing import TypedDict
 
 from kon.checks.context import CitationReport, counts_in_words
-from kon.history.digest import (
-    AdrDigest,
-    ApprovalDigest,
-    BranchSummary,
-    BuildDigest,
-    ChallengeDigest,
-    Digest,
-    EarlierDecision,
-)
+from kon.index.entry import Listed
 from kon.proof import ways_to_answer
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING
 from kon.record.tables import write_table
-from kon.reports.debate import DecisionReport, challenge_noun
-from kon.reports.model import OWED, CommitmentReport, has_no_quote, tally, worst_first
-from kon.text import escape
-from kon.text.strings import one_line, plural, shorten, shorten_with_code
-
-# Markdown for a pull request in which a record's words notify nobody and change no layout.
-
-# On GitHub these notify people, close issues or become links, except in code.
-_AS_CODE = re.compile(
-    r"(`[^`\s][^`]*`|(?:https?://|www\.)[^\s`]*[^\s`.,;:)]|(?<![^\W_])@[\w/-]+"
-    r"|(?:\b[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+"
-    r"|(?<![\w./-])[\w./-]{1,200}\.[a-z]\w{0,9}:\d+(?:-\d+)?\b)",  # a citation, to be linked
-    re.IGNORECASE,
+from kon.reports.debate import challenge_noun
+from kon.reports.model import (
+    OWED,
+    BuildReport,
+    CommitmentReport,
+    DecisionReport,
+    RecordReport,
+    ThreadReport,
+    has_no_quote,
+    tally,
+    worst_first,
 )
+from kon.text import escape
+from kon.text.strings import plural, shorten, shorten_with_code
+
+# What `kon summary --json` prints. Every text is plain, apart from the ticks around code.
 
 
-def inert(plain: str, width: int = 240) -> str:
-    """Shorten plain text and escape it, putting in code whatever GitHub would act on."""
-    line = ""
-    for index, piece in enumerate(_AS_CODE.split(shorten_with_code(plain, width))):
-        is_code = index % 2 == 1
-        if not is_code:
-            line += piece.replace("`", "'")
-            continue
-        if line.endswith(("`", "\\")):
-            line += " "  # a stray tick or backslash beside a span would undo it
-        line += f"`{piece.strip('` ')}`"
-    return escape.literal(line)
+class ApprovalDigest(TypedDict):
+    """The last acceptance or rejection."""
+
+    verdict: str
+    by: str | None
+    how: str | None
+    date: str | None
+    stands: bool  # False if the debate was reopened afterwards
+    why: str  # the reason, if one was given
 
 
-def as_code(path: str, width: int = 200) -> str:
-    """Shorten a path or an ID, and write it as a code span."""
-    return escape.code(shorten(path, width))
+class AmendmentDigest(TypedDict):
+    """A recorded edit, as its author described it."""
+
+    by: str
+    why: str
+    changes: list[str]
 
 
-def and_more(count: int, shown: int, noun: str) -> str:
-    """Say how many were left out, if any were."""
-    if count <= shown:
-        return ""
-    return f"And {plural(count - shown, f'more {noun}')}."
+class Digest(RecordReport):
+    """One debate, summed up. Its status may also be `unreadable`."""
+
+    decision: str
+    reasons: list[str]
+    ending: str  # the outcome in words
+    dissent: list[str]
+    directions: list[dict[str, str]]  # what people said with `kon steer`: by, and text
+    overruled: list[str]  # a sentence for each challenge by one person that another overruled
+    plan_versions: int
+    supersedes: list[str]
+    challenges: list[ThreadReport]
+    approval: ApprovalDigest | None
+    approvals: list[ApprovalDigest]  # each one that stands, oldest first
+    amendments: list[AmendmentDigest]
+    warnings: list[str]  # errors in the record, and edits that no amendment admits
+    notes: list[str]  # ways in which the debate was weaker than it looks
+    citations: CitationReport
+    links: dict[str, str]  # the web address of its file and of each citation, by `PATH[:LINE]`
 
 
-def bullets(items: Sequence[str], max_items: int) -> str:
-    """Write lines of markdown as a list, and say how many are left out."""
-    lines = [*items[:max_items], and_more(len(items), max_items, "line")]
-    return "\n".join(f"- {escape.item(line)}" for line in lines if line)
+class AdrDigest(Listed):
+    """An ADR that the branch adds or changes."""
+
+    change: str  # added or changed
+    decision: str
+    lost: list[str]
+    links: dict[str, str]
 
 
-def warning(sentences: Sequence[str], max_items: int) -> str:
-    """Write plain sentences as a list in a block quote, or nothing if there are none."""
-    if not sentences:
-        return ""
-    items = bullets([inert(sentence, 400) for sentence in sentences], max_items)
-    return "\n".join(f"> {line}".rstrip() for line in ["**Warning**", "", *items.split("\n")])
+class EarlierDecision(TypedDict):
+    """An accepted record or ADR, with those of its files that the branch changes."""
+
+    id: str
+    title: str
+    path: str
+    files: list[str]
+    choices: list[str]  # each after its ID, as are the directions
+    directions: list[str]
+    no_quote: list[CommitmentReport]  # built on a reason alone, which rests on one of the files
 
 
-def linked(block: str, links: Mapping[str, str]) -> str:
-    """Make a link of each code span that has an address."""
-    for start, end, content in reversed(list(escape.code_spans(block))):
-        if url := links.get(content):
-            before = re.sub(r"!\Z", r"\\!", block[:start])  # or the link would be an image
-            block = f"{before}[{block[start:end]}]({url}){block[end:]}"
-    return block
+class BuildDigest(BuildReport):
+    """A record or an ADR that the branch builds or undoes."""
+
+    id: str
+    title: str
+    path: str
+    verification: str | None  # its path
+    named: bool  # whether a code commit of the branch names it
+    undone: list[str]  # for each file, what the branch undoes there
+    links: dict[str, str]
 
 
-# A branch's debates as markdown for a pull request. Whatever a record says stays text.
+class BranchSummary(TypedDict):
+    """What `kon summary --json` prints."""
+
+    base: str  # the commit at which the branch began
+    debates: list[Digest]
+    adrs: list[AdrDigest]
+    deleted: list[str]  # the paths of records
+    lost_challenges: list[str]  # a sentence for each turn of challenges that those records held
+    builds: list[BuildDigest]
+    earlier: list[EarlierDecision]
+    trailers: list[str]  # for the message of a squash commit
+
+
+# The page.
 
 LIMIT = 60_000  # bytes: a description holds 65,536 characters, and its author needs some
 
 # Pairs of how many debates, and how many items of each list, to show. Each is tried in turn.
-_SIZES = ((200, 200), (200, 12), (200, 3), (20, 3), (4, 3))
+_SIZES = ((200, 200), (200, 12), (200, 3), (20, 3), (4, 3), (1, 2))
 
 _STATUS = {
     "open": "Open",
@@ -102,47 +134,41 @@ _STATUS = {
 def render(summary: BranchSummary) -> str:
     """Write as much as fits in `LIMIT`: lists are cut shorter first, then debates are left out."""
     for max_debates, max_items in _SIZES:
-        blocks = []
-        size = 0
-        for block in filter(None, _page(summary, max_debates, max_items)):
-            blocks.append(block)
-            size += len(block.encode()) + 2
-            if size > LIMIT:
-                break
-        if size <= LIMIT:
-            return "\n\n".join(blocks)
-    return "\n\n".join(filter(None, _page(summary, max_debates=1, max_items=2)))
+        page = "\n\n".join(filter(None, _page(summary, max_debates, max_items)))
+        if len(page.encode()) <= LIMIT:
+            break
+    return page
 
 
 def _page(summary: BranchSummary, max_debates: int, max_items: int) -> Iterator[str]:
     """Yield the page's blocks. An empty one is to be left out."""
-    debates = summary["debates"]
-    builds = summary["builds"]
-    if not (debates or builds or summary["deleted"] or summary["adrs"]):
-        yield "This branch adds or changes no debate."
-    if summary["deleted"]:
+    debates, builds, adrs = summary["debates"], summary["builds"], summary["adrs"]
+    many = max(max_items, 12)
+    if deleted := summary["deleted"]:
         yield "## Deleted records"
-        yield bullets([as_code(path) for path in summary["deleted"]], max(max_items, 12))
-        yield warning(summary["lost_challenges"], max(max_items, 12))
+        yield bullets(map(as_code, deleted), many)
+        yield warning(summary["lost_challenges"], many)
+    elif not (debates or builds or adrs):
+        yield "This branch adds or changes no debate."
     for build in builds[:max_debates]:
         yield from (linked(block, build["links"]) for block in _build(build, max_items))
-    yield and_more(len(builds), max_debates, "decision")
+    yield and_more(builds, max_debates, "decision")
     for debate in debates[:max_debates]:
         yield from (linked(block, debate["links"]) for block in _debate(debate, max_items))
-    yield and_more(len(debates), max_debates, "debate")
-    if adrs := summary["adrs"]:
+    yield and_more(debates, max_debates, "debate")
+    if adrs:
         yield "## ADRs that this branch adds or changes"
-        yield "\n".join(_adr(each) for each in adrs[: max(max_items, 12)])
-        yield and_more(len(adrs), max(max_items, 12), "ADR")
+        yield "\n".join(map(_adr, adrs[:many]))
+        yield and_more(adrs, many, "ADR")
     shown = {build["path"] for build in builds}
     if earlier := [each for each in summary["earlier"] if each["path"] not in shown]:
         yield "## Earlier decisions whose files this branch changes"
-        yield "\n".join(_earlier(each, max_items) for each in earlier[: max(max_items, 12)])
-        yield and_more(len(earlier), max(max_items, 12), "decision")
+        yield "\n".join(_earlier(each, max_items) for each in earlier[:many])
+        yield and_more(earlier, many, "decision")
     if trailers := summary["trailers"]:
         yield "## For the squash message"
-        yield escape.fence("\n".join(one_line(line)[:200] for line in trailers[:200]))
-        yield and_more(len(trailers), 200, "line")
+        yield escape.fence("\n".join(line[:200] for line in trailers[:200]))
+        yield and_more(trailers, 200, "line")
 
 
 def _build(build: BuildDigest, max_items: int) -> Iterator[str]:
@@ -156,13 +182,13 @@ def _build(build: BuildDigest, max_items: int) -> Iterator[str]:
     if verified:
         header = ("ID", "State", "Commitment", "Evidence", "By")
         yield write_table(header, [_commitment_row(each) for each in verified[:max_items]])
-        yield and_more(len(verified), max_items, "commitment")
+        yield and_more(verified, max_items, "commitment")
     if unverified := [each for each in commitments if each["state"] == "unverified"]:
         verify = shlex.join(["kon", "verify", build["id"]])
         yield f"Nobody has verified these. {as_code(verify)} would."
         lines = [f"- [ ] {each['id']}: {_commitment(each)}" for each in unverified[:max_items]]
         yield "\n".join(lines)
-        yield and_more(len(unverified), max_items, "commitment")
+        yield and_more(unverified, max_items, "commitment")
     if build["build"] in ("gaps", "undone"):
         ids = [each["id"] for each in commitments[:max_items] if each["state"] in OWED]
         yield "Answer each gap with one of these:"
@@ -191,8 +217,8 @@ def _commitment_row(commitment: CommitmentReport) -> tuple[str, ...]:
 def _earlier(decision: EarlierDecision, max_items: int) -> str:
     """A list's item, with what still binds under it."""
     files = ", ".join(as_code(path, 100) for path in decision["files"][:3])
-    if len(decision["files"]) > 3:
-        files += f" and {len(decision['files']) - 3} more"
+    if more := decision["files"][3:]:
+        files += f" and {len(more)} more"
     line = f"{inert(decision['title'], 120)} ({as_code(decision['path'])}) concerns {files}."
     details = [
         f"Check that {each['id']} still holds: {_commitment(each)} {inert(each['evidence'])}"
@@ -219,47 +245,44 @@ def _adr(adr: AdrDigest) -> str:
     return f"- {line}\n{indent(bullets(details, 6), '  ')}".rstrip()
 
 
-def _labelled(label: str, lines: Sequence[str], max_items: int) -> Iterator[str]:
-    if lines:
-        yield f"**{label}:**"
-        yield bullets(lines, max_items)
+def _labelled(label: str, lines: Iterable[str], max_items: int) -> str:
+    listed = bullets(lines, max_items)
+    return listed and f"**{label}:**\n\n{listed}"
 
 
 def _debate(debate: Digest, max_items: int) -> Iterator[str]:
+    few = min(max_items, 12)
     yield escape.heading(2, inert(debate["title"], 120))
     yield _status_line(debate)
-    yield warning(debate["warnings"], min(max_items, 12))
-    yield from _blocking(debate, min(max_items, 12))
-    yield from _labelled("Overruled", [inert(each, 400) for each in debate["overruled"]], max_items)
+    yield warning(debate["warnings"], few)
+    grave = (  # which a reviewer should weigh first
+        f"{each['id']}: “{inert(each['title'], 160)}” Answer: {inert(each['reason'])}"
+        for each in debate["challenges"]
+        if (each["severity"], each["verdict"]) == (BLOCKING, "rejected") and not each["upheld"]
+    )
+    yield _labelled("Blocking, and rejected", grave, few)
+    yield _labelled("Overruled", (inert(each, 400) for each in debate["overruled"]), max_items)
     if debate["decision"]:
         yield f"**Decision:** {inert(debate['decision'], 600)}"
-        yield bullets([inert(reason) for reason in debate["reasons"]], min(max_items, 5))
+        yield bullets(map(inert, debate["reasons"]), min(max_items, 5))
     if debate["outcome"]:
         yield f"**Outcome:** {inert(debate['ending'], 400)}"
-    yield from _labelled("Dissent", [inert(each) for each in debate["dissent"]], max_items)
-    said = [f"{inert(each['by'], 80)}: {inert(each['text'], 400)}" for each in debate["directions"]]
-    yield from _labelled("Directions", said, max_items)
+    yield _labelled("Dissent", map(inert, debate["dissent"]), max_items)
+    said = (f"{inert(each['by'], 80)}: {inert(each['text'], 400)}" for each in debate["directions"])
+    yield _labelled("Directions", said, max_items)
     yield from _challenges(debate, max_items)
-    yield from _decisions(debate["decisions"], max_items)
+    for label, is_open in (("Open decisions", True), ("Choices made", False)):
+        asked = (each for each in debate["decisions"] if is_open != bool(each["chosen"]))
+        yield _labelled(label, map(_decision, asked), max_items)
     yield from _citations(debate["citations"], max_items)
     yield f"**Approval:** {_approval(debate)}"
     for amendment in debate["amendments"][-max_items:]:
         yield f"**Amendment by {inert(amendment['by'], 80)}:** {inert(amendment['why'], 400)}"
-        yield bullets([inert(change, 600) for change in amendment["changes"]], max_items)
-    yield and_more(len(debate["amendments"]), max_items, "amendment")
+        yield bullets((inert(change, 600) for change in amendment["changes"]), max_items)
+    yield and_more(debate["amendments"], max_items, "amendment")
     for note in debate["notes"][:max_items]:
         yield f"**Note:** {inert(note, 300)}"
-    yield and_more(len(debate["notes"]), max_items, "note")
-
-
-def _blocking(debate: Digest, max_items: int) -> Iterator[str]:
-    """List the blocking challenges that were rejected, which a reviewer should weigh first."""
-    lines = [
-        f"{each['id']}: “{inert(each['title'], 160)}” Answer: {inert(each['response'] or '')}"
-        for each in debate["challenges"]
-        if (each["severity"], each["verdict"]) == (BLOCKING, "rejected") and not each["upheld"]
-    ]
-    return _labelled("Blocking, and rejected", lines, max_items)
+    yield and_more(debate["notes"], max_items, "note")
 
 
 def _citations(report: CitationReport, max_items: int) -> Iterator[str]:
@@ -269,7 +292,7 @@ def _citations(report: CitationReport, max_items: int) -> Iterator[str]:
         f"{as_code(each['citation'])} could not be verified: {each['reason']}."
         for each in report["unverifiable"]
     )
-    yield bullets(list(dict.fromkeys(lines)), min(max_items, 5))
+    yield bullets(dict.fromkeys(lines), min(max_items, 5))
 
 
 def _status_line(debate: Digest) -> str:
@@ -283,18 +306,16 @@ def _status_line(debate: Digest) -> str:
 
 
 def _challenges(debate: Digest, max_items: int) -> Iterator[str]:
-    shown = debate["challenges"][:max_items]
-    left_out = debate["challenges"][max_items:]
-    if shown:
+    if shown := debate["challenges"][:max_items]:
         header = ("ID", "Verdict", challenge_noun(debate["protocol"]), "Why, or what changed")
-        yield write_table(header, [_challenge_row(challenge) for challenge in shown])
-    if left_out:
+        yield write_table(header, list(map(_challenge_row, shown)))
+    if left_out := debate["challenges"][max_items:]:
         verdicts = Counter(inert(challenge["verdict"], 30) for challenge in left_out)
         counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common(4))
         yield f"And {len(left_out)} more in the record: {counts}."
 
 
-def _challenge_row(challenge: ChallengeDigest) -> tuple[str, str, str, str]:
+def _challenge_row(challenge: ThreadReport) -> tuple[str, ...]:
     title = inert(challenge["title"], 160)
     if challenge["severity"]:
         title = f"*{challenge['severity'].capitalize()}:* {title}"
@@ -307,16 +328,7 @@ def _challenge_row(challenge: ChallengeDigest) -> tuple[str, str, str, str]:
         return challenge["id"], verdict, title, inert(challenge["change"] or "")
     if challenge["upheld"]:
         verdict = "upheld against the answer"
-    if verdict:
-        verdict = f"**{verdict}**"
-    return challenge["id"], verdict, title, inert(challenge["response"] or "")
-
-
-def _decisions(decisions: Sequence[DecisionReport], max_items: int) -> Iterator[str]:
-    undecided = [_decision(each) for each in decisions if not each["chosen"]]
-    decided = [_decision(each) for each in decisions if each["chosen"]]
-    yield from _labelled("Open decisions", undecided, max_items)
-    yield from _labelled("Choices made", decided, max_items)
+    return challenge["id"], verdict and f"**{verdict}**", title, inert(challenge["reason"])
 
 
 def _decision(decision: DecisionReport) -> str:
@@ -324,19 +336,11 @@ def _decision(decision: DecisionReport) -> str:
     line = f"{decision['id']}: {inert(decision['question'])}"
     chosen, default = decision["chosen"], decision["default"]
     if chosen:
-        line += f" **{inert(chosen, 120)}**"
-        if chosen == default:
-            line += " (the default)"
-        return line
-    if default:
-        line += f" Default: **{inert(default, 120)}**."
-        label = "Or"
-    else:
-        line += " **No default.**"
-        label = "Options"
+        return f"{line} **{inert(chosen, 120)}**" + " (the default)" * (chosen == default)
+    line += f" Default: **{inert(default, 120)}**." if default else " **No default.**"
     others = [inert(option, 120) for option in decision["options"] if option != default]
     if listed := " / ".join(others[:4]):
-        line += f" {label}: {listed}."
+        line += f" {'Or' if default else 'Options'}: {listed}."
     return line
 
 
@@ -362,3 +366,60 @@ def _approval_sentence(approval: ApprovalDigest) -> str:
         verdict=approval["verdict"],
     ).sentence()
     return f"{sentence} {inert(approval['why'], 400)}".rstrip()
+
+
+# Markdown in which a record's words notify nobody and change no layout.
+
+# On GitHub these notify people, close issues or become links, except in code.
+_AS_CODE = re.compile(
+    r"(`[^`\s][^`]*`|(?:https?://|www\.)[^\s`]*[^\s`.,;:)]|(?<![^\W_])@[\w/-]+"
+    r"|(?:\b[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+"
+    r"|(?<![\w./-])[\w./-]{1,200}\.[a-z]\w{0,9}:\d+(?:-\d+)?\b)",  # a citation, to be linked
+    re.IGNORECASE,
+)
+
+
+def inert(plain: str, width: int = 240) -> str:
+    """Shorten plain text and escape it, putting in code whatever GitHub would act on."""
+    line = ""
+    for index, piece in enumerate(_AS_CODE.split(shorten_with_code(plain, width))):
+        if index % 2 == 0:  # the odd ones are code
+            line += piece.replace("`", "'")
+            continue
+        if line.endswith(("`", "\\")):
+            line += " "  # a stray tick or backslash beside a span would undo it
+        line += f"`{piece.strip('` ')}`"
+    return escape.literal(line)
+
+
+def as_code(path: str, width: int = 200) -> str:
+    """Shorten a path or an ID, and write it as a code span."""
+    return escape.code(shorten(path, width))
+
+
+def and_more(items: Sized, shown: int, noun: str) -> str:
+    """Say how many were left out, if any were."""
+    more = len(items) - shown
+    return f"And {plural(more, f'more {noun}')}." if more > 0 else ""
+
+
+def bullets(lines: Iterable[str], max_items: int) -> str:
+    """Write lines of markdown as a list, and say how many are left out."""
+    items = list(lines)
+    shown = [*items[:max_items], and_more(items, max_items, "line")]
+    return "\n".join(f"- {escape.item(line)}" for line in shown if line)
+
+
+def warning(sentences: Sequence[str], max_items: int) -> str:
+    """Write plain sentences as a list in a block quote, or nothing if there are none."""
+    items = bullets((inert(sentence, 400) for sentence in sentences), max_items)
+    return items and f"> **Warning**\n>\n{indent(items, '> ')}"
+
+
+def linked(block: str, links: Mapping[str, str]) -> str:
+    """Make a link of each code span that has an address."""
+    for start, end, content in reversed(list(escape.code_spans(block))):
+        if url := links.get(content):
+            before = re.sub(r"!\Z", r"\\!", block[:start])  # or the link would be an image
+            block = f"{before}[{block[start:end]}]({url}){block[end:]}"
+    return block

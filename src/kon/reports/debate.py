@@ -1,35 +1,43 @@
-"""`DebateView`, and the reports that are made from it: result, status and brief."""
+"""`DebateView` works out the facts of a debate. Its result, status and brief select from it."""
 
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from kon import protocols
 from kon.proof import Commitment
 from kon.protocols import people, planning
 from kon.protocols.base import Conclusion, absence_reason
-from kon.protocols.people import reason_given
-from kon.protocols.planning import is_dispute
 from kon.protocols.standing import standing_decisions
 from kon.protocols.verify import commitments_of
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, severity_of
-from kon.record.decisions import KEEP, OpenQuestion
+from kon.record.citations import find_citations
+from kon.record.decisions import OpenQuestion
 from kon.record.format import PROTOCOL_FORMATS, plan_path
 from kon.record.model import Record, Thread, Turn
 from kon.record.plan import current_plan
-from kon.reports.model import BuildReport, ChoiceMade, Decided, Dispute, Objection, ResultReport
+from kon.reports.model import (
+    BuildReport,
+    ChallengeReport,
+    ChoiceMade,
+    Decided,
+    DecisionReport,
+    Dispute,
+    RecordReport,
+    ResultReport,
+    ThreadReport,
+)
 from kon.text import escape
-from kon.text.markdown import plain, plain_with_code, printable_line
+from kon.text.markdown import plain, printable_line
 from kon.text.strings import one_line
 
-# `DebateView`: the facts that kon reports about a debate, each worked out in one place.
-
-_REJECTED_BY = re.compile(r"^Rejected by .*")
+DATE = re.compile(r"\d{4}-[01]\d-[0-3]\d")
+_NO_CHANGE = ("", "none", "n/a")
 
 TokenCounts = TypedDict("TokenCounts", {"in": int, "out": int, "cached": int})
 
@@ -44,14 +52,12 @@ class Usage(TypedDict):
 
 @dataclass(frozen=True)
 class DebateView:
-    """A read-only view of one record. Every report is a projection of it.
-
-    To report a new fact, add a property here, and then a key to each report that shows it.
-    """
+    """A read-only view of one record, and the only place where its parts become reports."""
 
     record: Record
     plan_file: str | None = None  # its text, which is read only if the record holds no plan
     superseded: bool = False  # only the other records can say, so the caller does
+    line: Callable[[str], str] = printable_line  # words inline markdown for a report
 
     @cached_property
     def own_status(self) -> str:
@@ -61,19 +67,7 @@ class DebateView:
     @property
     def status(self) -> str:
         """The status that a user is told."""
-        if self.superseded:
-            return "superseded"
-        return self.own_status
-
-    @cached_property
-    def waiting_for(self) -> list[str]:
-        """The names of the seats whose turn it is."""
-        return [ask.seat.name for ask in protocols.waiting(self.record)]
-
-    @cached_property
-    def plan(self) -> str:
-        """The latest plan as markdown, or nothing if there is none."""
-        return current_plan(self.record) or self.plan_file or ""
+        return "superseded" if self.superseded else self.own_status
 
     @cached_property
     def conclusion(self) -> Conclusion:
@@ -81,25 +75,17 @@ class DebateView:
         return protocols.conclusion(self.record, self.plan_file)
 
     @cached_property
-    def _outcome_turn(self) -> Turn | None:
+    def outcome(self) -> Turn | None:
         """The last Outcome turn, unless the judges that it speaks of have ruled again since."""
-        if any(turn.kind == "ruling" for turn in self.record.since("outcome")):
-            return None
-        return self.record.last("outcome")
+        last = self.record.last("outcome", "ruling")
+        return last if last and last.kind == "outcome" else None
 
     @property
-    def outcome(self) -> str | None:
-        """How a panel ended, such as `converged`; or `split`, where two judges disagreed."""
-        if self._outcome_turn is None:
-            return None
-        return self._outcome_turn.name
-
-    @property
-    def verdict(self) -> str | None:
-        """The answer that a panel came to."""
-        if self._outcome_turn is None:
-            return None
-        return self._outcome_turn.verdict or None
+    def ending(self) -> str:
+        """The outcome in words, such as "unresolved. The debate ended after 2 rounds, as set."."""
+        if self.outcome is None:
+            return ""
+        return f"{self.outcome.name.replace('_', ' ')}. {self.conclusion.ending}".rstrip()
 
     @cached_property
     def threads(self) -> list[Thread]:
@@ -111,59 +97,30 @@ class DebateView:
         """The questions that are, or were, left to a person."""
         return protocols.decisions(self.record, self.plan_file)
 
-    @property
+    @cached_property
     def upheld(self) -> list[Thread]:
         """The challenges on which a person took the challenger's side against the answer."""
-        ids: set[str] = set()
-        for decision in self.decisions:
-            if decision.chosen == planning.UPHOLD:
-                ids.update(decision.challenges)
-        return [thread for thread in self.threads if thread.challenge.id in ids]
+        won = [each for each in self.decisions if each.chosen == planning.UPHOLD]
+        return [t for t in self.threads if any(t.challenge.id in each.challenges for each in won)]
 
     @property
     def overruled(self) -> list[Thread]:
         """The challenges that were rejected and not upheld, with the blocking ones first."""
-        upheld = self.upheld
-        lost = [each for each in self.threads if each.verdict == "rejected" and each not in upheld]
+        lost = [t for t in self.threads if t.verdict == "rejected" and t not in self.upheld]
         return sorted(lost, key=lambda thread: severity_of(thread.challenge) != BLOCKING)
-
-    def overruled_by(self, thread: Thread) -> str | None:
-        """The person who chose to let the rejection of this challenge stand, if one did."""
-        for turn in self.record.of("decision", "direction"):
-            # A Direction marks choices in the plan that its own table does not list.
-            then = DebateView(self.record.first_turns(turn.index + 1))
-            for decision in then.decisions:
-                if thread.challenge.id in decision.challenges and decision.chosen == KEEP:
-                    return Approval(turn.by, turn.how).reviewer or None
-        return None
-
-    @property
-    def ending(self) -> str:
-        """The outcome in words, such as "unresolved. The debate ended after 2 rounds, as set."."""
-        if self.outcome is None:
-            return ""
-        return f"{self.outcome.replace('_', ' ')}. {self.conclusion.ending}".rstrip()
-
-    @property
-    def directions(self) -> list[Turn]:
-        """What people said with `kon steer`."""
-        return self.record.directions()
 
     @cached_property
     def approval(self) -> Approval | None:
         """The last acceptance or rejection, even if the debate was reopened afterwards."""
         turn = self.record.last("decision")
-        if turn is None:
-            return None
-        return Approval(turn.by, turn.how, turn.at, turn.name)
+        return _approval(turn) if turn else None
 
     @cached_property
     def approvals(self) -> list[Approval]:
         """Each person's approval of the debate as it stands, oldest first."""
         if self.own_status != "accepted":
             return []
-        turns = standing_decisions(self.record)
-        return [Approval(t.by, t.how, t.at, why=reason_given(t)) for t in turns]
+        return list(map(_approval, standing_decisions(self.record)))
 
     @property
     def approvers(self) -> list[str]:
@@ -173,186 +130,164 @@ class DebateView:
     @property
     def approval_stands(self) -> bool:
         """Whether the debate was accepted or rejected, and has not been reopened since."""
-        if self.approval is None or not self.record.readable:
-            return False
-        return self.approval.verdict == self.own_status
-
-    @property
-    def disputed_by(self) -> list[Turn]:
-        """The reviews that challenge an accepted debate, until someone decides it again."""
-        if self.approval is None or self.approval.verdict != "accepted" or self.approval_stands:
-            return []
-        return [turn for turn in self.record.since("decision") if turn.kind == "review"]
-
-    def as_approved(self) -> "DebateView":
-        """The debate without the turns that followed its last Decision turn."""
-        return replace(self, record=self.record.as_last_decided())
-
-    @property
-    def rejection(self) -> str:
-        """The reason in markdown, if the last Decision turn rejected the debate."""
-        turn = self.record.last("decision")
-        if turn is None or turn.name != "rejected":
-            return ""
-        if turn.meta:  # kon wrote it, and began with a line that says who rejected it
-            return _REJECTED_BY.sub("", turn.text).strip()
-        return turn.text
-
-    @property
-    def absent(self) -> dict[str, str]:
-        """The cause of each seat's last absence, by the seat's name."""
-        return {turn.name: absence_reason(turn) for turn in self.record.of("absent")}
-
-    @property
-    def absences(self) -> list[str]:
-        """A sentence for each seat that was absent."""
-        last = {turn.name: turn for turn in self.record.of("absent")}
-        return [
-            f"{name} had no turn in round {turn.round}: {absence_reason(turn)}"
-            for name, turn in last.items()
-        ]
-
-    @property
-    def unchallenged(self) -> list[int]:
-        """The versions of the plan that followed a direction and met no challenger."""
-        return people.unchallenged(self.record)
+        approval = self.approval
+        return approval is not None and self.record.readable and approval.verdict == self.own_status
 
     @property
     def usage(self) -> Usage:
         """The calls, tokens and cost of the turns that a model wrote."""
         turns = [turn for turn in self.record.turns if turn.is_model_call]
-        calls = sum(1 + turn.reasks for turn in turns)
-        return {"calls": calls, "tokens": _tokens(turns), "cost": _cost(turns)}
+        prices = [turn.usd for turn in turns if turn.usd is not None]
+        tokens: TokenCounts = {
+            "in": sum(turn.tokens_in for turn in turns),
+            "out": sum(turn.tokens_out for turn in turns),
+            "cached": sum(turn.tokens_cached for turn in turns),
+        }
+        return {
+            "calls": sum(1 + turn.reasks for turn in turns),
+            "tokens": tokens if all(turn.has_token_counts for turn in turns) else None,
+            "cost": round(sum(prices), 6) if len(prices) == len(turns) else None,
+        }
+
+    def as_approved(self) -> "DebateView":
+        """The debate without the turns that followed its last Decision turn."""
+        return replace(self, record=self.record.as_last_decided())
+
+    def report(self) -> RecordReport:
+        """Which debate it is, and where it stands."""
+        record = self.record
+        return {
+            "id": record.id,
+            "status": self.status,
+            "waiting_for": [ask.seat.name for ask in protocols.waiting(record)],
+            "outcome": self.outcome.name if self.outcome else None,
+            "protocol": record.protocol,
+            "title": record.title,
+            "path": record.path,
+            "decisions": list(map(self.question, self.decisions)),
+        }
+
+    def question(self, asked: OpenQuestion) -> DecisionReport:
+        """Report a question that is left to a person."""
+        return {
+            "id": asked.id,
+            "question": self.line(asked.question),
+            "options": list(map(self.line, asked.options)),
+            "default": asked.default and self.line(asked.default),
+            "chosen": asked.chosen and self.line(asked.chosen),
+        }
+
+    def challenge(self, thread: Thread) -> ChallengeReport:
+        """Report a challenge with its answer."""
+        challenge, raised, response, _ = thread
+        return {
+            "id": challenge.id,
+            "title": self.line(challenge.title),
+            "severity": severity_of(challenge),
+            "by": one_line(raised.name),
+            "verdict": one_line(thread.verdict),
+            "reason": self.line(response.reason) if response else "",
+            "change": self.line(response.change) if response else None,
+        }
+
+    def thread(self, thread: Thread) -> ThreadReport:
+        """Report a challenge in full."""
+        challenge, raised, response, answered = thread
+        report = self.challenge(thread)
+        change = report["change"] or ""
+        return {
+            **report,
+            "body": challenge.body,
+            "citations": list(dict.fromkeys(c.place for c in find_citations(challenge.body))),
+            "raised_by": report["by"],
+            "reviewer": report["by"] if raised.kind == "review" else None,
+            "raised_in": raised.index,
+            "response": report["reason"] if response else None,
+            "plan_change": None if change.lower().strip(" .-—") in _NO_CHANGE else change,
+            "answered_by": one_line(answered.name) if answered else None,
+            "answered_in": answered.index if answered else None,
+            "upheld": thread in self.upheld,
+            "decisions": [self.question(d) for d in self.decisions if challenge.id in d.challenges],
+        }
 
 
-def _tokens(turns: list[Turn]) -> TokenCounts | None:
-    if not all(turn.has_token_counts for turn in turns):
-        return None
-    return {
-        "in": sum(turn.tokens_in for turn in turns),
-        "out": sum(turn.tokens_out for turn in turns),
-        "cached": sum(turn.tokens_cached for turn in turns),
-    }
-
-
-def _cost(turns: list[Turn]) -> float | None:
-    prices = [turn.usd for turn in turns if turn.usd is not None]
-    if len(prices) < len(turns):
-        return None
-    return round(sum(prices), 6)
+def _approval(turn: Turn) -> Approval:
+    why = people.reason_given(turn)
+    if turn.name == "rejected":  # kon's own text begins with a line that says who rejected it
+        why = re.sub(r"^Rejected by .*", "", turn.text).strip() if turn.meta else turn.text
+    return Approval(turn.by, turn.how, turn.at, turn.name, why)
 
 
 # What a debate decided, as `kon why`, an exported ADR and the site tell it.
 
-DATE = re.compile(r"\d{4}-[01]\d-[0-3]\d")
-
 
 def result_report(view: DebateView) -> ResultReport:
-    """Build the report from a view."""
+    """Report what was decided, by whom, and what lost."""
     conclusion = view.conclusion
+    approval = view.approval if view.approval_stands else None
+    is_rejected = view.own_status == "rejected"
+    absences = {turn.name: turn for turn in view.record.of("absent")}
     return {
         "decision": one_line(conclusion.decision),
-        "decided": _decided(view),
-        "rejected_because": _rejected_because(view),
-        "choices": [_choice(each) for each in view.decisions if each.chosen],
-        "reasons": [one_line(reason) for reason in conclusion.reasons],
-        "lost": [one_line(alternative) for alternative in conclusion.lost],
-        "objections": [_objection(thread) for thread in view.overruled],
-        "upheld": [_objection(thread) for thread in view.upheld],
+        "decided": approval and _decided(view, approval),
+        "rejected_because": view.line(approval.why) if approval and is_rejected else "",
+        "choices": [_choice(view, each) for each in view.decisions if each.chosen],
+        "reasons": list(map(one_line, conclusion.reasons)),
+        "lost": list(map(one_line, conclusion.lost)),
+        "objections": list(map(view.challenge, view.overruled)),
+        "upheld": list(map(view.challenge, view.upheld)),
         "ending": one_line(view.ending),
-        "dissent": [one_line(each) for each in conclusion.dissent],
-        "absent": [one_line(each) for each in view.absences],
-        "risks": [one_line(risk) for risk in conclusion.risks],
-        "directions": [printable_line(turn.text) for turn in view.directions],
+        "dissent": list(map(one_line, conclusion.dissent)),
+        "absent": [
+            one_line(f"{name} had no turn in round {turn.round}: {absence_reason(turn)}")
+            for name, turn in absences.items()
+        ],
+        "risks": list(map(one_line, conclusion.risks)),
+        "directions": [view.line(turn.text) for turn in view.record.directions()],
         "disputed": _dispute(view),
     }
 
 
-def _decided(view: DebateView) -> Decided | None:
-    approval = view.approval
-    if approval is None or not view.approval_stands:
-        return None
+def _decided(view: DebateView, approval: Approval) -> Decided:
     date = DATE.match(approval.at)
     decided: Decided = {
-        "date": date[0] if date else None,
+        "date": date and date[0],
         "by": one_line(approval.reviewer) or None,
         "how": one_line(approval.how) or None,
     }
     if len(view.approvers) > 1:
-        decided["approvers"] = [one_line(name) for name in view.approvers]
-    if why := " ".join(f"“{printable_line(each.why)}”" for each in view.approvals if each.why):
+        decided["approvers"] = list(map(one_line, view.approvers))
+    if why := " ".join(f"“{view.line(each.why)}”" for each in view.approvals if each.why):
         decided["why"] = why
     return decided
 
 
 def _dispute(view: DebateView) -> Dispute | None:
-    if not view.disputed_by:
+    """The reviews that challenge an accepted debate, until someone decides it again."""
+    if not view.approval or view.approval.verdict != "accepted" or view.approval_stands:
+        return None
+    reviews = [turn for turn in view.record.since("decision") if turn.kind == "review"]
+    if not reviews:
         return None
     return {
         "approved": result_report(view.as_approved()),
-        "challenges": [
-            {
-                "id": challenge.id,
-                "title": printable_line(challenge.title),
-                "by": one_line(review.name),
-            }
-            for review in view.disputed_by
-            for challenge in review.challenges
-        ],
+        "challenges": [view.challenge(each) for each in view.threads if each.raised in reviews],
     }
 
 
-def _rejected_because(view: DebateView) -> str:
-    if not view.approval_stands:
-        return ""
-    return printable_line(view.rejection)
-
-
-def _choice(decision: OpenQuestion) -> ChoiceMade:
-    choice: ChoiceMade = {
-        "id": decision.id,
-        "question": printable_line(decision.question),
-        "choice": printable_line(decision.chosen or ""),
-    }
-    if is_dispute(decision):
-        choice["takes_side"] = decision.chosen in decision.options
+def _choice(view: DebateView, asked: OpenQuestion) -> ChoiceMade:
+    choice = cast(ChoiceMade, {**view.question(asked), "choice": view.line(asked.chosen or "")})
+    if planning.is_dispute(asked):
+        choice["takes_side"] = asked.chosen in asked.options
     return choice
-
-
-def _objection(thread: Thread) -> Objection:
-    objection: Objection = {
-        "id": thread.challenge.id,
-        "title": printable_line(thread.challenge.title),
-        "reason": printable_line(thread.response.reason) if thread.response else "",
-    }
-    if severity := severity_of(thread.challenge):
-        objection["severity"] = severity
-    return objection
 
 
 # Where a debate stands: what `kon status --json` prints, as does each command that changes one.
 
 
-class DecisionReport(TypedDict):
-    """A question that is left to a person, as plain text."""
-
-    id: str
-    question: str
-    options: list[str]
-    default: str | None
-    chosen: str | None
-
-
-class StatusReport(Usage, BuildReport):
+class StatusReport(RecordReport, Usage, BuildReport):
     """A debate's status, its result so far, and what it has used."""
 
-    id: str
-    status: str  # open, proposed, accepted, rejected or superseded
-    waiting_for: list[str]  # the seats whose turn it is
-    outcome: str | None
-    protocol: str
-    title: str
-    path: str
     plan: str | None  # the path of the plan's file
     running: bool
     error: str | None  # why the last run stopped
@@ -360,17 +295,14 @@ class StatusReport(Usage, BuildReport):
     conclusion: str | None
     verdict: str | None  # a panel's answer
     challenges: dict[str, int]  # how many have each verdict
-    absent: dict[str, str]  # the cause, by seat
-    unchallenged: list[int]  # versions of the plan
-    decisions: list[DecisionReport]
+    absent: dict[str, str]  # the cause of each seat's last absence
+    unchallenged: list[int]  # the versions of the plan that followed a direction unchallenged
     approvers: list[str]
 
 
 def challenge_noun(protocol: str) -> str:
     """What a protocol calls the things that must be answered: "Challenge" or "Finding"."""
-    if PROTOCOL_FORMATS[protocol].plan_answers_findings:
-        return "Finding"
-    return "Challenge"
+    return "Finding" if PROTOCOL_FORMATS[protocol].plan_answers_findings else "Challenge"
 
 
 def status_report(
@@ -387,37 +319,19 @@ def status_report(
     if view.own_status != "open" and not uncommitted:
         error = None  # the debate has got past it
     return {
-        "id": record.id,
-        "status": view.status,
-        "waiting_for": view.waiting_for,
-        "outcome": view.outcome,
-        "protocol": record.protocol,
-        "title": record.title,
-        "path": record.path,
+        **view.report(),
         "plan": plan_path(record.path) if has_plan_file else None,
         "running": running,
         "error": error,
         "uncommitted": uncommitted,
         "conclusion": view.conclusion.decision or None,
-        "verdict": view.verdict,
+        "verdict": (view.outcome and view.outcome.verdict) or None,
         "challenges": dict(Counter(thread.verdict for thread in view.threads)),
-        "absent": view.absent,
-        "unchallenged": view.unchallenged,
-        "decisions": [decision_report(decision) for decision in view.decisions],
+        "absent": {turn.name: absence_reason(turn) for turn in record.of("absent")},
+        "unchallenged": people.unchallenged(record),
         "approvers": view.approvers,
         **view.usage,
         **build,
-    }
-
-
-def decision_report(decision: OpenQuestion) -> DecisionReport:
-    """Turn a question's markdown into plain text, keeping the ticks around code."""
-    return {
-        "id": decision.id,
-        "question": plain_with_code(decision.question),
-        "options": [plain_with_code(option) for option in decision.options],
-        "default": decision.default and plain_with_code(decision.default),
-        "chosen": decision.chosen and plain_with_code(decision.chosen),
     }
 
 
@@ -427,11 +341,16 @@ def decision_report(decision: OpenQuestion) -> DecisionReport:
 def brief(view: DebateView) -> str:
     """Write the brief as markdown: what binds, what was rejected, and then the result."""
     record = view.record
+    plan = current_plan(record) or view.plan_file
     blocks = [
         f"# Build: {record.title}",
         f"This was debated and accepted in `{record.path}`. Build it as it stands. If it proves "
         f"wrong, stop and say so with `kon challenge {record.id}`, so that the record stays true.",
-        *_terms(record.id, commitments_of(record, view.plan_file), list(_rejected(view))),
+        *_terms(
+            record.id,
+            commitments_of(record, view.plan_file),
+            list(_rejected(view, has_plan=bool(plan))),
+        ),
     ]
     choices = [
         f"- {decision.id}: {decision.question} **{plain(decision.answer)}**"
@@ -440,15 +359,16 @@ def brief(view: DebateView) -> str:
     ]
     if choices:
         blocks += ["## Choices made", "\n".join(choices)]
-    if view.directions:
-        blocks += ["## Binding directions", *(turn.text for turn in view.directions)]
-    if view.plan:
-        return "\n\n".join([*blocks, "---", view.plan])
-    for thread in view.upheld:
-        challenge = thread.challenge
-        blocks.append(f"## {challenge.id}, upheld by the approver: {challenge.title}")
-        blocks.append(challenge.body)
-        blocks.append("Where the two differ, this overrides what follows.")
+    if directions := record.directions():
+        blocks += ["## Binding directions", *(turn.text for turn in directions)]
+    if plan:
+        return "\n\n".join([*blocks, "---", plan])
+    for challenge, *_ in view.upheld:
+        blocks += [
+            f"## {challenge.id}, upheld by the approver: {challenge.title}",
+            challenge.body,
+            "Where the two differ, this overrides what follows.",
+        ]
     result = protocols.protocol_of(record).handoff(record)
     return "\n\n".join([*filter(None, blocks), *result])
 
@@ -489,15 +409,13 @@ def _commitment_line(commitment: Commitment) -> str:
     return f"- {commitment.id}: {escape.literal(text)}"
 
 
-def _rejected(view: DebateView) -> Iterator[str]:
+def _rejected(view: DebateView, has_plan: bool) -> Iterator[str]:
     """Yield, as inline markdown, each objection that was not taken up and each option that lost."""
+    # In a plan, a deferred challenge has become a choice.
+    dropped = ["rejected"] if has_plan else ["rejected", "deferred"]
     for thread in view.threads:
-        # In a plan, a deferred challenge has become a choice.
-        is_dropped = thread.verdict == "rejected" or (
-            thread.verdict == "deferred" and not view.plan
-        )
-        if thread.response and is_dropped and thread not in view.upheld:
-            challenge, reason = thread.challenge, thread.response.reason
-            yield f"{challenge.id}, “{challenge.title}”, was {thread.verdict}: {reason}"
+        challenge, _, response, _ = thread
+        if response and response.verdict in dropped and thread not in view.upheld:
+            yield f"{challenge.id}, “{challenge.title}”, was {response.verdict}: {response.reason}"
     for option in view.conclusion.lost:
         yield f"Not chosen: {escape.literal(option)}"

@@ -1,4 +1,8 @@
-"""The shapes of what kon reports. Queries import this module, so it imports no parser."""
+"""The shapes that all reports are made of. `reports.debate` fills them in from a record.
+
+A text is one plain line with code in backticks, unless its field says otherwise. Queries import
+this module, so it imports no parser.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,9 +11,61 @@ from typing import NotRequired, TypedDict
 from kon.proof import Commitment, Standing, build_of
 from kon.text.strings import shorten
 
-# The shape of what a record or an ADR decided.
-#
-# It stands apart from `result.py`, which fills it in, so that a query need not import the parser.
+# A debate and its parts.
+
+
+class ChallengeReport(TypedDict):
+    """A challenge, or a triad's finding, with its answer. The index keeps this much of one."""
+
+    id: str
+    title: str
+    severity: str | None  # blocking or minor
+    by: str  # the seat or person that raised it
+    verdict: str
+    reason: str  # the answer's; empty if there is none yet
+    change: str | None  # to the plan
+
+
+class DecisionReport(TypedDict):
+    """A question that is left to a person."""
+
+    id: str
+    question: str
+    options: list[str]
+    default: str | None
+    chosen: str | None
+
+
+class ThreadReport(ChallengeReport):
+    """A challenge in full, with where it stands in the record and what came of it."""
+
+    body: str  # markdown
+    citations: list[str]  # each `PATH:LINE` in the body
+    raised_by: str
+    reviewer: str | None  # the same, if a person raised it
+    raised_in: int  # an index into the record's turns, as is `answered_in`
+    response: str | None  # `reason`, if there is an answer
+    plan_change: str | None  # `change`, unless that says that there is none
+    answered_by: str | None
+    answered_in: int | None
+    upheld: bool  # a person took the challenger's side against a rejection
+    decisions: list[DecisionReport]  # the questions that came of it
+
+
+class RecordReport(TypedDict):
+    """Which debate it is, and where it stands."""
+
+    id: str
+    status: str  # open, proposed, accepted, rejected or superseded
+    waiting_for: list[str]  # the seats whose turn it is
+    outcome: str | None  # how a panel ended, or `split` where two judges disagreed
+    protocol: str
+    title: str
+    path: str
+    decisions: list[DecisionReport]
+
+
+# What a record or an ADR decided.
 
 
 class Decided(TypedDict):
@@ -22,46 +78,24 @@ class Decided(TypedDict):
     why: NotRequired[str]  # the approvers' reasons, if they gave any
 
 
-class ChoiceMade(TypedDict):
-    """A question that was left to a person, and the answer."""
+class ChoiceMade(DecisionReport):
+    """A question that a person has answered."""
 
-    id: str
-    question: str
     choice: str
     # Only on the question of who is right about a challenge. If true, `objections` or `upheld`
     # says the same; if false, the person answered in their own words.
     takes_side: NotRequired[bool]
 
 
-class Objection(TypedDict):
-    """A challenge that was rejected, and why."""
-
-    id: str
-    title: str
-    reason: str
-    severity: NotRequired[str]  # blocking or minor
-
-
-class LateChallenge(TypedDict):
-    """A challenge that a person raised after the approval."""
-
-    id: str
-    title: str
-    by: str
-
-
 class Dispute(TypedDict):
     """An approval that has been challenged since, and neither renewed nor withdrawn."""
 
     approved: "ResultReport"  # as it stood at the approval; an answer may have changed the plan
-    challenges: list[LateChallenge]
+    challenges: list[ChallengeReport]
 
 
 class ResultReport(TypedDict):
-    """What was decided, when and by whom, what lost, and at what risk, in lines of plain text.
-
-    Code keeps its backticks.
-    """
+    """What was decided, when and by whom, what lost, and at what risk."""
 
     decision: str
     decided: Decided | None  # None unless an acceptance or a rejection stands
@@ -69,8 +103,8 @@ class ResultReport(TypedDict):
     choices: list[ChoiceMade]
     reasons: list[str]
     lost: list[str]  # the alternatives that were not taken
-    objections: list[Objection]  # those that were overruled, the blocking ones first
-    upheld: list[Objection]  # rejected by the answer, and then upheld by a person
+    objections: list[ChallengeReport]  # those that were overruled, the blocking first
+    upheld: list[ChallengeReport]  # rejected by the answer, and then upheld by a person
     ending: str  # how a panel ended, or that two judges disagreed
     dissent: list[str]
     absent: list[str]
@@ -80,8 +114,6 @@ class ResultReport(TypedDict):
 
 
 # How much of a decision is built, as `status`, `show`, `why` and `summary` report it.
-#
-# `kon why` imports this module, so it imports no parser.
 
 # The states that need a person most come first.
 OWED = ("undone", "differs", "missing")

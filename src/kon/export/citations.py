@@ -1,0 +1,342 @@
+"""What citations lead to: addresses on the web, the code itself, and text to keep off a site."""
+
+import base64
+import posixpath
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any, TypedDict
+from urllib.parse import quote
+
+from kon.checks.citations import check_at
+from kon.index.entry import COLUMNS, Evidence
+from kon.index.paths import CITES, Mention, last_name, past_of
+from kon.index.quote_checker import Origin, QuoteChecker
+from kon.record.citations import Citation, cited_in, find_citations
+from kon.record.format import FOLDER
+from kon.storage import git
+from kon.storage.config import load_config
+from kon.storage.debate import scrub
+from kon.storage.records import RecordFiles
+from kon.storage.seat_files import SeatFiles
+from kon.storage.sources import GitSources
+from kon.text.escape import code_spans
+from kon.text.quotes import WORK_TREE, places
+from kon.text.strings import one_line, plural, printable
+
+
+def _mention(cited: Citation, commit: str) -> Mention:
+    return Mention(cited.path, CITES, cited.first, cited.last, cited.quote, commit)
+
+
+def _lines_meant(cited: Citation, commit: str, sources: GitSources) -> Citation | None:
+    """The citation with the whole path and the lines that it means. None if it is not true."""
+    checked = check_at(cited, commit, sources)
+    return checked.actual if checked and checked.holds else None
+
+
+# The web address of a citation, for a pull request.
+
+# Only the host, an https port and the path are kept, so a user name or a token cannot get out.
+_REMOTE = re.compile(
+    r"(?:(?P<scheme>[a-z+]+)://)?(?:.*@)?(?:ssh\.|altssh\.|www\.)?"
+    r"(?P<host>(?P<forge>github|gitlab)(?:\.[a-z\d-]+)+)(?(scheme)(?P<port>:\d+)?/|:/?)"
+    r"(?P<project>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?(?:[?#].*)?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def blob_url(remote: str, commit: str, path: str, first: int = 0, last: int = 0) -> str | None:
+    """Return the address of a file or of its lines. None unless it is on GitHub or GitLab."""
+    found = _REMOTE.fullmatch(remote)
+    if found is None:
+        return None
+    host = re.sub(r"(?<=^git...\.com)-.*", "", found["host"].lower())  # an SSH alias
+    if found["scheme"] == "https":
+        host += found["port"] or ""
+    blob, to = ("-/blob", "-") if found["forge"].lower() == "gitlab" else ("blob", "-L")
+    url = f"https://{host}/{found['project']}/{blob}/{quote(commit)}/{quote(path)}"
+    if not first:
+        return url
+    if path.lower().endswith((".md", ".markdown", ".mdx", ".rst", ".adoc")):
+        url += "?plain=1"  # a rendered page has no line numbers
+    return f"{url}#L{first}{to}{last}" if last > first else f"{url}#L{first}"
+
+
+class Linker:
+    """Finds the addresses of citations, by their `PATH:LINE`. A false one gets none.
+
+    The remote is the one that `base` names, or else `origin`.
+    """
+
+    def __init__(self, sources: GitSources, base: str) -> None:
+        self._sources, repo = sources, sources.repo
+        self._head = git.commit_id(repo)
+        self._checker = QuoteChecker(sources)
+        self._on_branch = cache(self._find_on_branch)
+        named = base.partition("/")[0]
+        remotes = sorted(git.remotes(repo), key=lambda it: (it != named, it != "origin"))
+        self._remote = git.remote_url(repo, remotes[0]) if remotes else ""
+
+    def of_file(self, path: str) -> dict[str, str]:
+        """The address of a file, if it is committed."""
+        url = blob_url(self._remote, self._head, path)
+        if url and git.exists_at(self._sources.repo, self._head, path):
+            return {path: url}
+        return {}
+
+    def of_record(self, stored: RecordFiles) -> dict[str, str]:
+        """The addresses of a record, and of what it cites as that was when each turn was taken."""
+        record = stored.record
+        if not blob_url(self._remote, self._head, record.path):
+            return {}
+        planned = ["", *(turn.commit for turn in record.turns if turn.changes_plan and turn.commit)]
+        links = self._as_written(planned[-1], find_citations(stored.plan_text), record.path)
+        for turn in record.turns:
+            links |= self._as_written(turn.commit, cited_in(turn.runs), record.path)
+        return links | self.of_file(record.path)
+
+    def of_build(self, paths: Sequence[str], evidence: Iterable[str]) -> dict[str, str]:
+        """The addresses of a decision's files, and of what its evidence cites as that is now."""
+        links = {name: url for path in paths if path for name, url in self.of_file(path).items()}
+        for text in evidence if links else ():
+            links |= self._as_written(self._head, find_citations(text), "")
+        return links
+
+    def _as_written(self, name: str, cited: Iterable[Citation], record: str) -> dict[str, str]:
+        """The addresses of what was cited at a commit, which a rebase or a squash may have lost."""
+        links = {}
+        for each in cited:
+            commit, meant = self._on_branch(name), each
+            if not commit and (found := self._follow(_mention(each, name), record)):
+                commit, place = found
+                meant = each._replace(**place._asdict())
+            line = _lines_meant(meant, commit, self._sources) if commit else None
+            if not line or self._sources.in_submodule(commit, line.path):
+                continue
+            if url := blob_url(self._remote, commit, line.path, line.first, line.last):
+                links[each.place] = url
+        return links
+
+    def _follow(self, cited: Mention, record: str) -> Origin | None:
+        """The cited lines in a commit of this branch. None if that cannot be told."""
+        origin = self._checker.origin(cited, record)
+        if origin and (commit := self._on_branch(origin.commit)):
+            return Origin(commit, origin.place)
+        now = self._checker.now(cited, record)
+        lines = self._sources.lines
+        if now and lines(WORK_TREE, now.path) == lines(self._head, now.path):
+            return Origin(self._head, now)
+        return None
+
+    def _find_on_branch(self, name: str) -> str:
+        """A commit's whole ID. Nothing if it is not on this branch, as the remote may lack it."""
+        commit = name and git.commit_id(self._sources.repo, name)
+        return commit if commit and git.merge_base(self._sources.repo, commit) == commit else ""
+
+
+# Cited code as it then stood, and pictures, for the site.
+
+_LINES_AROUND = 2
+_MOST_LINES = 12
+_WIDEST = 300
+_LARGEST_PICTURE = 5_000_000
+_PICTURE_TYPES = {
+    ".png": "png",
+    ".jpg": "jpeg",
+    ".jpeg": "jpeg",
+    ".gif": "gif",
+    ".webp": "webp",
+    ".svg": "svg+xml",  # a browser runs no script in a picture
+}
+
+_Row = tuple[int, str, bool]  # a line's number (0 for a cut), its text, and whether it is cited
+
+
+class Exhibit(TypedDict):
+    """The lines around one citation."""
+
+    place: str
+    commit: str
+    rows: list[_Row]
+    today: Evidence | None  # what has become of the quote, if there is one
+
+
+class CitedCode:
+    """Reads from git. A site gets published, so it shows only what a seat may see."""
+
+    def __init__(self, checker: QuoteChecker) -> None:
+        self._checker, self._sources = checker, checker.sources
+        config = load_config(self._sources.repo)
+        clean = partial(scrub, config=config)
+        self._files = partial(SeatFiles, self._sources, exclude=config.exclude, scrub=clean)
+        self.head = self._files(git.commit_id(self._sources.repo), under=())
+        self._lines = lru_cache(maxsize=256)(self._read)
+
+    def of(self, body: str, commit: str | None, record: str) -> Iterator[Exhibit]:
+        """Yield the code for each true citation in `body`. `record` is its record's path."""
+        distinct = {(each.place, each.quote): each for each in find_citations(body)}
+        for each in distinct.values():
+            cited = _mention(each, commit or "")
+            origin = self._checker.origin(cited, record)
+            if origin is None:
+                continue
+            seen_at = origin.commit or self.head.commit
+            meant = _lines_meant(each, seen_at, self._sources)
+            if meant and (lines := self._lines(seen_at, meant.path)):
+                today = self._checker.check(cited, record) if cited.quote else None
+                rows = _rows(lines, meant)
+                yield Exhibit(place=meant.place, commit=seen_at[:7], rows=rows, today=today)
+
+    def picture(self, path: str) -> str | None:
+        """Return a committed picture as a `data:` address, or None if it cannot be shown."""
+        kind = _PICTURE_TYPES.get(posixpath.splitext(path)[1].lower())
+        is_allowed = kind and self.head.allows(path)
+        data = is_allowed and self._sources.blob(self.head.commit, path, _LARGEST_PICTURE)
+        if not data or data.startswith(b"version https://git-lfs"):
+            return None
+        return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+    def _read(self, commit: str, path: str) -> list[str] | None:
+        """A file as it was. None if it is hidden, or has since moved to where it is."""
+        moved_to = path not in self.head.tracked and last_name(self._sources.repo, path)
+        if moved_to and self.head.hides(moved_to):
+            return None
+        return self._files(commit, under=[path]).lines(path)
+
+
+def _rows(lines: list[str], cited: Citation) -> list[_Row]:
+    """Return the cited lines and their neighbours, without their common indent."""
+    quote = cited.quote or (cited.nearby.text if cited.nearby else "")
+    shown = {number: printable(lines[number - 1]) for number in _numbers(lines, cited, quote)}
+    margin = min((len(t) - len(t.lstrip()) for t in shown.values() if t.strip()), default=0)
+    rows: list[_Row] = []
+    following = cited.first
+    for number, text in shown.items():
+        rows += _cut(number - following)
+        rows.append((number, _narrowed(text[margin:], quote), cited.first <= number <= cited.last))
+        following = max(number + 1, cited.first)
+    return rows + _cut(cited.last + 1 - following)
+
+
+def _numbers(lines: list[str], cited: Citation, quote: str) -> list[int]:
+    """Choose the lines to show. Of a long range, those are its start and the quoted ones."""
+    start = max(cited.first - _LINES_AROUND, 1)
+    chosen = set(range(start, cited.last + _LINES_AROUND + 1)[:_MOST_LINES])
+    for first, last in places(quote, lines, cited.first) if quote else ():
+        if first <= cited.last and cited.first <= last:
+            chosen.update(range(first - _LINES_AROUND, last + _LINES_AROUND + 1))
+            break
+    numbers = sorted(number for number in chosen if 0 < number <= len(lines))
+    # Blank neighbours at either end are left off.
+    kept = [n for n in numbers if lines[n - 1].strip() or cited.first <= n <= cited.last]
+    return [number for number in numbers if kept and kept[0] <= number <= kept[-1]]
+
+
+def _cut(lines: int) -> list[_Row]:
+    return [(0, f"{plural(lines, 'line')} not shown", False)] if lines > 0 else []
+
+
+def _narrowed(text: str, quote: str) -> str:
+    """Cut a long line down to its start, or to the part around the quote."""
+    start, end = 0, _WIDEST
+    if len(text) > _WIDEST and quote.strip():
+        opening = "".join(re.split(r"\.\.\.|…", quote.strip(". …"))[0].split())
+        if found := re.search(r"\s*".join(map(re.escape, opening)), text):
+            start = max(found.start() - _WIDEST // 3, 0)
+            end = max(start + _WIDEST, found.end())
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+# The text of excluded and secret files, wherever a record has come to hold it.
+
+_WITHHELD = "‹excluded›"
+_PATH = re.compile(r"(?<![\w@+-])[\w@+-]*+[./][\w.@+/-]{0,300}\w")
+# Shorter text is in many files by chance, unless a citation says where it is from.
+_LEAST_PIECE, _LEAST_LINE = 8, 16
+# These fields hold kon's own words and addresses. Any other is screened, whatever it is for.
+_STRUCTURE = {*COLUMNS, "page", "state", "commit"} - {"title"}
+
+
+class Screen:
+    """Takes the text of hidden files out of a report. It looks at strings, and knows no shape."""
+
+    def __init__(self, head: SeatFiles) -> None:
+        self._head, self._sources = head, head.sources
+        self.hides = cache(lambda path: not path.startswith(f"{FOLDER}/") and head.hides(path))
+        self._every_version = cache(self._read_versions)
+        self._hidden_lines = self._lines([head.commit], filter(self.hides, head.tracked))
+
+    def clean(self, report: Any, own: str, omitted: Container[str]) -> Any:
+        """Return the report of the file `own`, with a mark in place of each hidden text.
+
+        `omitted` are the IDs of the ADRs that are hidden files themselves.
+        """
+        patterns = []
+        for secret in sorted(self._secrets(report, own, omitted), key=len, reverse=True):
+            # The same words are found again through escapes, line breaks and lost markup.
+            if words := re.findall(r"[^\W_]+", secret):
+                patterns += [re.escape(secret), r"[\W_]{0,12}".join(words)]
+        if not patterns:
+            return report
+        either = "|".join(patterns)
+        return _masked(report, re.compile(rf"(?<![A-Za-z\d])(?:{either})(?![A-Za-z\d])"))
+
+    def _secrets(self, report: Any, own: str, omitted: Container[str]) -> set[str]:
+        text = "\n".join(_strings(report))
+        lines = text.split("\n")
+        cited = list(cited_in(enumerate(lines), text))
+        names = {*_PATH.findall(text.replace("\\", "")), *(each.path for each in cited)} - {own}
+        paths = {path for name in names for path in self._meant(name)}
+
+        # Code that is a line of any hidden file, and all that is from one which the report names.
+        code = (_bare(span) for line in lines for *_, span in code_spans(line))
+        found = {span for span in code if len(span) >= _LEAST_LINE} & self._hidden_lines
+        if hidden := set().union(*map(self._every_version, filter(self.hides, paths))):
+            ours, theirs = one_line(text), "\n".join(hidden)
+            pieces = [*lines, *re.split("[`…\n]", text), *re.split('[“”"\n]', text)]
+            shared = {*map(_bare, pieces), *(line for line in hidden if line in ours)}
+            found |= {each for each in shared if len(each) >= _LEAST_PIECE and each in theirs}
+        if found:  # what a visible file that it names also has is no secret
+            public = "\n".join(self._lines([self._head.commit], filter(self._head.allows, names)))
+            found = {each for each in found if each not in public}
+
+        # What a citation quotes, even of a file that git never had; and a hidden ADR as precedent.
+        for each in cited:
+            if all(map(self.hides, self._meant(each.path))):
+                found.update((each.nearby.text if each.nearby else each.quote).split("\n"))
+        precedent = re.findall(r"`([^`\n]+)` (\(.*)", text)
+        return found | {said for name, said in precedent if name in omitted}
+
+    def _meant(self, name: str) -> Sequence[str]:
+        """The paths that a name may stand for, since a record may give only the end of one."""
+        path = posixpath.normpath(f"/{name}").lstrip("/")
+        return [path] if path in self._head.tracked else self._sources.ending_in(path) or [path]
+
+    def _read_versions(self, path: str) -> set[str]:
+        return self._lines([WORK_TREE, *past_of(self._sources.repo, path).messages], [path])
+
+    def _lines(self, commits: Sequence[str], paths: Iterable[str]) -> set[str]:
+        files = (self._sources.lines(commit, path) for path in paths for commit in commits)
+        return {_bare(line) for lines in files for line in lines or ()}
+
+
+def _bare(line: str) -> str:
+    """A line without its layout, or the sign that a diff, a list or a quotation gives it."""
+    return one_line(line).lstrip("+-> ")
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Iterable):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)
+
+
+def _masked(value: Any, secret: re.Pattern[str]) -> Any:
+    if isinstance(value, str):
+        return secret.sub(_WITHHELD, value)
+    if isinstance(value, dict):
+        return {k: v if k in _STRUCTURE else _masked(v, secret) for k, v in value.items()}
+    return [_masked(each, secret) for each in value] if isinstance(value, Iterable) else value

@@ -1,0 +1,103 @@
+"""No text of an excluded or secret file reaches the site."""
+
+import pytest
+
+from fixtures.verifying import build
+from kon.export.citations import Screen
+from kon.storage.repo import Repo
+from kon.storage.seat_files import SeatFiles
+from kon.storage.sources import GitSources
+
+MARGIN = "def margin():\n    floor = OKAPI_FLOOR | 7\n    return ZEBRA_MARGIN * 42\n"
+EXCLUDE = "exclude: [private/]\n"
+
+
+def published(project):
+    """The text of every file of the site."""
+    project.kon("export", "site", "site")
+    return "\n".join(file.read_text() for file in project.root.glob("site/**/*.*"))
+
+
+def typed(challenge):
+    return (
+        f"# Margins\n\n## Round 1 — A challenges\n\n### C1: Thin\n\n{challenge}\n\n"
+        "And `src/prices.py:9` stays.\n"
+    )
+
+
+def test_a_pin_and_a_note_are_withheld(decided):
+    build(decided).write("private/m.py", MARGIN)
+    decided.commit()
+    decided.kon("verify", "cache", "--pin", "S1=private/m.py:3", "--pin", "S2=src/cache.py:4")
+    decided.kon("waive", "cache", "C1", "-m", "It has floor = OKAPI_FLOOR | 7 for that.")
+    assert "ZEBRA" in published(decided)
+    decided.write(".kon/config.yaml", EXCLUDE)
+    decided.write("private/m.py", "")  # only history has the lines
+    decided.commit()
+    site = published(decided)
+    assert "ZEBRA" not in site and "OKAPI" not in site
+    assert "It has ‹excluded› for that." in site and "TTL_SECONDS" in site
+
+
+@pytest.mark.parametrize(
+    "challenge",
+    [
+        "`private/m.py:3` `return ZEBRA_MARGIN * 42`",
+        "`m.py:3` `ZEBRA`",
+        'private/m.py, line 3 says "ZEBRA_MARGIN * 42".',
+        "`private/m.py:2-3`",
+        f"Context: private/m.py\n\n```python\n{MARGIN}```",
+        "`private/m.py` has\n\n> return ZEBRA\\_MARGIN \\* 42",
+        "Somewhere there is `return ZEBRA_MARGIN * 42`.",
+        "`.env:1` `KEY=ZEBRA`",
+        "![chart](../private/chart.svg)",
+    ],
+)
+def test_a_record_cannot_quote_a_hidden_file(shop, challenge):
+    shop.write("private/m.py", MARGIN)
+    shop.write("private/chart.svg", "<svg/>")
+    shop.write(".kon/config.yaml", EXCLUDE)
+    shop.write(".kon/design-debate-m.md", typed(challenge))
+    shop.commit()
+    site = published(shop)
+    assert not [word for word in ("ZEBRA", "OKAPI", "data:image/svg") if word in site]
+    assert 'class="line cited"' in site
+
+
+def test_code_that_has_moved_to_an_excluded_folder_is_not_shown_as_it_was(shop):
+    shop.write("src/m.py", MARGIN)
+    shop.write(".kon/config.yaml", EXCLUDE)
+    shop.commit()
+    shop.write(".kon/design-debate-m.md", typed("`src/m.py:3`"))
+    shop.commit()
+    assert "ZEBRA" in published(shop)
+    (shop.root / "private").mkdir()
+    shop.git("mv", "src/m.py", "private/m.py")
+    shop.commit()
+    assert "ZEBRA" not in published(shop)
+
+
+def test_an_excluded_adr_is_left_out_even_as_precedent(shop, adr):
+    adr("private/adr/0001-margin.md", "Cache price lookups for ZEBRA", "Prices are OKAPI.")
+    shop.commit()
+    shop.design("cache", "--supersedes", "0001")
+    shop.kon("approve", "cache")
+    assert "ZEBRA" in shop.read(".kon/design-debate-cache.md")
+    shop.write(".kon/config.yaml", EXCLUDE)
+    assert "0001-margin is an excluded file" in shop.kon("export", "site", "site").err
+    site = published(shop)
+    assert "ZEBRA" not in site and "OKAPI" not in site and "Supersedes private/0001-margin" in site
+
+
+def test_any_shape_of_proof_is_screened_and_public_code_is_not(shop):
+    shop.write("private/m.py", MARGIN)
+    shop.write("src/open.py", "def margin():\n")
+    shop.commit()
+    with GitSources(Repo(shop.root)) as sources:
+        head = SeatFiles(sources, shop.git("rev-parse", "HEAD"), ["private/"], (), str)
+        matches = [("private/m.py", "ZEBRA_MARGIN * 42"), ("src/open.py", "def margin():")]
+        clean = Screen(head).clean({"proofs": [{"matches": matches}]}, "", ())
+    assert clean["proofs"][0]["matches"] == [
+        ["private/m.py", "‹excluded›"],
+        ["src/open.py", "def margin():"],
+    ]
