@@ -8,7 +8,9 @@ OLD, NEW = "adr/0002-cron.md", "adr/0009-bus.md"
 
 def linked(files: dict[str, str]) -> dict[str, tuple[str, str | None]]:
     adrs = [read_adr(path, f"# Jobs\n\n{text}") for path, text in files.items()]
-    return {adr.path: (adr.status, adr.superseded_by) for adr in link(filter(None, adrs))}
+    return {
+        adr.path: (adr.status, " ".join(adr.successors) or None) for adr in link(filter(None, adrs))
+    }
 
 
 @pytest.mark.parametrize(
@@ -97,3 +99,18 @@ def test_a_number_reaches_out_of_an_archive() -> None:
 def test_a_number_that_two_records_share_names_neither() -> None:
     files = {OLD: "Status: superseded by ADR-9", NEW: "", "adr/0009-css.md": ""}
     assert linked(files)[OLD] == ("superseded", None)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Status: superseded by ADR-9 and ADR-10", ""),
+        ("Status: superseded by [Bus](0009-bus.md), [Mail](0010-mail.md)", ""),
+        ("## Status\n\nSuperseded by ADR-9\n\nSuperseded by ADR-10", ""),
+        ("Status: superseded by ADR-9", "Supersedes: ADR-2"),
+        ("", "Supersedes: ADR-2"),
+    ],
+)
+def test_every_successor_is_given(old: str, new: str) -> None:
+    other = "adr/0010-mail.md"
+    assert linked({OLD: old, NEW: new, other: new})[OLD] == ("superseded", f"{NEW} {other}")

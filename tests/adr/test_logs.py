@@ -69,7 +69,7 @@ def test_each_entry_is_a_record(line_end):
             "SQLite locks.",
         ),
     ]
-    assert found[0].superseded_by == "DECISIONS.md#D-003"
+    assert found[0].successors == ("DECISIONS.md#D-003",)
     assert (found[0].mentions, found[1].alternatives) == (("src/orders.py",), ("Cron",))
 
 
@@ -114,7 +114,7 @@ def test_the_layouts_of_a_log(text, anchors, date):
 @pytest.mark.parametrize("said", ["Supersedes D1.", "**Supersedes:** [D1](#d1-use-s3)"])
 def test_a_later_entry_supersedes_an_earlier_one(said):
     older, newer = read(f"## D1 Use S3\nx\n## D2 Use disks\n{said}\n")
-    assert (older.status, older.superseded_by) == ("superseded", newer.path)
+    assert (older.status, older.successors) == ("superseded", (newer.path,))
 
 
 @pytest.mark.parametrize(
@@ -158,3 +158,39 @@ def test_plain_headings_that_are_worded_as_choices_are_entries():
         ("No ORM", "SQL."),
         ("Logging", "As JSON."),
     ]
+
+
+TOPICS = "## Database\nPostgres, for transactions.\n## Queue\nSQS.\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        (TOPICS, "Database, Queue"),
+        (f"## Use Go\nx\n{TOPICS}", "Use Go, Database, Queue"),
+        (f"## Logs\nStatus: accepted\n{TOPICS}", "Logs, Database, Queue"),
+        (f"## D-1 Logs\nx\n{TOPICS}", "Logs, Database, Queue"),
+        ("## Backend\n### Database\nx\n### Queue\ny\n## Web\n### CSS\nz", "Database, Queue, CSS"),
+        ("## Database\n### Why\nx\n## Queue\n### Why\ny", "Database, Queue"),
+        (
+            "## 1. A\nx\n## 2. B\nx\n## 3. C\nx\n## Queue\nWe use SQS.\n## Notes\nz",
+            "A, B, C, Queue",
+        ),
+        ("- D-1 Logs\n- D-2 Mail\n## Use Go\nx\n## Use S3\ny", "Logs, Mail, Use Go, Use S3"),
+        ("## Index\n- D-1 Logging\n- D-2 Mail\n## D-1 Logs\nx", "Mail, Logs"),
+    ],
+)
+def test_no_entry_vanishes_for_the_layout_of_another(text, titles):
+    assert ", ".join(adr.title for adr in read(f"# Decisions\n{text}")) == titles
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Parts of an ADR\n### Context\nSay why.\n### Decision\nSay what.\n",
+        "## 1. Create\nCopy an ADR.\n## 2. Review\nAsk for one.\n",
+        "## Naming\nEach ADR has a number.\n## Use the template\nx\n## Why ADRs\ny\n",
+    ],
+)
+def test_a_guide_is_no_log(text):
+    assert read(f"---\ntitle: Guide\n---\n{text}", "docs/writing-adrs.mdx") == []

@@ -53,10 +53,7 @@ def test_configured_folders() -> None:
 
 
 def test_only_the_reader_loads_a_parser() -> None:
-    code = (
-        "import sys, kon.adr.paths, kon.adr.links, kon.adr.naming;"
-        "print({'markdown_it', 'yaml', 'dateutil'} & set(sys.modules))"
-    )
+    code = "import sys, kon.adr.paths;print({'markdown_it', 'yaml', 'dateutil'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

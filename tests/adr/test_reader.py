@@ -257,12 +257,26 @@ def test_deciders() -> None:
         ("adr/blank.md", f"# ADR-NNN: [Name]{BODY}"),
         ("adr/000-log.md", "# Architecture Decision Records\n\n- [One](001-one.md)"),
         ("adr/process.md", "# How we write records\n\n## Status\n\nEach record has one."),
-        ("guide/01-install.md", "# Install\n\nStatus: draft\n\n## Background\n\nText."),
+        ("docs/adr/how-to.md", f"# How to write an ADR{BODY}"),
+        (
+            "docs/adr-schema.md",
+            "# Schema\n## An ADR's parts\n### Status\nAccepted\n### Decision\nx",
+        ),
+        ("guide/02-adrs.md", "# ADRs\n## Parts\n### Context\n### Decision\n### Consequences"),
         ("docs/architecture/overview.md", "# Overview\n\n## Context\n\nText."),
     ],
 )
 def test_what_is_not_a_record(path: str, text: str) -> None:
     assert read_adr(path, text) is None
+
+
+def test_a_numbered_page_with_only_a_status_needs_peers() -> None:
+    assert read_adr("guide/01-install.md", "# Install\n\nStatus: draft\n").needs_peers
+
+
+def test_a_decision_may_be_about_adrs() -> None:
+    assert read_adr("docs/adr/0001-adrs.md", f"# Use ADRs{BODY}")
+    assert read_adr("docs/adr/adrs.md", f"# Use ADRs\n\nStatus: accepted{BODY}")
 
 
 def test_outside_an_adr_folder_the_text_must_show_a_decision() -> None:

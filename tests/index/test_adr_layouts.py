@@ -110,3 +110,20 @@ def test_an_unreadable_adr_is_explained_whatever_its_suffix(shop):
         shop.write(path, "a" * 6_000_000)
         shown = shop.kon("show", path, code=2)
         assert f"{path} cannot be read: it is over the limit of 5 MB." in shown.err
+
+
+def test_a_numbered_page_with_a_status_is_an_adr_while_others_stand_beside_it(shop):
+    shop.write("dev/0002-time.md", "# Time\n\nStatus: accepted\n\nUTC in `src/prices.py`.\n")
+    for has_peer in (False, True, False):
+        decision = "## Decision\nx" if has_peer else ""
+        shop.write("dev/0001-queue.md", f"# Queue\n\nStatus: accepted\n## Context\nx\n{decision}")
+        assert ("dev/0002-time" in listed(shop)) == has_peer
+        for query in (("search", "Is it UTC?"), ("why", "src/prices.py")):
+            assert len(shop.kon(*query, "--json").json) == has_peer
+
+
+def test_a_log_with_no_entries_to_tell_apart_is_named(shop):
+    shop.write("DECISIONS.md", "# Decisions\n\n- Postgres, for transactions.\n- SQS.\n")
+    assert "DECISIONS.md looks like a decision log" in shop.kon("list").err
+    shop.write("DECISIONS.md", "# Decisions\n\nThey are in docs.\n\n- [One](docs/one.md)\n")
+    assert "DECISIONS.md" not in shop.kon("list").err

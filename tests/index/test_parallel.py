@@ -4,7 +4,6 @@ import sys
 import pytest
 
 from kon.index import summary
-from kon.index import summary as parallel
 from kon.storage.repo import Repo
 from project import SAMPLES
 
@@ -19,12 +18,12 @@ def summarise(shop, adr, monkeypatch):
     paths += [".kon/design-debate-missing.md", ".kon/design-debate-price-cache.md"]
     repo, real, read_here = Repo(shop.root), summary.summarise, []
     expected = [real(repo, path, []) for path in paths]
-    monkeypatch.setattr(parallel, "_LEAST_SHARE", 1)
-    monkeypatch.setattr(parallel, "_processors", lambda: 2)
+    monkeypatch.setattr(summary, "_LEAST_SHARE", 1)
+    monkeypatch.setattr(summary, "_processors", lambda: 2)
     monkeypatch.setattr(summary, "summarise", lambda r, p, f: read_here.append(p) or real(r, p, f))
 
     def run():
-        assert list(parallel.summarise_all(repo, paths, [])) == expected
+        assert list(summary.summarise_all(repo, paths, [])) == expected
         return read_here
 
     return run

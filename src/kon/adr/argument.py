@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kon.adr.outline import LINK, Element, find_section, flat_text, link_target
 from kon.adr.vocabulary import fold, role_of, says_nothing
@@ -25,14 +25,15 @@ _PATH = re.compile(
     r"(?![\d./]*$)(?:[\w.@-]+/)+[\w.@-]*|[\w-][\w.-]*\.[a-z]\w{1,9}|Makefile|Dockerfile"
 )
 _OPTION_HEADING = re.compile(r"pros and cons|(?:option|alternative) \w", re.IGNORECASE)
+_FILES_KEY = re.compile(r"(?:\w+[-_ ])?(?:files?|paths?|globs?)|applies[-_ ]?to", re.IGNORECASE)
+_BETWEEN_FILES = re.compile(r",(?![^{}]*\})")
 _HOSTED_FILE = re.compile(r"/(?:blob|tree)/[^/]+/(.+)")
 
 
 def read_decision(elements: Sequence[Element]) -> str:
     """Return the opening of the decision's section: one paragraph, and any list under it."""
-    body = find_section(elements, "decision") or find_section(elements, "proposal")
     parts: list[str] = []
-    for element in body:
+    for element in _decision_section(elements):
         if parts:
             # An opening such as "We will:" says nothing without the list under it.
             continues = element.depth or parts[-1].endswith(":")
@@ -50,7 +51,7 @@ def read_in_full(elements: Sequence[Element]) -> str:
 
     An ADR with no such section gives its prose, apart from fields such as the status.
     """
-    body = find_section(elements, "decision") or find_section(elements, "proposal")
+    body = _decision_section(elements)
     parts = []
     role = None
     for element in body or elements:
@@ -62,6 +63,10 @@ def read_in_full(elements: Sequence[Element]) -> str:
         parts += [flat_text(" | ".join(row)) for row in element.rows]
         parts.append("- " * element.starts_item + flat_text(element.text))
     return "\n\n".join(filter(None, parts))[:_LONGEST_DECISION]
+
+
+def _decision_section(elements: Sequence[Element]) -> list[Element]:
+    return find_section(elements, "decision") or find_section(elements, "proposal")
 
 
 def read_opening(elements: Sequence[Element]) -> str:
@@ -170,6 +175,15 @@ def read_mentions(path: str, elements: Sequence[Element]) -> tuple[str, ...]:
             found += (name.rstrip("/") for name in _written_paths(text))
     inside = (name for name in found if not name.startswith(".."))
     return tuple(dict.fromkeys(name for name in inside if name.strip(".")))
+
+
+def read_files(front: Mapping[str, list[str]]) -> tuple[str, ...]:
+    """Return the paths and globs, from the repository's root, under a key such as `files`."""
+    listed = ",".join(value for key in front if _FILES_KEY.fullmatch(key) for value in front[key])
+    names = (
+        re.sub(r"^\[?[\"']|[\"']\]?$", "", each.strip()) for each in _BETWEEN_FILES.split(listed)
+    )
+    return tuple(name.removeprefix("./").strip("/") for name in names if name)
 
 
 def _linked_paths(text: str, folder: str) -> Iterator[str]:

@@ -170,7 +170,7 @@ def _in_section_body(section: str, element: Element) -> _Labelled:
             yield section, line
 
 
-# Reads dates as people write them. dateutil is not used, because it invents missing parts.
+# Dates, as people write them. dateutil is not used, because it invents missing parts.
 
 _MONTH_NAMES = (
     "january jan januar janvier janv enero ene janeiro gennaio januari января январь stycznia",
@@ -275,7 +275,7 @@ def read_date(text: str, day_first: bool | None = None) -> str | None:
     return date
 
 
-# Finds an ADR's title, and strips its number, its "ADR" prefix and any status tag.
+# The title, less its number, its "ADR" prefix and any status tag
 
 _KIND = r"(?:m?adr|(?:architect\w{1,5} |design )?decision record|architect\w{1,5} decision)"
 _NUMBER = r"(?:(?P<number>\d{1,8})(?:[-.]\d{1,4}){0,2}[a-z]?|x{3,4}|n{3,4})(?!\w)"
@@ -377,7 +377,7 @@ def _split_tag(text: str) -> tuple[str, str]:
     return text, ""
 
 
-# Reduces the lines of an ADR's Status field to one status.
+# The one status that the lines of a Status field come to
 
 _TICKED = re.compile(r"\[[xX]\]|[☑☒]")
 _OTHER_RECORD = re.compile(r"(?<=[a-z] )\x02|\b(?:super[sc]edes|amends|replaces)\b", re.IGNORECASE)

@@ -5,13 +5,13 @@ A decision is a section, or else a table's row or a list's item.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kon.adr.fields import read_date
 from kon.adr.outline import PROSE_ROLES, flat_text, inline
 from kon.adr.paths import slug
-from kon.adr.vocabulary import opening_status, role_of
+from kon.adr.vocabulary import opening_status, role_of, speaks_of_adrs
 
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
@@ -29,12 +29,13 @@ _LABEL = re.compile(
     r"(?:[-*] +)?(?:\*\*(?P<bold>[^*:：]{1,40}?)(?:[.:：]\*\*|\*\*(?:[:：]|$))"
     r"|(?P<bare>[^\W\d][\w ]{0,30})[:：]) *"
 )
-_LINK_TO_FILE = re.compile(r"\]\([^)#:]*\.(?:md|rst|adoc)\)")
+LINK_TO_FILE = re.compile(r"\]\([^)#:]*\.(?:md|rst|adoc)\)")
 _CHOICE = re.compile(
     r"^(?:use|using|adopt|keep|prefer|choose|drop|avoid|store|switch|move|no|never|we|why)\s"
     r"|\s(?:instead of|rather than|over|vs\.?)\s|, not\s",
     re.IGNORECASE,
 )
+_DECIDING = re.compile(r"\bdecid(?:e|ing)\b|\n[^#\n].*\bdecisions\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]\w)(?<!\bD\d)[.;] ")
 _LONGEST_LINE = 2000
 
@@ -59,29 +60,64 @@ class LogEntry:
         return f"# {self.heading}\n\n{self.body}\n"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Section:
     level: int
     start: int  # the line of its heading
+    end: int  # where its subsections end too
     entry: LogEntry
 
 
-def split_log(markdown: str) -> list[LogEntry]:
-    """Return the log's decisions in order. There are none if the file is one ADR, or an index."""
+def split_log(markdown: str, name: str) -> list[LogEntry]:
+    """Return a log's decisions in order. One ADR, an index and a guide have none.
+
+    `name` is that of the file, without its suffix.
+    """
     lines = markdown.split("\n")
     prose = list(_outside_code(lines))
-    entries = _in_sections(lines, prose)
-    if not entries and not _is_one_adr(_sections(prose)):
-        entries = list(_in_tables(prose)) or list(_in_lists(prose))
+    sections = _sections(prose, in_series=True)
+    marked = _in_a_series(sections)
+    topics = _topics(_sections(prose))
+    if not marked:
+        if _is_one_adr(sections):
+            return []
+        marked = _labelled_or_numbered(topics, prose)
+    rows = _in_tables(prose) or _in_lists(prose)
+    if len(rows) <= len(marked):
+        rows = {}  # they are an index of the sections, or points within them
+    peers = _peers(topics, marked, prose)
+    has_ids = any(each.entry.series or each.entry.date for each in marked)
+    if _is_guide(peers, prose) and not has_ids and (speaks_of_adrs(name) or not marked):
+        peers = marked = []
+    # Where most entries have an ID, a date or a label, a section with none may be only a note.
+    is_loose = 2 * (len(marked) + len(rows)) <= len(peers)
+    chosen = {each.start: each for each in peers if _is_entry(each, prose, rows, is_loose)}
+    chosen |= {each.start: each for each in marked}
+
+    found = {}
+    for section in chosen.values():
+        end = next((n for n in range(section.start + 1, section.end) if n in chosen), section.end)
+        body = "\n".join(lines[section.start + 1 : end]).strip().removesuffix("\n---").strip()
+        if not LINK_TO_FILE.search(section.entry.heading):
+            found[section.start] = replace(section.entry, body=body)
+    inside = {n for section in chosen.values() for n in range(section.start, section.end)}
+    known = {_identity(entry) for entry in found.values()}
+    found |= {n: row for n, row in rows.items() if n not in inside and _identity(row) not in known}
+    return list(_with_anchors(found[n] for n in sorted(found)))
+
+
+def _identity(entry: LogEntry) -> str:
+    return entry.number.lstrip("0") or entry.title
+
+
+def _with_anchors(entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
     taken: Counter[str] = Counter()
-    result = []
     for entry in entries:
         anchor = _anchor(entry)
         taken[anchor.lower()] += 1
         if taken[anchor.lower()] > 1:
             anchor += f"-{taken[anchor.lower()]}"
-        result.append(replace(entry, anchor=anchor))
-    return result
+        yield replace(entry, anchor=anchor)
 
 
 def _anchor(entry: LogEntry) -> str:
@@ -94,18 +130,14 @@ def _outside_code(lines: Sequence[str]) -> Iterator[str]:
     """Yield each line, or an empty one for a line of a code block or a comment."""
     closer = ""
     for line in lines:
+        is_code = bool(closer)
         if closer:
-            if closer in line:
-                closer = ""
-            yield ""
+            closer = "" if closer in line else closer
         elif fence := _FENCE.match(line):
             closer = fence[1]
-            yield ""
         elif line.startswith("<!--") and "-->" not in line:
             closer = "-->"
-            yield ""
-        else:
-            yield line[:_LONGEST_LINE].rstrip()
+        yield "" if is_code or closer else line[:_LONGEST_LINE].rstrip()
 
 
 def _read_heading(heading: str, in_series: bool = True) -> LogEntry:
@@ -138,42 +170,37 @@ def _read_heading(heading: str, in_series: bool = True) -> LogEntry:
     return replace(entry, title=" · ".join(words))
 
 
+# Entries that are sections
+
+
 def _sections(prose: Sequence[str], in_series: bool = False) -> list[_Section]:
+    """Return every section. One such as Context belongs to the one before it, at any level."""
     found: list[_Section] = []
     above: list[_Section] = []
+    unclosed: list[_Section] = []
     for index, line in enumerate(prose):
         if heading := _HEADING.match(line):
             level = len(heading[1])
-            above = [section for section in above if section.level < level]
             entry = _read_heading(heading[2].rstrip("# "), in_series)
+            above = [section for section in above if section.level < level]
             if above and not entry.date:
                 entry = replace(entry, date=above[-1].entry.date)
-            found.append(_Section(level, index, entry))
+            if not role_of(entry.title):
+                for section in unclosed:
+                    if section.level >= level:
+                        section.end = index
+                unclosed = [section for section in unclosed if section.level < level]
+            found.append(_Section(level, index, len(prose), entry))
             above.append(found[-1])
+            unclosed.append(found[-1])
     return found
 
 
-def _in_sections(lines: Sequence[str], prose: Sequence[str]) -> list[LogEntry]:
-    sections = _sections(prose, in_series=True)
-    chosen = _in_a_series(sections)
-    if not chosen:
-        sections = _sections(prose)
-        if not _is_one_adr(sections):
-            chosen = _labelled_or_numbered(sections, prose)
-    starts = {section.start for section in chosen}
-    entries = []
-    for index, section in enumerate(sections):
-        if section.start not in starts or _LINK_TO_FILE.search(section.entry.heading):
-            continue
-        end = len(lines)
-        for later in sections[index + 1 :]:
-            is_own_part = later.level > section.level or role_of(later.entry.title)
-            if later.start in starts or not is_own_part:
-                end = later.start
-                break
-        body = "\n".join(lines[section.start + 1 : end]).strip().removesuffix("\n---").strip()
-        entries.append(replace(section.entry, body=body))
-    return entries
+def _topics(sections: Sequence[_Section]) -> list[_Section]:
+    """Return the sections that are neither the log's title nor a part such as Context."""
+    if [each.level for each in sections].count(1) == 1:
+        sections = sections[1:]
+    return [each for each in sections if each.entry.title and not role_of(each.entry.title)]
 
 
 def _in_a_series(sections: Sequence[_Section]) -> list[_Section]:
@@ -198,14 +225,11 @@ def _is_one_adr(sections: Sequence[_Section]) -> bool:
     """Whether the highest headings under the title are those of a single ADR."""
     top = min((section.level for section in sections[1:]), default=0)
     roles = [role_of(section.entry.title) for section in sections[1:] if section.level == top]
-    return roles.count("decision") == 1 and ("context" in roles or "status" in roles)
+    return roles.count("decision") == 1 and bool({"context", "status", "consequences"} & set(roles))
 
 
-def _labelled_or_numbered(sections: Sequence[_Section], prose: Sequence[str]) -> list[_Section]:
+def _labelled_or_numbered(topics: Sequence[_Section], prose: Sequence[str]) -> list[_Section]:
     """Return the sections that state a decision or a status, and their numbered or dated peers."""
-    topics = [each for each in sections if each.entry.title and not role_of(each.entry.title)]
-    if topics and topics[0] is sections[0] and [each.level for each in sections].count(1) == 1:
-        topics = topics[1:]  # the log's own title
     ends = [topic.start for topic in topics[1:]] + [len(prose)]
     labelled = {
         topic.start
@@ -214,21 +238,53 @@ def _labelled_or_numbered(sections: Sequence[_Section], prose: Sequence[str]) ->
     }
     numbered = {topic.start for topic in topics if topic.entry.number or topic.entry.date}
     levels = Counter(topic.level for topic in topics if topic.start in (labelled or numbered))
-    if not levels:
-        return _worded_as_choices(topics)
-    level = levels.most_common(1)[0][0]
+    level = max(levels, key=levels.__getitem__, default=0)
     wanted = labelled | numbered
     return [topic for topic in topics if topic.level == level and topic.start in wanted]
 
 
-def _worded_as_choices(topics: Sequence[_Section]) -> list[_Section]:
-    """Return the sections of one level, if two or more and at least half read like "Use Redis"."""
-    choices = Counter(topic.level for topic in topics if _CHOICE.search(topic.entry.title))
-    for level, count in choices.most_common(1):
-        peers = [topic for topic in topics if topic.level == level]
-        if count >= max(2, len(peers) / 2):
-            return peers
-    return []
+def _peers(
+    topics: Sequence[_Section], marked: Sequence[_Section], prose: Sequence[str]
+) -> list[_Section]:
+    """Return the sections at the level of the entries. Those above it only group them."""
+    choices = [topic for topic in topics if _CHOICE.search(topic.entry.title)]
+    levels = Counter(each.level for each in marked or choices)
+    if not marked and len(choices) < 2:
+        titles = Counter(topic.entry.title for topic in topics)  # each entry may have its own Why
+        own = (each for each in topics if _opening(each, prose) and titles[each.entry.title] == 1)
+        levels = Counter([min((topic.level for topic in own), default=2)])
+    level = levels.most_common(1)[0][0]
+    return [topic for topic in topics if topic.level == level]
+
+
+def _opening(section: _Section, prose: Sequence[str]) -> str:
+    """Return a section's first line of text. Empty if a subsection comes first."""
+    line = next(filter(None, prose[section.start + 1 : section.end]), "")
+    return "" if _HEADING.match(line) else line
+
+
+def _is_entry(
+    section: _Section, prose: Sequence[str], rows: dict[int, LogEntry], is_loose: bool
+) -> bool:
+    """Whether a section with no mark of the log's usual kind is a decision."""
+    body = range(section.start + 1, section.end)
+    if _CHOICE.search(section.entry.title):
+        return True
+    if any(n in rows for n in body) or speaks_of_adrs(section.entry.title):
+        return False
+    if is_loose:
+        return any(prose[n] and not LINK_TO_FILE.search(prose[n]) for n in body)
+    is_labelled = any(_label_role(prose[n]) == "decision" for n in body)
+    return is_labelled or bool(_CHOICE.match(_opening(section, prose)))
+
+
+def _is_guide(sections: Sequence[_Section], prose: Sequence[str]) -> bool:
+    """Whether half of the sections are about ADRs, or about how decisions are made."""
+    about = [
+        speaks_of_adrs(text := "\n".join(prose[each.start : each.end])) or _DECIDING.search(text)
+        for each in sections
+    ]
+    return 2 * sum(map(bool, about)) >= len(about)
 
 
 def _label_role(line: str) -> str | None:
@@ -239,15 +295,19 @@ def _label_role(line: str) -> str | None:
     return None
 
 
-def _in_tables(prose: Sequence[str]) -> Iterator[LogEntry]:
+# Entries that are rows or list items, each by its line
+
+
+def _in_tables(prose: Sequence[str]) -> dict[int, LogEntry]:
     """Read each row of the tables that have a Decision column."""
+    found = {}
     header: list[str] = []
     for index, line in enumerate(prose):
         if "|" not in line:
             header = []
         elif _TABLE_RULE.fullmatch(line):
             header = [flat_text(inline(cell)) for cell in _cells(prose[index - 1])]
-        elif "decision" in map(role_of, header) and not _LINK_TO_FILE.search(line):
+        elif "decision" in map(role_of, header) and not LINK_TO_FILE.search(line):
             cells = dict(zip(header, _cells(line), strict=False))
             roles = {role_of(name): cell for name, cell in cells.items()}
             title = roles.get("title") or roles.get("decision")
@@ -256,18 +316,20 @@ def _in_tables(prose: Sequence[str]) -> Iterator[LogEntry]:
                 entry = _read_heading(f"{mark[0]}: {title}" if mark else title)
                 body = "\n\n".join(f"**{name}:** {cell}" for name, cell in cells.items() if cell)
                 date = read_date(roles.get("date", "")) or ""
-                yield replace(entry, body=body, date=date)
+                found[index] = replace(entry, body=body, date=date)
+    return found
 
 
 def _cells(row: str) -> list[str]:
     return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
 
 
-def _in_lists(prose: Sequence[str]) -> Iterator[LogEntry]:
+def _in_lists(prose: Sequence[str]) -> dict[int, LogEntry]:
     """Read each list item that starts with an ID or a date. Its first sentence is its title."""
+    found = {}
     for index, line in enumerate(prose):
         item = _ITEM.match(line)
-        if not item or _LINK_TO_FILE.search(line):
+        if not item or LINK_TO_FILE.search(line):
             continue
         end = index + 1
         while end < len(prose) and prose[end].startswith((" ", "\t")):
@@ -278,7 +340,8 @@ def _in_lists(prose: Sequence[str]) -> Iterator[LogEntry]:
         if not _USUAL_SERIES.fullmatch(entry.series):
             entry = _read_heading(sentence, in_series=False)
         if entry.title and (entry.series or _EDGE_DATE.match(sentence)):
-            yield replace(entry, body=body)
+            found[index] = replace(entry, body=body)
+    return found
 
 
 def as_adr(entry: LogEntry) -> str:

@@ -1,4 +1,7 @@
-"""An ADR's text as a flat outline, in markdown, reStructuredText or AsciiDoc."""
+"""An ADR's text as its front matter and a flat list of headings, paragraphs, items and tables.
+
+reStructuredText and AsciiDoc are first rewritten as markdown.
+"""
 
 import re
 from collections.abc import Sequence
@@ -12,8 +15,6 @@ from markdown_it.utils import EnvType
 from kon.adr.vocabulary import role_of
 from kon.errors import KonError
 from kon.text import yaml
-
-# Parses an ADR's markdown into a flat list of headings, paragraphs, list items and tables.
 
 # A link stays in the text as \x02label\x01target\x03, so that a sentence keeps its word order.
 LINK = re.compile("\x02([^\x01-\x03]*)\x01([^\x01-\x03]*)\x03")
@@ -241,7 +242,7 @@ def find_section(elements: Sequence[Element], role: str) -> list[Element]:
     return body
 
 
-# Rewrites the headings, fields and links of reStructuredText and AsciiDoc as markdown.
+# The headings, fields and links of other markup languages
 
 _ADORNMENT = re.compile(r"([=\-~^*#+\"'`])\1{2,}")
 _FIELD = re.compile(r"^:([\w -]{1,30}):", re.MULTILINE)
@@ -284,7 +285,7 @@ def _from_asciidoc(text: str) -> str:
     return re.sub(r"(?m)^={1,6}(?= )", lambda marks: "#" * len(marks[0]), text)
 
 
-# An ADR's YAML front matter, flattened to strings.
+# Front matter
 
 LIMIT = 64 * 1024
 _FENCED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)

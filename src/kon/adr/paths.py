@@ -1,4 +1,7 @@
-"""The paths of ADRs: which files may be one, and where a new one goes."""
+"""The paths of ADRs: which files may be one, and where a new one goes.
+
+Queries run this over every file in the repository, so it imports little.
+"""
 
 import posixpath
 import re
@@ -6,10 +9,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-
-# Tells from a path alone whether a file may be an ADR, and splits its name into parts.
-#
-# Queries run this over every file in the repository, so it imports little.
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
 
@@ -167,7 +166,7 @@ def normalise_folder(folder: str) -> str:
     return "/".join(part for part in folder.split("/") if part not in ("", "."))
 
 
-# Chooses the folder and file name of a new ADR, in the style of the team's existing ones.
+# The folder and name of a new ADR, in the style of the team's existing ones
 
 _DEFAULT_FOLDER = "docs/decisions"
 _DEFAULT_STYLE = FileName(prefix="", number="0000", date="", separator="-", slug="slug")

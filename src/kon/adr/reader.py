@@ -1,9 +1,11 @@
-"""Reads the ADRs in a file, or an OpenSpec change. Whatever is not stated stays unknown."""
+"""Reads an ADR, the entries of a decision log, or an OpenSpec change.
+
+Whatever is not stated stays unknown.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from kon.adr import argument, logs
 from kon.adr.argument import cut_short
@@ -39,61 +41,9 @@ from kon.adr.paths import (
     split_name,
 )
 from kon.adr.supersession import read_supersession
-from kon.adr.vocabulary import Adr, AdrStatus, fold, opening_status, says_nothing
+from kon.adr.vocabulary import Adr, AdrStatus, fold, opening_status, says_nothing, speaks_of_adrs
 from kon.errors import KonError
 from kon.text.strings import newlines, plain_spaces, shorten
-
-# Reads an OpenSpec change, whose folder holds a `proposal.md` and often a `design.md`.
-
-_KIND = re.compile(
-    r"(?:(?:change|proposal|technical|design|document) ?)+(?:[:：—-] ?|for |$)", re.I
-)
-_NUMBERED = re.compile(r"(?:decision|d)? ?\d*(?:[.:)]| [—–-]) ", re.IGNORECASE)
-
-
-def as_change(adr: Adr, elements: Sequence[Element]) -> Adr:
-    """Complete what was read as an ADR with what the change's folder says.
-
-    OpenSpec moves a change to `archive/` once it is built, and puts that day before its name.
-    """
-    place = locate(adr.path)
-    name = split_name(place.stem)
-    status: AdrStatus = "accepted" if place.folder.endswith("/archive") else "proposed"
-    words = name.slug if name.date else place.stem
-    return replace(
-        adr,
-        title=_title(elements) or re.sub("[-_]", " ", words),
-        number=None,
-        status=adr.status if adr.status in ("rejected", "deprecated", "superseded") else status,
-        date=read_date(name.date) or adr.date,
-        decision=_decisions(with_ticks(elements)) or adr.decision,
-    )
-
-
-def _title(elements: Sequence[Element]) -> str:
-    """Return the opening heading without a word such as "Change:". Many changes have none."""
-    if not elements or elements[0].level != 1:
-        return ""
-    text = flat_text(elements[0].text)
-    if kind := _KIND.match(text):
-        return text[kind.end() :]
-    return text if " " in text else ""
-
-
-def _decisions(elements: Sequence[Element]) -> str:
-    """Join the headings under Decisions, since a design gives each of its decisions one."""
-    headings = [each for each in find_section(elements, "decision") if each.is_heading]
-    top = min((heading.level for heading in headings), default=0)
-    texts = [flat_text(heading.text) for heading in headings if heading.level == top]
-    return cut_short("; ".join(_without_number(text) for text in texts))
-
-
-def _without_number(text: str) -> str:
-    number = _NUMBERED.match(text)
-    return text[number.end() :] if number else text
-
-
-# Reads the ADRs in a file. Whatever a record does not state stays unknown.
 
 LIMIT = 5 * 1024 * 1024
 LOG_LIMIT = 2 * 1024 * 1024  # all of a log is parsed, and only the start of an ADR
@@ -110,6 +60,7 @@ _NOTICE = re.compile(
     r"(?:note |warning )?(?:this (?:adr|decision|record) (?:is|was|has been) (?:now )?(\w+).*"
     r"|(\w+)(?: on)?(?: \d.{0,20}| (?:by) adr.*)?)"
 )
+_PLAIN_LOG = re.compile(r"(?:(?:architect|design|tech)\w*[-_ ])?decisions?(?:[-_ ]?log)?", re.I)
 _PLACEHOLDER = re.compile(r"[\[{<].*[\]}>]")
 _PLAN_FOLDER = re.compile(r"(?:^|[-_/.])(?:plans?|planning|tasks|todos?|roadmaps?)(?:$|/)")
 _PLAN_HEADING = re.compile(
@@ -149,7 +100,16 @@ def log_entries(path: str, text: str) -> list[logs.LogEntry]:
     """Split a log's text into its entries, without reading what they say."""
     if len(text) > LOG_LIMIT:
         raise KonError(f"{path} cannot be read: it is over the limit of 2 MB for a decision log.")
-    return logs.split_log(as_markdown(path, plain_spaces(newlines(text.removeprefix("\ufeff")))))
+    markdown = as_markdown(path, plain_spaces(newlines(text.removeprefix("\ufeff"))))
+    return logs.split_log(markdown, locate(path).stem)
+
+
+def is_unread_log(path: str, text: str) -> bool:
+    """Whether a file such as `DECISIONS.md` has text, but no entries and no links to any."""
+    has_text = len(re.findall(r"(?m)^[^#\s]", text)) > 1 and not logs.LINK_TO_FILE.search(text)
+    return (
+        has_text and bool(_PLAIN_LOG.fullmatch(locate(path).stem)) and not log_entries(path, text)
+    )
 
 
 def read_adr(path: str, text: str, folders: Sequence[str] = ()) -> Adr | None:
@@ -172,14 +132,23 @@ def read_adr(path: str, text: str, folders: Sequence[str] = ()) -> Adr | None:
     title = read_title(fields["title"], elements, name)
     fields["status"] = fields["status"] or _unlabelled_status(title, elements)
     if change_files(path):
-        return as_change(_read(path, title, fields, elements), elements) if elements else None
+        return _as_change(_read(path, title, fields, elements), elements) if elements else None
     debate = flat_text("".join(front.get("kon-debate", [])[:1])) or None
+    needs_peers = False
     if not debate:
         if not marked and not title.says_adr and _is_work_plan(path, fields, elements):
             return None
-        if not _is_record(name, title, fields, elements, marked):
+        if _is_guide(name, title, fields, elements):
             return None
-    return replace(_read(path, title, fields, elements), debate=debate)
+        needs_peers = not _is_record(name, title, fields, elements, marked)
+        if needs_peers and not (
+            (name.number or name.date)
+            and (fields["status"] or find_section(elements, "decision"))
+            and _is_record(name, title, fields, elements, marked=True)
+        ):
+            return None
+    adr = _read(path, title, fields, elements)
+    return replace(adr, debate=debate, files=argument.read_files(front), needs_peers=needs_peers)
 
 
 def _read(
@@ -213,7 +182,7 @@ def _read(
 
 
 def _parse(path: str, text: str) -> tuple[dict[str, list[str]], list[Element]]:
-    if len(text) > LIMIT or len(text.encode(errors="replace")) > LIMIT:
+    if len(text.encode(errors="replace")) > LIMIT:
         raise KonError("it is over the limit of 5 MB")
     front, body = split_front_matter(newlines(text.removeprefix("\ufeff")))
     return front, outline(as_markdown(path, plain_spaces(_start_of(body))))
@@ -221,6 +190,9 @@ def _parse(path: str, text: str) -> tuple[dict[str, list[str]], list[Element]]:
 
 def _start_of(text: str) -> str:
     return "\n".join(text[:_PARSED_CHARACTERS].split("\n")[:_PARSED_LINES])
+
+
+# Telling an ADR from other documents
 
 
 def _is_work_plan(path: str, fields: Fields, elements: Sequence[Element]) -> bool:
@@ -232,6 +204,21 @@ def _is_work_plan(path: str, fields: Fields, elements: Sequence[Element]) -> boo
     has_steps = any(each.level and _PLAN_HEADING.fullmatch(fold(each.text)) for each in elements)
     has_boxes = any(each.starts_item and each.text.startswith("[ ]") for each in elements)
     return has_steps and (has_boxes or any(each.text.startswith("Goal:") for each in elements))
+
+
+def _is_guide(name: FileName, title: Title, fields: Fields, elements: Sequence[Element]) -> bool:
+    """A manual's page is about ADRs. So may a decision be, but it is laid out and filed as one."""
+    parent = ""  # the heading that the Decision section is under
+    headings = [each for each in elements if each.is_heading]
+    for index, heading in enumerate(headings):
+        if heading.role == "decision":
+            above = [each for each in headings[:index] if each.level < heading.level]
+            parent = flat_text(above[-1].text) if above and not above[-1].role else ""
+            break
+    is_nested = bool(parent) and title.text not in parent
+    has_no_status = read_status(fields["status"]) == "unknown"
+    signs = is_nested + has_no_status + (not (name.number or name.date or fields["date"]))
+    return signs >= 2 and speaks_of_adrs(f"{title.text}\n{parent if is_nested else ''}")
 
 
 def _is_record(
@@ -273,6 +260,9 @@ def _is_rfc(fields: Fields, roles: set[str | None], marked: bool) -> bool:
     return bool(fields["stage"]) and sum(signs) >= 2
 
 
+# The status, the date and the deciders
+
+
 def _unlabelled_status(title: Title, elements: Sequence[Element]) -> list[str]:
     """Find a status that has no label: a tag in the title, or a notice under it."""
     found = [title.tag]
@@ -290,7 +280,10 @@ def _decision_date(fields: Fields, elements: Sequence[Element], file_name: str) 
     """Find when this was decided, trying the most direct statements first."""
     changelog = [flat_text(line) for line in fields["changelog"][:50]]
     day_first = is_day_first([*changelog, *fields["date"], *fields["updated"], *fields["status"]])
-    first_date = partial(_first_date, day_first=day_first)
+
+    def first_date(values: Sequence[str]) -> str | None:
+        return next(filter(None, (read_date(flat_text(each), day_first) for each in values)), None)
+
     if date := first_date(fields["date"]) or read_date(file_name):
         return date
     if any(re.search(r"\d{4}", value) for value in fields["date"]):
@@ -308,13 +301,6 @@ def _decision_date(fields: Fields, elements: Sequence[Element], file_name: str) 
         or earliest_date(changelog, day_first)
         or first_date(fields["updated"])
     )
-
-
-def _first_date(values: Sequence[str], day_first: bool | None) -> str | None:
-    for value in values:
-        if date := read_date(flat_text(value), day_first):
-            return date
-    return None
 
 
 def _decided_statuses(values: Sequence[str]) -> list[str]:
@@ -336,3 +322,48 @@ def _deciders(values: Sequence[str]) -> tuple[str, ...]:
             if not _PLACEHOLDER.fullmatch(line):
                 names += _BETWEEN_NAMES.split(line)
     return tuple(dict.fromkeys(name.strip() for name in names if not says_nothing(name)))
+
+
+# An OpenSpec change, whose folder holds a `proposal.md` and often a `design.md`
+
+_KIND = re.compile(
+    r"(?:(?:change|proposal|technical|design|document) ?)+(?:[:：—-] ?|for |$)", re.I
+)
+_NUMBERED = re.compile(r"^(?:decision|d)? ?\d*(?:[.:)]| [—–-]) ", re.IGNORECASE)
+
+
+def _as_change(adr: Adr, elements: Sequence[Element]) -> Adr:
+    """Complete what was read as an ADR with what the change's folder says.
+
+    OpenSpec moves a change to `archive/` once it is built, and puts that day before its name.
+    """
+    place = locate(adr.path)
+    name = split_name(place.stem)
+    status: AdrStatus = "accepted" if place.folder.endswith("/archive") else "proposed"
+    words = name.slug if name.date else place.stem
+    return replace(
+        adr,
+        title=_title(elements) or re.sub("[-_]", " ", words),
+        number=None,
+        status=adr.status if adr.status in ("rejected", "deprecated", "superseded") else status,
+        date=read_date(name.date) or adr.date,
+        decision=_decisions(with_ticks(elements)) or adr.decision,
+    )
+
+
+def _title(elements: Sequence[Element]) -> str:
+    """Return the opening heading without a word such as "Change:". Many changes have none."""
+    if not elements or elements[0].level != 1:
+        return ""
+    text = flat_text(elements[0].text)
+    if kind := _KIND.match(text):
+        return text[kind.end() :]
+    return text if " " in text else ""
+
+
+def _decisions(elements: Sequence[Element]) -> str:
+    """Join the headings under Decisions, since a design gives each of its decisions one."""
+    headings = [each for each in find_section(elements, "decision") if each.is_heading]
+    top = min((heading.level for heading in headings), default=0)
+    texts = [flat_text(heading.text) for heading in headings if heading.level == top]
+    return cut_short("; ".join(_NUMBERED.sub("", text) for text in texts))

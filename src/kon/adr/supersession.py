@@ -1,4 +1,4 @@
-"""Which ADR supersedes which."""
+"""Which ADR supersedes which. To replace only a part of one does not count."""
 
 import posixpath
 import re
@@ -12,7 +12,7 @@ from kon.adr.outline import LINK, Element, flat_text, link_target
 from kon.adr.paths import locate, split_name
 from kon.adr.vocabulary import PARTLY, Adr
 
-# Finds the records that an ADR says it replaces, or is replaced by. A part does not count.
+# What one ADR says that it replaces, or is replaced by
 
 _VERB = re.compile(
     r"\b(?:(?P<passive>(?:super[sc]ee?ded|replaced|obsoleted)(?:\W{1,3}(?:on |in )?[\d-]{7,10}\)?)?"
@@ -64,10 +64,7 @@ def read_supersession(
     older = [ref for value in fields["supersedes"] for ref in _references(value, labelled=True)]
     newer = [ref for value in fields["superseded by"] for ref in _references(value, labelled=True)]
     for verb, references in _statements(fields["status"], elements):
-        if verb["passive"]:
-            newer += references
-        else:
-            older += references
+        (newer if verb["passive"] else older).extend(references)
     return list(dict.fromkeys(older)), list(dict.fromkeys(newer))
 
 
@@ -137,13 +134,13 @@ def _references(text: str, labelled: bool) -> Iterator[str]:
             yield match["number"]
 
 
-# Works out which ADR supersedes which, from the references in their text.
+# Which ADRs those references mean
 
 _Lookup = defaultdict[str | int, list[Adr]]  # by "/" and the path, by name, and by number
 
 
 def link(adrs: Iterable[Adr]) -> list[Adr]:
-    """Return the ADRs with `superseded_by` and the status set, where either of two states it."""
+    """Return the ADRs with `successors` and the status set, where either of two states it."""
     records = list(adrs)
     lookup: _Lookup = defaultdict(list)
     for adr in records:
@@ -152,36 +149,32 @@ def link(adrs: Iterable[Adr]) -> list[Adr]:
         if adr.number is not None:
             lookup[adr.number].append(adr)
 
-    successors: dict[str, Adr] = {}
-    # Of several that claim to replace a record, the first did; the later ones replace that one.
+    # First those that a record names itself, and then those that claim to replace it.
+    successors = {adr.path: _resolved(adr.superseded_by_refs, adr, lookup) for adr in records}
     for adr in sorted(records, key=_oldest_first):
         if adr.status not in ("proposed", "rejected"):
-            for reference in adr.supersedes_refs:
-                if older := _resolve(reference, adr, lookup):
-                    successors.setdefault(older.path, adr)
-    # What a record says of its own successor outweighs those claims.
-    for adr in records:
-        for reference in adr.superseded_by_refs:
-            if newer := _resolve(reference, adr, lookup):
-                successors[adr.path] = newer
-                break
-    return [_with_successor(adr, successors.get(adr.path)) for adr in records]
+            for older in _resolved(adr.supersedes_refs, adr, lookup):
+                successors[older].append(adr.path)
+    return [_with_successors(adr, successors[adr.path]) for adr in records]
 
 
 def _oldest_first(adr: Adr) -> tuple[bool, str, int, str]:
     return not adr.date, adr.date or "", adr.number or 0, adr.path
 
 
-def _with_successor(adr: Adr, newer: Adr | None) -> Adr:
-    if newer is None:
-        return adr
-    if adr.status == "rejected":
-        return replace(adr, superseded_by=newer.path)
-    return replace(adr, status="superseded", superseded_by=newer.path)
+def _with_successors(adr: Adr, newer: Sequence[str]) -> Adr:
+    status = "superseded" if newer and adr.status != "rejected" else adr.status
+    return replace(adr, status=status, successors=tuple(dict.fromkeys(newer)))
 
 
-def _resolve(reference: str, source: Adr, lookup: _Lookup) -> Adr | None:
-    """Return the one other ADR that a link, a file name or a number in `source` can mean."""
+def _resolved(references: Sequence[str], source: Adr, lookup: _Lookup) -> list[str]:
+    """Return the path of each other ADR that a reference in `source` can only mean."""
+    meant = (_candidates(reference, source, lookup) for reference in references)
+    return [found[0].path for found in meant if len(found) == 1 and found[0] is not source]
+
+
+def _candidates(reference: str, source: Adr, lookup: _Lookup) -> list[Adr]:
+    """Return the ADRs that a link, a file name or a number can mean."""
     folder = locate(source.path).folder
     stem = locate(reference.removesuffix(".html")).stem
     target = posixpath.normpath(posixpath.join("/", posixpath.dirname(source.path), reference))
@@ -192,10 +185,7 @@ def _resolve(reference: str, source: Adr, lookup: _Lookup) -> Adr | None:
     if not found and number and "/" not in reference.removeprefix("./"):
         # Every folder counts from 1, so a number reaches no further than an archive next door.
         found = [adr for adr in lookup[int(number)] if _are_near(locate(adr.path).folder, folder)]
-    found = [adr for adr in found if locate(adr.path).folder == folder] or found
-    if len(found) == 1 and found[0].path != source.path:
-        return found[0]
-    return None
+    return [adr for adr in found if locate(adr.path).folder == folder] or found
 
 
 def _are_near(one: str, other: str) -> bool:

@@ -8,10 +8,6 @@ from typing import Literal
 
 from kon.proof import Commitment
 
-# What an ADR is, and the words that ADRs use for their parts and their status.
-
-# The `Adr` type. It is kept apart from the reader, so that a cached ADR loads no parser.
-
 AdrStatus = Literal["proposed", "accepted", "rejected", "deprecated", "superseded", "unknown"]
 
 
@@ -30,10 +26,12 @@ class Adr:
     alternatives: tuple[str, ...] = ()
     risks: tuple[str, ...] = ()
     mentions: tuple[str, ...] = ()  # as written, but links are made relative to the repository
+    files: tuple[str, ...] = ()  # the paths and globs that its front matter says it governs
     debate: str | None = None  # the ID of the kon record that it was exported from
     supersedes_refs: tuple[str, ...] = ()  # link targets, file names or numbers, unresolved
     superseded_by_refs: tuple[str, ...] = ()
-    superseded_by: str | None = None  # a path, set by `links.link`
+    successors: tuple[str, ...] = ()  # paths, set by `supersession.link`
+    needs_peers: bool = False  # it is an ADR only if numbered ones stand beside it
 
 
 # The words that ADRs use for their parts and their status, in several languages.
@@ -117,6 +115,9 @@ _STATUSES: dict[AdrStatus, str] = {
     " заменен, 置き換え, 置換, 取代, 대체",
 }
 _HEDGES = {"not", "no", "never", "be", "if", "until", "once", "when", "yet", "nicht", "non", "pas"}
+_ADRS_AS_SUCH = re.compile(
+    r"(?<![a-z/])(?<!this )(?:m?adr|decision record)s?(?![a-z/]|\W{0,3}\d|:)", re.IGNORECASE
+)
 PARTLY = r"part(?:ly|ial\w*|iel\w*)|in part|parts? of|teilweise|parcial\w*|parzial\w*|частично|一部"
 
 
@@ -157,6 +158,11 @@ def role_of(label: str) -> str | None:
         if role := _ROLE_OF.get(fold(spelling).lstrip("0123456789 ")):
             return role
     return None
+
+
+def speaks_of_adrs(text: str) -> bool:
+    """Whether ADRs as such are the subject, as in a manual. "ADR 7" and "this ADR" are just one."""
+    return bool(_ADRS_AS_SUCH.search(text))
 
 
 def statuses_in(text: str) -> list[AdrStatus]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from kon.api.lookup import find
 from kon.index.entry import EVERYTHING, Filter, Hit, Listing, Results, WhyHit
 from kon.index.search import files_by_row, passing
 from kon.index.store import Index, query
@@ -50,6 +49,7 @@ def precedent(
     repo: Repo, task: str, paths: Sequence[str] = (), supersedes: Sequence[str] = ()
 ) -> list[str]:
     """One line of markdown for each earlier decision on the same subject or files."""
+    from kon.api.lookup import find
     from kon.index.search import precedent
 
     replaced = [find(repo, name).path for name in supersedes]

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from kon.storage import git
@@ -10,10 +11,14 @@ from kon.storage.repo import Repo
 
 # How a record mentions a path: with a line number, in a step of its plan, or in passing.
 CITES, PLANS, NAMES = "cites", "plans", "names"
+_MOST_BRACES = 4  # in a glob, since their choices multiply
 
 
 class Mention(NamedTuple):
-    """A path in a record, as it is written there. Only a citation has lines and a quote."""
+    """A path in a record, as it is written there. Only a citation has lines and a quote.
+
+    In an ADR's `files`, it may be a glob.
+    """
 
     path: str
     how: str
@@ -39,35 +44,49 @@ def as_path(text: str) -> str:
     return path if shaped and named else ""
 
 
-class Tree:
+def glob_covers(glob: str, path: str) -> bool:
+    """Whether a glob such as `src/**/*.{ts,tsx}` matches a file, or a folder above it."""
+    if braces := re.search(r"\{([^{}]*)\}", glob):
+        spelled = (glob.replace(braces[0], each, 1) for each in braces[1].split(","))
+        return glob.count("{") <= _MOST_BRACES and any(glob_covers(each, path) for each in spelled)
+    wanted = glob.replace("[", "[[]").split("/") if "/" in glob else ["**", glob]
+    parts = path.split("/")
+    reached = {0}  # how many of the path's parts the glob so far can stand for
+    for name in wanted:
+        if name == "**":
+            reached = {n for start in reached for n in range(start, len(parts) + 1)}
+        else:
+            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], name)}
+    return bool(reached)
+
+
+class Files:
     """The repository's files, to tell what `prices.py` means, and that `json.loads` is no file."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(self, repo: Repo) -> None:
+        self._paths = git.work_tree_files(repo)
         self._by_name: dict[str, set[str]] = defaultdict(set)
-        for path in paths:
+        for path in self._paths:
             while path and path not in (same := self._by_name[path.rpartition("/")[2]]):
                 same.add(path)
                 path = path.rpartition("/")[0]
 
-    @classmethod
-    def of(cls, repo: Repo) -> "Tree":
-        return cls(git.work_tree_files(repo))
+    def meant(self, mention: str, how: str) -> list[str]:
+        """The files of a glob; or the file or folder of a path, or the only one that ends in it.
 
-    def resolve(self, mention: str) -> str | None:
-        """The file or folder of that path, or the only one whose path ends in it."""
-        same = self._by_name.get(mention.rpartition("/")[2], ())
-        if mention in same:
-            return mention
+        A cited or planned file also counts if it is gone or yet to come.
+        """
+        if re.search("[*?{]", mention):
+            return [path for path in self._paths if glob_covers(mention, path)]
+        same = self._by_name[mention.rpartition("/")[2]]
         ending = [path for path in same if path.endswith(f"/{mention}")]
-        return ending[0] if len(ending) == 1 else None
-
-    def meant(self, mention: str, how: str) -> str | None:
-        """As `resolve`, but a cited or planned file also counts if it is gone or yet to come."""
-        sure = how != NAMES and re.search(r"/.*\.[^\W\d]\w*$", mention)
-        return self.resolve(mention) or (mention if sure else None)
+        if len(ending) == 1 and mention not in same:
+            return ending
+        is_sure = how != NAMES and re.search(r"/.*\.[^\W\d]\w*$", mention)
+        return [mention] if mention in same or is_sure else []
 
 
-# What git remembers of a path: its other names, and the commits that changed it.
+# What git remembers of a path: its other names, and the commits that changed it
 
 _MOST_RENAMES = 20
 # A squash merge leaves a trailer in the middle of the message, often indented or in a list.
@@ -98,7 +117,7 @@ def past_of(repo: Repo, path: str) -> Past:
         arrivals = [
             rename
             for rename in renames
-            if _within(rename.new, names) and not _within(rename.old, past.names)
+            if is_within(rename.new, names) and not is_within(rename.old, past.names)
         ]
         if not arrivals:
             break
@@ -114,8 +133,8 @@ def last_name(repo: Repo, path: str) -> str | None:
     if not commit:
         return None
     for _ in range(_MOST_RENAMES):
-        new = _new_name(git.renames_in(repo, [commit]), path)
-        new = new or _new_name(git.staged_renames(repo), path)
+        renames = git.renames_in(repo, [commit]) + git.staged_renames(repo)
+        new = next((rename.new for rename in renames if rename.old == path), "")
         if not new:
             break
         path = new
@@ -137,9 +156,6 @@ def debates_in(message: str) -> list[str]:
     return [name.strip(" `'\"()[]<>.;*") for name in listed]
 
 
-def _within(path: str, places: Sequence[str]) -> bool:
+def is_within(path: str, places: Sequence[str]) -> bool:
+    """Whether a path is one of the places, or below one."""
     return any(place == "." or f"{path}/".startswith(f"{place}/") for place in places)
-
-
-def _new_name(renames: Sequence[git.Rename], path: str) -> str:
-    return next((rename.new for rename in renames if rename.old == path), "")

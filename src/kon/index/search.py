@@ -11,26 +11,28 @@ from kon.adr.paths import locate, split_name
 from kon.errors import UsageError
 from kon.index import ranking
 from kon.index.entry import ADR, Entry, Filter, Hit, NearMiss, Results, Snippet
-from kon.index.paths import NAMES, Tree
+from kon.index.paths import NAMES, Files, is_within
 from kon.index.ranking import Match
 from kon.index.store import Index
 from kon.index.tables import MARK, phrase
 from kon.record import format
 from kon.reports.model import ResultReport
-from kon.text import escape
 from kon.text.strings import one_line, shorten
 from kon.text.words import search_terms, subject_words
 
-# Which entries pass a filter, and which files each of them concerns.
+# By a filter
 
 
-def files_by_row(index: Index) -> dict[int, set[str]]:
-    """The files and folders that each record cites, plans or names."""
-    meant = cache(Tree.of(index.repo).meant)
-    files = defaultdict(set)
+def files_by_row(index: Index, firm: bool = False) -> dict[int, set[str]]:
+    """The files and folders that each record cites, plans or names.
+
+    With `firm`, those that a debate only names are left out. An ADR can do no more than name one.
+    """
+    meant = cache(Files(index.repo).meant)
+    files: dict[int, set[str]] = defaultdict(set)
     for row, mention, how in index.tables.mentioned_paths():
-        if path := meant(mention, how):
-            files[row].add(path)
+        if not firm or how != NAMES or index.entries[row].kind == ADR:
+            files[row].update(meant(mention, how))
     return files
 
 
@@ -55,17 +57,15 @@ def _from_root(index: Index, path: str) -> str:
 
 def _concerns(files: Iterable[str], places: Sequence[str]) -> bool:
     """Whether one of the files is within one of the places, or is a folder that holds one."""
-    for file in files:
-        for place in places:
-            if place in (".", file) or file.startswith(f"{place}/"):
-                return True
-            # Nearly every record names `src/`, so a folder at the top says nothing of its parts.
-            if "/" in file and place.startswith(f"{file}/"):
-                return True
-    return False
+    # Nearly every record names `src/`, so a folder at the top says nothing of its parts.
+    return any(
+        is_within(file, [place]) or ("/" in file and is_within(place, [file]))
+        for file in files
+        for place in places
+    )
 
 
-# Finding the records that a piece of code, a commit message or a question names.
+# By name, in a piece of code, a commit message or a question
 
 # `ADR-0022`, `ADR 7`, `adr#7`, `@ADR(61)`, `docs/adr/0007`, `ADRs 3, 4 and 9`, `RFC 12`.
 _NUMBER = r"\d{1,6}(?![^\W_]|\.\d)"
@@ -162,10 +162,8 @@ class References:
         if len(rows) < 2 or not source:
             return list(rows)
         packages = {row: re.sub(_DOCS_FOLDERS, "", self._entries[row].file) for row in rows}
-        around = [package for package in packages.values() if source.startswith(package)]
-        if not around:
-            return list(rows)
-        return [row for row in rows if packages[row] == max(around, key=len)]
+        nearest = max(filter(source.startswith, packages.values()), key=len, default=None)
+        return [row for row in rows if nearest in (None, packages[row])]
 
 
 def _stands_out(word: re.Match[str], line: str) -> bool:
@@ -183,7 +181,7 @@ def _balanced(text: str) -> str:
     return f"{text})" if "(" in text else text
 
 
-# Running a query against the index by the rules in `ranking.py`, and cutting snippets.
+# By words, under the rules in `ranking.py`
 
 _REACH = 80
 _MOST_NEAR = 3
@@ -192,14 +190,14 @@ _NAMED = float("inf")  # the score of a record that the query names
 
 def search(index: Index, text: str, only: Filter, limit: int) -> Results[Hit]:
     """The records that pass a filter and match some keywords or a question, best first."""
-    entries = passing(index, only)
+    entries, text = passing(index, only), one_line(text)
     matches = find(index, text, entries)
     best = list(matches)[: limit or None]
     snippets = _snippets(index, text, best)
     hits = []
     for row in best:
         hit = cast(Hit, {**entries[row].to_json(), **snippets[row]})
-        if ranking.is_question(one_line(text)):
+        if ranking.is_question(text):
             hit["weak"] = matches[row].is_weak
         hits.append(hit)
     near = [] if matches else near_misses(index, text, entries)
@@ -208,7 +206,6 @@ def search(index: Index, text: str, only: Filter, limit: int) -> Results[Hit]:
 
 def find(index: Index, text: str, entries: Mapping[int, Entry]) -> dict[int, Match]:
     """How well each of these entries matches, by row. The best is first, and then the newest."""
-    text = one_line(text)
     successors = {
         row: index.rows[entry.superseded_by]
         for row, entry in index.entries.items()
@@ -228,8 +225,8 @@ def find(index: Index, text: str, entries: Mapping[int, Entry]) -> dict[int, Mat
 
 def near_misses(index: Index, text: str, entries: Mapping[int, Entry]) -> list[NearMiss]:
     """For keywords that no record holds all of, the records that hold the most."""
-    terms = search_terms(one_line(text))[: ranking.MOST_WORDS]
-    if len(terms) < 2 or ranking.is_question(one_line(text)):
+    terms = search_terms(text)[: ranking.MOST_WORDS]
+    if len(terms) < 2 or ranking.is_question(text):
         return []
     holding = {term: set(index.tables.scores(*_keywords(term))) for term in terms}
     scores = index.tables.scores(" OR ".join(map(_whole_or_start, terms)))
@@ -247,10 +244,7 @@ def near_misses(index: Index, text: str, entries: Mapping[int, Entry]) -> list[N
 
 
 def _by_every_word(index: Index, text: str) -> dict[int, Match]:
-    expression, literals = _keywords(text)
-    if not (expression or literals):
-        return {}
-    scores = index.tables.scores(expression, literals)
+    scores = index.tables.scores(*_keywords(text)) if text else {}
     return {row: Match(score, [text], is_weak=False) for row, score in scores.items()}
 
 
@@ -310,7 +304,6 @@ def _question_term(word: str) -> str:
 
 
 def _snippets(index: Index, text: str, rows: Sequence[int]) -> dict[int, Snippet]:
-    text = one_line(text)
     if ranking.is_question(text):
         expression = " OR ".join(map(_question_term, ranking.question_words(text)))
         literals: list[str] = []
@@ -346,7 +339,7 @@ def _unmarked(marked: str) -> Snippet:
     return {"snippet": text, "matches": matches}
 
 
-# The earlier decisions that a new debate should know of.
+# As precedent: the earlier decisions that a new debate should know of
 
 MOST = 5
 _MOST_WORDS = 200
@@ -361,7 +354,10 @@ def precedent(index: Index, task: str, paths: Sequence[str], replaced: Sequence[
     `replaced` holds the paths of the decisions that the new one is to supersede. They come first.
     """
     given = [row for row, entry in index.entries.items() if entry.path in replaced]
-    scores = _by_subject(index, task) + _by_files(index, paths)
+    scores = _by_subject(index, task)
+    if paths:
+        files = files_by_row(index, firm=True)
+        scores.update({row: len(files[row].intersection(paths)) for row in files})
     related = (row for row in index.entries if scores[row])
     closest = map(index.original, sorted(related, key=lambda row: -scores[row]))
     known = set(map(index.original, given))
@@ -395,21 +391,9 @@ def _by_subject(index: Index, task: str) -> Counter[int]:
     return scores
 
 
-def _by_files(index: Index, paths: Sequence[str]) -> Counter[int]:
-    """Count, for each row, the paths that it cites or plans. An ADR can only name them."""
-    if not paths:
-        return Counter()
-    tree, wanted = Tree.of(index.repo), set(paths)
-    touched = {
-        (row, path)
-        for row, mention, how in index.tables.mentioned_paths()
-        if (path := tree.meant(mention, how)) in wanted
-        and (how != NAMES or index.entries[row].kind == ADR)
-    }
-    return Counter(row for row, _ in touched)
-
-
 def _line(index: Index, row: int, is_replaced: bool) -> str:
+    from kon.text import escape  # it loads the parser, which no query needs
+
     entry, result = index.entries[row], index.tables.outcome(row)
     status = "no status" if entry.status == "unknown" else entry.status
     challenges = []

@@ -6,14 +6,13 @@ import pickle
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import asdict, replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from kon.adr.paths import change_files, file_of, is_marked, locate, may_be_log
-from kon.adr.reader import log_entries, read_adr, read_log
+from kon.adr.reader import is_unread_log, log_entries, read_adr, read_log
 from kon.adr.vocabulary import Adr, commitments_of_adr
 from kon.errors import KonError
 from kon.index.entry import ADR, Head
@@ -34,36 +33,16 @@ from kon.storage.repo import Repo
 from kon.text.escape import code_spans
 from kon.text.strings import one_line, printable
 
-# Reads an ADR's text from the work tree: a file, an entry of a log, or an OpenSpec change.
-
-
-def adr_text(repo: Repo, path: str) -> tuple[str, str]:
-    """Return an ADR's text, and a warning if some of its characters could not be decoded."""
-    file = file_of(path)
-    read = [_file_text(repo, each) for each in change_files(file) or [file]]
-    text = "\n\n".join(text for text, _ in read if text)
-    warning = " ".join(warning for _, warning in read if warning)
-    if file != path:
-        entries = log_entries(file, printable(text))
-        text = next((each.text for each in entries if path == f"{file}#{each.anchor}"), "")
-    return text, warning
-
-
-def _file_text(repo: Repo, path: str) -> tuple[str, str]:
-    try:
-        return records.read_file(repo, path) or "", ""
-    except ValueError as error:
-        raise KonError(f"{path} cannot be read: {error}.") from None
-
-
-# What the cache keeps of one file: a head for the listing, and a summary for the queries.
-
 _BARE_PATH = re.compile(r"(?<![\w./@:\\-])(?:[\w.@-]{1,80}/){0,20}[\w@-][\w.@-]{0,80}[./]\w{1,40}")
 # Each alternative starts with a literal character, which lets `re` skip to the next one.
 _MARKUP = re.compile(
     r"<!--.{0,2000}?-->|</?(?:details|summary|br)>|#(?<![^\n]#)#* |\*\*|---+|``*", re.S
 )
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
+# The fields of an `Adr` that link it to others.
+_LINKING = (
+    "path title number status date debate supersedes_refs superseded_by_refs needs_peers".split()  # noqa: SIM905
+)
 
 
 class Summary(NamedTuple):
@@ -75,30 +54,47 @@ class Summary(NamedTuple):
     commitments: list[Commitment]
 
 
-Summarised = tuple[Head, Summary | dict[str, Answer] | list[tuple[Head, Summary]] | None]
+# A head for the listing, with the summary of a record or an ADR, or a verification's answers.
+Summarised = tuple[Head, Summary | dict[str, Answer] | None]
 
 
-def summarise(repo: Repo, path: str, folders: Sequence[str]) -> Summarised:
-    """Read a record or an ADR, and return its head and its summary; or a verification's answers.
+def summarise(repo: Repo, path: str, folders: Sequence[str]) -> list[Summarised]:
+    """Read a file. It comes first, and then each of its entries if it is a decision log.
 
-    A decision log has an empty head, and a head and a summary for each of its entries.
-    Any other file has an empty head and no summary. An unreadable one has only a warning.
+    A file that is no decision itself has an empty head, or one with only a warning.
     """
     if format.is_verification(path):
-        return _summarise_verification(records.load(repo, path))
+        return [_summarise_verification(records.load(repo, path))]
     if path.startswith(f"{format.FOLDER}/"):
-        return _summarise_record(records.load(repo, path))
+        return [_summarise_record(records.load(repo, path))]
+    warning = ""
     try:
-        text, warning = adr_text(repo, path)
-        if entries := read_log(path, printable(text), folders):
-            return {"warning": warning}, [_summarise_adr(*entry) for entry in entries]
-        if adr := read_adr(path, printable(text), folders):
-            return _summarise_adr(adr, text, warning)
-        return {}, None
+        text = printable(adr_text(repo, path)[0])
+        if entries := read_log(path, text, folders):
+            return [({}, None), *(_summarise_adr(*entry) for entry in entries)]
+        if adr := read_adr(path, text, folders):
+            return [_summarise_adr(adr, text)]
+        if is_unread_log(path, text):
+            warning = f"{path} looks like a decision log, but no entry can be told apart in it. "
+            warning += "Give each decision a heading, such as `## D-1 Use Postgres`."
     except KonError as error:
         if is_marked(path, folders) or may_be_log(path):
-            return {"warning": str(error)}, None
-        return {}, None
+            warning = str(error)
+    return [({"warning": warning}, None)]
+
+
+def adr_text(repo: Repo, path: str) -> tuple[str, str]:
+    """The text of an ADR in the work tree: a file, an entry of a log, or an OpenSpec change."""
+    file = file_of(path)
+    try:
+        texts = [records.read_file(repo, each) for each in change_files(file) or [file]]
+    except ValueError as error:
+        raise KonError(f"{file} cannot be read: {error}.") from None
+    text = "\n\n".join(filter(None, texts))
+    if file == path:
+        return text, ""
+    entries = log_entries(file, printable(text))
+    return next((each.text for each in entries if path == f"{file}#{each.anchor}"), ""), ""
 
 
 def _summarise_verification(stored: records.RecordFiles) -> Summarised:
@@ -112,7 +108,7 @@ def _summarise_verification(stored: records.RecordFiles) -> Summarised:
     return head, answers
 
 
-def _summarise_record(stored: records.RecordFiles) -> tuple[Head, Summary | None]:
+def _summarise_record(stored: records.RecordFiles) -> Summarised:
     record = stored.record
     if not record.readable:
         return {"warning": _warning(stored)}, None
@@ -157,11 +153,8 @@ def _warning(stored: records.RecordFiles) -> str:
 
 def _created(record: Record) -> str:
     """When the debate began. A typed record can have only the date in its ID, or nothing."""
-    created = record.settings.created or record.id
-    date = DATE.match(created)
-    if date is None:
-        return ""
-    return record.settings.created or date[0]
+    date = DATE.match(record.settings.created or record.id)
+    return (record.settings.created or date[0]) if date else ""
 
 
 def _mentions(record: Record, task: str, argument: str, plan: str) -> Iterator[Mention]:
@@ -201,10 +194,8 @@ def _whole_files(texts: Sequence[str], how: str) -> Iterator[Mention]:
             yield Mention(path, how)
 
 
-def _summarise_adr(adr: Adr, text: str, warning: str = "") -> tuple[Head, Summary]:
+def _summarise_adr(adr: Adr, text: str) -> Summarised:
     commitments = commitments_of_adr(adr)
-    # Only what is needed to link one ADR to another.
-    bare = replace(adr, decision="", in_full="", alternatives=(), risks=(), mentions=())
     head: Head = {
         "kind": ADR,
         "keys": [each.key for each in commitments],
@@ -212,8 +203,7 @@ def _summarise_adr(adr: Adr, text: str, warning: str = "") -> tuple[Head, Summar
         "status": adr.status,
         "path": adr.path,
         "created": adr.date or "",
-        "warning": warning,
-        "adr": asdict(bare),
+        "adr": {name: getattr(adr, name) for name in _LINKING},
     }
     decided: Decided | None = None
     if adr.status != "proposed":
@@ -234,7 +224,8 @@ def _summarise_adr(adr: Adr, text: str, warning: str = "") -> tuple[Head, Summar
         "directions": [],
         "disputed": None,
     }
-    mentions = list(dict.fromkeys(_whole_files(adr.mentions, NAMES)))
+    named = [*(Mention(path, NAMES) for path in adr.files), *_whole_files(adr.mentions, NAMES)]
+    mentions = list(dict.fromkeys(named))
     texts = _searchable(adr.title, adr.decision, text, name=_name(adr.path))
     return head, Summary(result, mentions, texts, commitments)
 
@@ -256,29 +247,30 @@ def _strip_markup(markdown: str) -> str:
     return one_line(_ESCAPED.sub(r"\1", text))
 
 
-# Summarising many files at once, as the first query in a clone must, on several processors.
-#
-# Each worker is this module run as a program. It reads its files' paths from stdin, and writes
-# their summaries to stdout. If one fails, this process does its share.
+# Many files at once, as the first query in a clone must read them
 
+# Not multiprocessing: it would run the caller's main module again, or fork one that has threads.
+_WORKER = "from kon.index.summary import work; work()"
 _LEAST_SHARE = 150  # files; for fewer, a worker takes longer to start than it saves
 _MOST_PROCESSES = 4
 _OBJECTS_PER_COLLECTION = 50_000
 
 
-def summarise_all(repo: Repo, paths: Sequence[str], folders: Sequence[str]) -> Iterator[Summarised]:
-    """What `summary.summarise` gives for each path, in order."""
+def summarise_all(
+    repo: Repo, paths: Sequence[str], folders: Sequence[str]
+) -> Iterator[list[Summarised]]:
+    """What `summarise` gives for each path, in order. If a worker fails, its share is done here."""
     count = max(1, min(_processors(), _MOST_PROCESSES, len(paths) // _LEAST_SHARE))
     size = len(paths) // count + 1
     own, *shares = (paths[n * size : (n + 1) * size] for n in range(count))
-    with ExitStack() as stack:
-        workers = [_start(stack, repo, share, folders) for share in shares]
+    with ThreadPoolExecutor() as pool:
+        results = pool.map(_in_worker, [(repo, share, folders) for share in shares])
         yield from _each(repo, own, folders)
-        for worker, share in zip(workers, shares, strict=True):
-            yield from _collect(worker) or _each(repo, share, folders)
+        for result, share in zip(results, shares, strict=True):
+            yield from result or _each(repo, share, folders)
 
 
-def _each(repo: Repo, paths: Sequence[str], folders: Sequence[str]) -> Iterator[Summarised]:
+def _each(repo: Repo, paths: Sequence[str], folders: Sequence[str]) -> Iterator[list[Summarised]]:
     # The parser makes hundreds of short-lived tokens for each file, and few cycles to collect.
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
@@ -295,37 +287,17 @@ def _processors() -> int:
     return os.cpu_count() or 1
 
 
-def _start(
-    stack: ExitStack, repo: Repo, paths: Sequence[str], folders: Sequence[str]
-) -> "subprocess.Popen[bytes] | None":
-    """Start a worker, which the stack will stop. None if it cannot be started."""
+def _in_worker(job: object) -> list[list[Summarised]]:
+    """A worker's results. Empty if it failed, or if a start-up file printed something."""
     # With -P, the worker imports nothing from the current folder, which may be anyone's clone.
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, "-P", "-c", _WORKER]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    with suppress(OSError):
-        job = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        pickle.dump((repo, paths, folders), job)
-        job.seek(0)
-        worker = subprocess.Popen(
-            command, env=env, stdin=job, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
-        stack.enter_context(worker)
-        stack.callback(worker.kill)
-        return worker
-    return None
-
-
-def _collect(worker: "subprocess.Popen[bytes] | None") -> list[Summarised]:
-    """A worker's results. Empty if it failed."""
-    if worker is None:
-        return []
-    output, _ = worker.communicate()
-    if worker.returncode:
-        return []
-    with suppress(pickle.UnpicklingError, EOFError):  # a start-up file may have printed something
-        return list(pickle.loads(output))
+    with suppress(OSError, pickle.UnpicklingError, EOFError):
+        done = subprocess.run(command, env=env, input=pickle.dumps(job), capture_output=True)
+        return list(pickle.loads(done.stdout))
     return []
 
 
-if __name__ == "__main__":
+def work() -> None:
+    """Be a worker: read a job from stdin, and write its summaries to stdout."""
     pickle.dump(list(_each(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
