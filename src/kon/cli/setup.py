@@ -1,7 +1,7 @@
 """init, doctor and mcp."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from textwrap import indent
 from typing import Any
@@ -17,12 +17,12 @@ from kon.api.doctor import (
     GitCheck,
     ModelCheck,
     PanelCheck,
+    examine,
 )
 from kon.cli.output import json_option, note, say, say_json
 from kon.cli.session import Amount
 from kon.errors import MissingExtra
-from kon.providers import has_extra
-from kon.providers.credentials import ANY_WAY
+from kon.providers.credentials import ANY_WAY, has_extra
 from kon.storage.repo import Repo
 from kon.text.strings import one_line, plural
 
@@ -77,13 +77,11 @@ def doctor(model: str | None, offline: bool, timeout: float, as_json: bool) -> N
     Each configured model is sent one short line, and nothing of the repository. It exits 1 if it
     finds a problem.
     """
-    from kon.api.doctor import examine
-
     found = examine(model, offline=offline, timeout=timeout)
     if as_json:
         say_json(asdict(found))
     else:
-        say("\n".join(lines(found)))
+        say("\n".join(_report(found)))
     if found.problems:
         sys.exit(1)
 
@@ -115,34 +113,27 @@ def mcp(folder: str) -> None:
 _Row = tuple[str, str]  # a label, and the text beside it
 
 
-def lines(found: Diagnosis) -> Iterator[str]:
+def _report(found: Diagnosis) -> Iterator[str]:
     """The report, line by line."""
     yield f"kon {found.version}"
-    yield from _section("Git", _git(found.git))
-    yield from _section("Config", _config(found.config))
-    yield from _section("Providers", map(_credentials, found.credentials))
-    yield from _section("Models", map(_model, found.models))
-    yield from _section("Agents", _agents(found.agents))
-    yield from _section("Extras", map(_extra, found.extras))
-    yield from _section("Panels", map(_panel, found.panels))
+    sections = {
+        "Git": _git(found.git),
+        "Config": _config(found.config),
+        "Providers": map(_credentials, found.credentials),
+        "Models": map(_model, found.models),
+        "Agents": _agents(found.agents),
+        "Extras": map(_extra, found.extras),
+        "Panels": map(_panel, found.panels),
+    }
+    for title, section in sections.items():
+        rows = list(section)
+        width = max((len(label) for label, _ in rows), default=0)
+        yield f"\n{title}"
+        yield from [f"  {label:<{width}}  {text}" for label, text in rows] or ["  none"]
     yield f"\nRoles\n  {', '.join(found.roles)}\n"
-    if not found.problems:
-        yield "No problems."
-        return
-    yield plural(len(found.problems), "problem")
+    yield plural(len(found.problems), "problem") if found.problems else "No problems."
     for problem in found.problems:
         yield indent(problem, "  ")
-
-
-def _section(title: str, rows: Iterable[_Row]) -> Iterator[str]:
-    rows = list(rows)
-    yield f"\n{title}"
-    if not rows:
-        yield "  none"
-        return
-    width = max(len(label) for label, _ in rows)
-    for label, text in rows:
-        yield f"  {label:<{width}}  {text}"
 
 
 def _git(git: GitCheck) -> Iterator[_Row]:
@@ -155,10 +146,8 @@ def _git(git: GitCheck) -> Iterator[_Row]:
 
 def _config(config: ConfigCheck) -> Iterator[_Row]:
     for whose, file in config.files.items():
-        if file and file.exists:
-            yield f"{whose} file", file.path
-        elif file:
-            yield f"{whose} file", f"{file.path} (absent)"
+        if file:
+            yield f"{whose} file", file.path if file.exists else f"{file.path} (absent)"
     if not config.loaded:
         yield "broken", "see the problems below; these are the settings without that part"
     for key, setting in config.settings.items():
@@ -210,13 +199,9 @@ def _agents(agents: list[AgentCheck]) -> Iterator[_Row]:
 
 
 def _extra(extra: ExtraCheck) -> _Row:
-    if extra.installed:
-        return extra.name, "installed"
-    return extra.name, f"missing. Run: {extra.install}"
+    return extra.name, "installed" if extra.installed else f"missing. Run: {extra.install}"
 
 
 def _panel(panel: PanelCheck) -> _Row:
     text = f"{'; '.join(panel.seats)} ({panel.origin})"
-    if panel.error:
-        text += "; cannot run"
-    return panel.name, text
+    return panel.name, f"{text}; cannot run" if panel.error else text

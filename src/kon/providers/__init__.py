@@ -1,7 +1,6 @@
 """Providers: messages in, a reply out. No SDK is imported until a backend starts."""
 
 import os
-from importlib.util import find_spec
 from pkgutil import resolve_name
 
 from kon.errors import MissingExtra, ModelError, UsageError
@@ -10,10 +9,11 @@ from kon.providers.credentials import (
     base_url,
     credentials_fault,
     has_credentials,
+    has_extra,
     missing_variables,
 )
 from kon.providers.faults import no_model_named
-from kon.providers.table import EXTRAS, PROVIDERS, Provider, agent_row, agents, configured_row
+from kon.providers.table import PROVIDERS, Provider, agent_row, agents, configured_row
 
 
 def providers(access: Access) -> dict[str, Provider]:
@@ -28,14 +28,6 @@ def find(name: str, access: Access) -> Provider:
     if name not in known:
         raise UsageError(f"There is no provider '{name}'. Choose from: {', '.join(sorted(known))}.")
     return known[name]
-
-
-def has_extra(name: str) -> bool:
-    """Whether an optional extra is installed."""
-    try:
-        return all(find_spec(module) for module in EXTRAS.get(name, ()))
-    except ModuleNotFoundError:  # the package that would hold the module is missing too
-        return False
 
 
 def require_unix(feature: str) -> None:

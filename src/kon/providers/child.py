@@ -1,11 +1,13 @@
-"""A child process that talks over its stdin and stdout, and leaves no descendant behind."""
+"""A child process that talks over its stdin and stdout, and leaves no descendant behind.
+
+It needs process groups, so what uses it is refused on Windows.
+"""
 
 import asyncio
 import atexit
 import contextlib
 import os
 import signal
-import sys
 from asyncio.subprocess import SubprocessStreamProtocol
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,12 +24,12 @@ class Child(SubprocessStreamProtocol):
 
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
 
     def __init__(self) -> None:
         super().__init__(_LONGEST_LINE, asyncio.get_running_loop())
-        self._stderr_tail = b""
+        self.stderr_tail = ""
         self._exited = asyncio.Event()
-        self._stderr_closed = asyncio.Event()
         self._descendants: list[psutil.Process] = []
 
     @classmethod
@@ -45,17 +47,14 @@ class Child(SubprocessStreamProtocol):
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._process = transport
         atexit.register(self._kill)  # a second Ctrl-C can skip `end`
+        self._draining = asyncio.create_task(self._drain())
 
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        if fd == 2 and isinstance(data, bytes):
-            self._stderr_tail = (self._stderr_tail + data)[-_STDERR_KEPT:]
-        else:
-            super().pipe_data_received(fd, data)
-
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        super().pipe_connection_lost(fd, exc)
-        if fd == 2:
-            self._stderr_closed.set()
+    async def _drain(self) -> None:
+        """Read stderr to its end, or the child would block when the pipe is full."""
+        tail = b""
+        while data := await self.stderr.read(_STDERR_KEPT):
+            tail = (tail + data)[-_STDERR_KEPT:]
+            self.stderr_tail = tail.decode(errors="replace")
 
     def process_exited(self) -> None:
         # What it started may hold its pipes open, and a reader would then wait for ever.
@@ -65,20 +64,15 @@ class Child(SubprocessStreamProtocol):
         self._exited.set()
         super().process_exited()
 
-    @property
-    def stderr_tail(self) -> str:
-        return self._stderr_tail.decode(errors="replace")
-
     async def describe_exit(self) -> str:
         """Wait briefly for the exit and the last of stderr, then say how the child ended."""
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_GRACE_SECONDS):
-                await self._exited.wait()
-                await self._stderr_closed.wait()
+            ended = asyncio.gather(self._exited.wait(), asyncio.shield(self._draining))
+            await asyncio.wait_for(ended, _GRACE_SECONDS)
         code = self._process.get_returncode()
         if code is None:
             return "closed its output"
-        if code == -9:
+        if code == -signal.SIGKILL:
             return "was killed, and may have run out of memory"
         if code < 0:
             return f"was killed by signal {-code}"
@@ -102,15 +96,12 @@ class Child(SubprocessStreamProtocol):
         self._process.close()
 
     def _kill(self) -> None:
-        self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+        self._signal(signal.SIGKILL)
 
     def _signal(self, number: int) -> None:
         """Signal the child's process group, and the descendants that may have left it."""
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":  # it has no process groups
-                self._process.kill()
-            else:
-                os.killpg(self._process.get_pid(), number)
+            os.killpg(self._process.get_pid(), number)
         for process in self._descendants:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kon.errors import ModelError, install_line
 from kon.providers.base import Access
-from kon.providers.table import APIS, PROVIDERS, Agent, Provider, agents, key_variables
+from kon.providers.table import APIS, EXTRAS, PROVIDERS, Agent, Provider, agents, key_variables
 from kon.text.redact import redact_message
 
 _ANTHROPIC_LOGINS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID")
@@ -74,12 +74,12 @@ def _ollama_url(host: str) -> str:
 
 def missing_variables(provider: Provider, access: Access) -> list[str]:
     """The settings, such as a cloud's region, that the provider needs and does not have."""
-    missing = []
-    for choices in provider.needs_variables:
-        in_config = provider.url_variable in choices and base_url(provider, access)
-        if not in_config and not any(os.environ.get(name) for name in choices):
-            missing.append(choices[0])
-    return missing
+    return [
+        choices[0]
+        for choices in provider.needs_variables
+        if not any(map(os.environ.get, choices))
+        and not (provider.url_variable in choices and base_url(provider, access))
+    ]
 
 
 def login(provider: Provider, access: Access) -> str:
@@ -93,7 +93,7 @@ def login(provider: Provider, access: Access) -> str:
 
 def _has_anthropic_login() -> bool:
     """Whether the Anthropic SDK would find a token or a profile. Asking it takes two seconds."""
-    if any(os.environ.get(name) for name in _ANTHROPIC_LOGINS):
+    if any(map(os.environ.get, _ANTHROPIC_LOGINS)):
         return True
     usual = "~/.config/anthropic"
     if sys.platform == "win32":
@@ -104,9 +104,7 @@ def _has_anthropic_login() -> bool:
 
 def has_credentials(provider: Provider, access: Access) -> bool:
     """Whether a call is worth trying."""
-    if not key_name(provider, access):
-        return True
-    if api_key(provider, access) or login(provider, access):
+    if not key_name(provider, access) or api_key(provider, access) or login(provider, access):
         return True
     # A server of the user's own may want no key, unless they have named one for it.
     may_be_keyless = provider.name in APIS and provider.name not in access.key_names
@@ -124,24 +122,24 @@ def credentials_fault(provider: Provider, access: Access) -> ModelError:
 
 def ways_forward(access: Access) -> list[str]:
     """Shell lines, any one of which gives kon a model."""
-    ways = [(f"export {key_name(PROVIDERS['anthropic'], access)}=...", "Claude, with an API key")]
+    ways = [f"export {key_name(PROVIDERS['anthropic'], access)}=...  # Claude, with an API key"]
     for agent in agents(access).values():
         if agent.path:
-            ways.append((way_to(agent), "the agent that you have installed"))
+            ways.append(f"{way_to(agent)}  # the agent that you have installed")
         elif agent.lacks_adapter:
-            ways.append((way_to(agent), "your agent, with its adapter"))
+            ways.append(f"{way_to(agent)}  # your agent, with its adapter")
     server = "export KON_MODEL=openai OPENAI_BASE_URL=http://localhost:11434/v1"
-    ways += [
-        (_install("openai", "openai") + server, "Ollama, or any OpenAI-compatible server"),
-        (_install("local", "mistralrs") + "export KON_MODEL=local", "a small model, to try kon"),
-        ("export KON_MODEL=manual", "you, or your agent, write the turns"),
+    return [
+        *ways,
+        f"{_install('openai')}{server}  # Ollama, or any OpenAI-compatible server",
+        f"{_install('local')}export KON_MODEL=local  # a small model, to try kon",
+        "export KON_MODEL=manual  # you, or your agent, write the turns",
     ]
-    return [f"{line}  # {meaning}" for line, meaning in ways]
 
 
 def way_to(agent: Agent) -> str:
     """The shell line that seats an agent which is installed, or else what would install it."""
-    line = _install("agents", "acp")
+    line = _install("agents")
     if agent.lacks_adapter:
         line += f"{agent.remedy} && "
     elif not agent.path:
@@ -149,11 +147,17 @@ def way_to(agent: Agent) -> str:
     return f"{line}export KON_MODEL={agent.name}"
 
 
-def _install(extra: str, module: str) -> str:
+def _install(extra: str) -> str:
     """The start of a shell line that installs an extra; empty if it is installed."""
-    if find_spec(module):
-        return ""
-    return f"{install_line(extra)} && "
+    return "" if has_extra(extra) else f"{install_line(extra)} && "
+
+
+def has_extra(name: str) -> bool:
+    """Whether an optional extra is installed."""
+    try:
+        return all(map(find_spec, EXTRAS.get(name, ())))
+    except ModuleNotFoundError:  # the package that would hold the module is missing too
+        return False
 
 
 def scrub(text: str, access: Access) -> str:

@@ -33,10 +33,8 @@ def provider_of(model: str, config: Config) -> Provider | None:
 
 def runs_here(seat: Seat, config: Config) -> bool:
     """Whether a seat starts a program or downloads a model, which a clone must not choose."""
-    if seat.manual:
-        return False
     provider = provider_of(seat.model, config)
-    return provider is None or provider.runs_locally
+    return provider.runs_locally if provider else not seat.manual
 
 
 def effective_seat(debate: DebateStore, seat: Seat) -> Seat:
