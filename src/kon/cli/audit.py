@@ -1,4 +1,4 @@
-"""list, show, search, why and export."""
+"""list, show, search, why and export, and the text that the queries print."""
 
 import os
 import sys
@@ -16,223 +16,6 @@ from kon.index.entry import KINDS, STATUSES, Entry, Evidence, Filter, Hit, Resul
 from kon.reports.model import ChallengeReport, ResultReport, build_lines
 from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import plural, printable, shorten, shorten_with_code
-
-# The text of list, search and why. It is laid out by hand: rich takes longer than a query.
-
-_DISPUTED = "approved and disputed"
-_COLOURS = {
-    _DISPUTED: "yellow",
-    "accepted": "green",
-    "rejected": "red",
-    "proposed": "yellow",
-    "open": "cyan",
-}
-_BUILDS = ("built", "gaps")  # `unverified` would stand beside nearly every ADR
-_LABEL = 13
-_MOST_REASONS = 4
-# How many texts `why` shows under a label by default, and how much of each.
-_BRIEF = {
-    "Decision": (1, 300),
-    "Proposal": (1, 300),
-    "Link": (1, 500),
-    "Directions": (8, 200),
-    "Dissent": (8, 160),
-    "Absent": (8, 160),
-    "Reasons": (1, 160),
-    "What lost": (2, 80),
-    "Overruled": (2, 160),
-    "Risks": (1, 160),
-}
-_CHANGES = {"changed": "no longer has", "gone": "is gone, and had"}
-
-
-class Screen:
-    """Styles and wraps at a terminal. In a pipe, text stays whole and plain."""
-
-    def __init__(self) -> None:
-        self.width = 0
-        if sys.stdout.isatty():
-            from shutil import get_terminal_size
-
-            self.width = max(get_terminal_size().columns, 40)
-        self._styled = bool(self.width) and not os.environ.get("NO_COLOR")
-
-    def style(self, text: str, **style: Any) -> str:
-        return click.style(printable(text), **style) if self._styled else printable(text)
-
-    def status(self, status: str, width: int = 0) -> str:
-        return self.style(status.ljust(width), fg=_COLOURS.get(status), dim=status not in _COLOURS)
-
-    def wrap(self, text: str, indent: int) -> str:
-        """The text's lines, those after the first indented."""
-        if not self.width:
-            return text
-        room = min(self.width, 100) - indent
-        lines, used = [""], 0
-        for word in text.split(" "):
-            size = len(click.unstyle(word))
-            if used and used + size >= room:
-                lines.append("")
-                used = 0
-            if used:
-                lines[-1] += " "
-                used += 1
-            lines[-1] += word
-            used += size
-        return ("\n" + " " * indent).join(lines)
-
-    def heading(self, found: Hit | WhyHit, status: str = "") -> Iterator[str]:
-        yield self.wrap(self.style(found["title"], bold=True), 0)
-        facts = " · ".join(filter(None, [found["kind"], found["date"], found["id"]]))
-        line = f"{self.status(status or found['status'])} {self.style('· ' + facts, dim=True)}"
-        if found.get("weak"):
-            line += " " + self.style("· weak match", fg="yellow")
-        yield line
-
-
-def print_table(entries: Sequence[Entry]) -> None:
-    """One line each, or two where the terminal has no room for the ID beside the title."""
-    screen = Screen()
-    widest = min(max(len(entry.id) for entry in entries), 52)
-    status = max(len(entry.status) for entry in entries)
-    indent = status + 22
-    lines = []
-    for entry in entries:
-        fate = f"  → {entry.superseded_by}" if entry.superseded_by else ""
-        if entry.build in _BUILDS:
-            fate = f"  [{entry.build}]"
-        date = f"{entry.date or '-':10}"
-        if not screen.width:
-            facts = f"{date}  {entry.status:{status}}  {entry.kind:6}"
-            lines.append(f"{facts}  {entry.id:{widest}}  {entry.title}{fate}")
-            continue
-        facts = f"{screen.style(date, dim=True)}  {screen.status(entry.status, status)}"
-        facts += f"  {entry.kind:6}"
-        if indent + widest + 50 <= screen.width:
-            name = screen.style(entry.id.ljust(widest), dim=True)
-            lines.append(f"{facts}  {name}  {entry.title}{screen.style(fate, dim=True)}")
-        else:
-            lines.append(f"{facts}  {screen.wrap(entry.title, indent)}")
-            for text in filter(None, (entry.id, fate.strip())):
-                margin = " " * min(indent, max(screen.width - len(text), 0))
-                lines.append(margin + screen.style(text, dim=True))
-    click.echo("\n".join(lines))
-
-
-def print_hits(found: Sequence[Hit]) -> None:
-    """Print the results of `search`."""
-    screen, blocks = Screen(), []
-    for hit in found:
-        text, position = "", 0
-        for start, end in hit["matches"]:
-            text += hit["snippet"][position:start]
-            text += screen.style(hit["snippet"][start:end], bold=True, fg="yellow")
-            position = end
-        snippet = screen.wrap(text + hit["snippet"][position:], 2)
-        blocks.append("\n".join([*screen.heading(hit), f"  {snippet}"]))
-    click.echo("\n\n".join(blocks))
-
-
-def print_decisions(found: Sequence[WhyHit], full: bool = False) -> None:
-    """Print the results of `why`. Unless `full`, long texts and lists are cut."""
-    screen, blocks = Screen(), []
-    is_cut = False
-    for answer in found:
-        pinned = answer["because"][: answer.get("pinned", 0)]
-        lines = [screen.wrap(printable(f"{text[0].upper()}{text[1:]}."), 0) for text in pinned]
-        lines += screen.heading(answer, _DISPUTED if answer["disputed"] else "")
-        for label, texts in _rows(answer, full).items():
-            whole = [text for text in texts if text]
-            shown = whole if full else _in_brief(label, whole)
-            is_cut |= shown != whole
-            lines += _labelled(screen, label, shown)
-        blocks.append("\n".join(lines))
-    if is_cut:
-        blocks.append(screen.style("This is cut short. --full gives all of it.", dim=True))
-    click.echo("\n\n".join(blocks))
-
-
-def _in_brief(label: str, texts: list[str]) -> list[str]:
-    """The start of the first few texts, and how many more there are."""
-    most, width = _BRIEF.get(label, (3, 200))
-    shown = [shorten_with_code(text, width) for text in texts[:most]]
-    if more := len(texts) - len(shown):
-        shown[-1] += f" (and {more} more)"
-    return shown
-
-
-def _labelled(screen: Screen, label: str, texts: Sequence[str]) -> Iterator[str]:
-    """The texts in a column, with the label beside the first."""
-    bullet = "- " if len(texts) > 1 and label not in ("Build", "Evidence") else ""
-    style = {"fg": "yellow"} if label == "Superseded" else {"dim": True}
-    for text in texts:
-        margin = screen.style(f"  {label}".ljust(_LABEL + 1), **style)
-        yield margin + bullet + screen.wrap(printable(text), _LABEL + 1 + len(bullet))
-        label = ""
-
-
-def _rows(answer: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
-    """The texts to print under each label. Empty ones are left out."""
-    reasons = answer["because"][answer.get("pinned", 0) :]
-    links = reasons if full else reasons[:_MOST_REASONS]
-    if more := len(reasons) - len(links):
-        links.append(f"and {more} more")
-    decision, decided = "Decision", "Decided"  # labels
-    if answer["status"] in ("open", "proposed"):
-        decision = "Proposal"
-    elif answer["status"] == "rejected":
-        decision, decided = "Proposal", "Rejected"
-    result: ResultReport = answer
-    challenges = []
-    if dispute := answer["disputed"]:
-        decision, result, challenges = "Decision", dispute["approved"], dispute["challenges"]
-    choices = [each for each in result["choices"] if not each.get("takes_side")]
-    verdict = filter(None, [in_words(result["decided"]), result["rejected_because"]])
-    return {
-        "Superseded": [answer["superseded_by"] and f"by {answer['superseded_by']}"],
-        "Link": ["; ".join(links)],
-        decision: [result["decision"]],
-        "Outcome": [result["ending"]],
-        "Dissent": result["dissent"],
-        "Absent": result["absent"],
-        "Reasons": result["reasons"],
-        "Choices": [f"{each['question']} {each['choice']}" for each in choices],
-        decided: [": ".join(verdict)],
-        "Disputed": [f"{each['id']} “{each['title']}”, by {each['by']}" for each in challenges],
-        "Directions": result["directions"],
-        "What lost": result["lost"],
-        "Overruled": [f"{_named(each)}: {each['reason']}" for each in answer["objections"]],
-        "Upheld": [_named(each) for each in answer["upheld"]],
-        "Risks": result["risks"],
-        "Build": build_lines(answer["commitments"]),
-        "Evidence": list(_evidence(answer["evidence"])),
-        "Supersedes": [", ".join(answer["supersedes"])],
-        "ADR": [answer["same_as"]],
-    }
-
-
-def _named(objection: ChallengeReport) -> str:
-    name = objection["id"]
-    if objection["severity"]:
-        name += f" ({objection['severity']})"
-    return f"{name} “{objection['title']}”"
-
-
-def _evidence(quotes: Sequence[Evidence]) -> Iterator[str]:
-    states = Counter(quote["state"] for quote in quotes)
-    if quotes:
-        standing = states["holds"] + states["moved"]
-        verb = "holds" if standing == 1 else "hold"
-        yield f"{standing} of {plural(len(quotes), 'quote')} still {verb}"
-    for quote in quotes:
-        place = f"{quote['path']}:{quote['line']}"
-        if quote["state"] == "moved" and states["moved"] <= 3:  # more would bury what is gone
-            yield f"{place} has moved to {quote['now']}"
-        elif quote["state"] not in ("holds", "moved"):
-            yield f"{place} {_CHANGES[quote['state']]} `{shorten(quote['quote'], 80)}`"
-
-
-# list, show, search, why and export.
 
 T = TypeVar("T")
 
@@ -425,3 +208,210 @@ def _report(
 def _warn(warnings: Sequence[str]) -> None:
     for warning in warnings:
         note(f"Warning: {warning}")
+
+
+# The text of list, search and why. It is laid out by hand: rich takes longer than a query.
+
+_DISPUTED = "approved and disputed"
+_COLOURS = {
+    _DISPUTED: "yellow",
+    "accepted": "green",
+    "rejected": "red",
+    "proposed": "yellow",
+    "open": "cyan",
+}
+_BUILDS = ("built", "gaps")  # `unverified` would stand beside nearly every ADR
+_LABEL = 13
+_MOST_REASONS = 4
+# How many texts `why` shows under a label by default, and how much of each.
+_BRIEF = {
+    "Decision": (1, 300),
+    "Proposal": (1, 300),
+    "Link": (1, 500),
+    "Directions": (8, 200),
+    "Dissent": (8, 160),
+    "Absent": (8, 160),
+    "Reasons": (1, 160),
+    "What lost": (2, 80),
+    "Overruled": (2, 160),
+    "Risks": (1, 160),
+}
+_CHANGES = {"changed": "no longer has", "gone": "is gone, and had"}
+
+
+class Screen:
+    """Styles and wraps at a terminal. In a pipe, text stays whole and plain."""
+
+    def __init__(self) -> None:
+        self.width = 0
+        if sys.stdout.isatty():
+            from shutil import get_terminal_size
+
+            self.width = max(get_terminal_size().columns, 40)
+        self._styled = bool(self.width) and not os.environ.get("NO_COLOR")
+
+    def style(self, text: str, **style: Any) -> str:
+        return click.style(printable(text), **style) if self._styled else printable(text)
+
+    def status(self, status: str, width: int = 0) -> str:
+        return self.style(status.ljust(width), fg=_COLOURS.get(status), dim=status not in _COLOURS)
+
+    def wrap(self, text: str, indent: int) -> str:
+        """The text's lines, those after the first indented."""
+        if not self.width:
+            return text
+        from textwrap import wrap
+
+        room = min(self.width, 100) - indent
+        lines = wrap(text, room, break_long_words=False, break_on_hyphens=False)
+        return ("\n" + " " * indent).join(lines)
+
+    def heading(self, found: Hit | WhyHit, status: str = "") -> Iterator[str]:
+        yield self.wrap(self.style(found["title"], bold=True), 0)
+        facts = " · ".join(filter(None, [found["kind"], found["date"], found["id"]]))
+        line = f"{self.status(status or found['status'])} {self.style('· ' + facts, dim=True)}"
+        if found.get("weak"):
+            line += " " + self.style("· weak match", fg="yellow")
+        yield line
+
+
+def print_table(entries: Sequence[Entry]) -> None:
+    """One line each, or two where the terminal has no room for the ID beside the title."""
+    screen = Screen()
+    widest = min(max(len(entry.id) for entry in entries), 52)
+    status = max(len(entry.status) for entry in entries)
+    indent = status + 22
+    lines = []
+    for entry in entries:
+        fate = f"  → {entry.superseded_by}" if entry.superseded_by else ""
+        if entry.build in _BUILDS:
+            fate = f"  [{entry.build}]"
+        date = f"{entry.date or '-':10}"
+        if not screen.width:
+            facts = f"{date}  {entry.status:{status}}  {entry.kind:6}"
+            lines.append(f"{facts}  {entry.id:{widest}}  {entry.title}{fate}")
+            continue
+        facts = f"{screen.style(date, dim=True)}  {screen.status(entry.status, status)}"
+        facts += f"  {entry.kind:6}"
+        if indent + widest + 50 <= screen.width:
+            name = screen.style(entry.id.ljust(widest), dim=True)
+            lines.append(f"{facts}  {name}  {entry.title}{screen.style(fate, dim=True)}")
+        else:
+            lines.append(f"{facts}  {screen.wrap(entry.title, indent)}")
+            for text in filter(None, (entry.id, fate.strip())):
+                margin = " " * min(indent, max(screen.width - len(text), 0))
+                lines.append(margin + screen.style(text, dim=True))
+    click.echo("\n".join(lines))
+
+
+def print_hits(found: Sequence[Hit]) -> None:
+    """Print the results of `search`."""
+    screen, blocks = Screen(), []
+    for hit in found:
+        text, position = "", 0
+        for start, end in hit["matches"]:
+            text += hit["snippet"][position:start]
+            text += screen.style(hit["snippet"][start:end], bold=True, fg="yellow")
+            position = end
+        snippet = screen.wrap(text + hit["snippet"][position:], 2)
+        blocks.append("\n".join([*screen.heading(hit), f"  {snippet}"]))
+    click.echo("\n\n".join(blocks))
+
+
+def print_decisions(found: Sequence[WhyHit], full: bool = False) -> None:
+    """Print the results of `why`. Unless `full`, long texts and lists are cut."""
+    screen, blocks = Screen(), []
+    is_cut = False
+    for answer in found:
+        pinned = answer["because"][: answer.get("pinned", 0)]
+        lines = [screen.wrap(printable(f"{text[0].upper()}{text[1:]}."), 0) for text in pinned]
+        lines += screen.heading(answer, _DISPUTED if answer["disputed"] else "")
+        for label, texts in _rows(answer, full).items():
+            whole = [text for text in texts if text]
+            shown = whole if full else _in_brief(label, whole)
+            is_cut |= shown != whole
+            lines += _labelled(screen, label, shown)
+        blocks.append("\n".join(lines))
+    if is_cut:
+        blocks.append(screen.style("This is cut short. --full gives all of it.", dim=True))
+    click.echo("\n\n".join(blocks))
+
+
+def _in_brief(label: str, texts: list[str]) -> list[str]:
+    """The start of the first few texts, and how many more there are."""
+    most, width = _BRIEF.get(label, (3, 200))
+    shown = [shorten_with_code(text, width) for text in texts[:most]]
+    if more := len(texts) - len(shown):
+        shown[-1] += f" (and {more} more)"
+    return shown
+
+
+def _labelled(screen: Screen, label: str, texts: Sequence[str]) -> Iterator[str]:
+    """The texts in a column, with the label beside the first."""
+    bullet = "- " if len(texts) > 1 and label not in ("Build", "Evidence") else ""
+    style = {"fg": "yellow"} if label == "Superseded" else {"dim": True}
+    for text in texts:
+        margin = screen.style(f"  {label}".ljust(_LABEL + 1), **style)
+        yield margin + bullet + screen.wrap(printable(text), _LABEL + 1 + len(bullet))
+        label = ""
+
+
+def _rows(answer: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
+    """The texts to print under each label. Empty ones are left out."""
+    reasons = answer["because"][answer.get("pinned", 0) :]
+    links = reasons if full else reasons[:_MOST_REASONS]
+    if more := len(reasons) - len(links):
+        links.append(f"and {more} more")
+    decision, decided = "Decision", "Decided"  # labels
+    if answer["status"] in ("open", "proposed"):
+        decision = "Proposal"
+    elif answer["status"] == "rejected":
+        decision, decided = "Proposal", "Rejected"
+    result: ResultReport = answer
+    challenges = []
+    if dispute := answer["disputed"]:
+        decision, result, challenges = "Decision", dispute["approved"], dispute["challenges"]
+    choices = [each for each in result["choices"] if not each.get("takes_side")]
+    verdict = filter(None, [in_words(result["decided"]), result["rejected_because"]])
+    return {
+        "Superseded": [answer["superseded_by"] and f"by {answer['superseded_by']}"],
+        "Link": ["; ".join(links)],
+        decision: [result["decision"]],
+        "Outcome": [result["ending"]],
+        "Dissent": result["dissent"],
+        "Absent": result["absent"],
+        "Reasons": result["reasons"],
+        "Choices": [f"{each['question']} {each['choice']}" for each in choices],
+        decided: [": ".join(verdict)],
+        "Disputed": [f"{each['id']} “{each['title']}”, by {each['by']}" for each in challenges],
+        "Directions": result["directions"],
+        "What lost": result["lost"],
+        "Overruled": [f"{_named(each)}: {each['reason']}" for each in answer["objections"]],
+        "Upheld": [_named(each) for each in answer["upheld"]],
+        "Risks": result["risks"],
+        "Build": build_lines(answer["commitments"]),
+        "Evidence": list(_evidence(answer["evidence"])),
+        "Supersedes": [", ".join(answer["supersedes"])],
+        "ADR": [answer["same_as"]],
+    }
+
+
+def _named(objection: ChallengeReport) -> str:
+    name = objection["id"]
+    if objection["severity"]:
+        name += f" ({objection['severity']})"
+    return f"{name} “{objection['title']}”"
+
+
+def _evidence(quotes: Sequence[Evidence]) -> Iterator[str]:
+    states = Counter(quote["state"] for quote in quotes)
+    if quotes:
+        standing = states["holds"] + states["moved"]
+        verb = "holds" if standing == 1 else "hold"
+        yield f"{standing} of {plural(len(quotes), 'quote')} still {verb}"
+    for quote in quotes:
+        place = f"{quote['path']}:{quote['line']}"
+        if quote["state"] == "moved" and states["moved"] <= 3:  # more would bury what is gone
+            yield f"{place} has moved to {quote['now']}"
+        elif quote["state"] not in ("holds", "moved"):
+            yield f"{place} {_CHANGES[quote['state']]} `{shorten(quote['quote'], 80)}`"

@@ -14,7 +14,7 @@ from markdown_it.token import Token
 from kon.errors import Refused
 from kon.text.strings import one_line
 
-# Limits on the markdown parser's work. Unbounded, 5 MB can take it hours or gigabytes.
+# Limits on the parser's work. Unbounded, 5 MB can take it hours or gigabytes.
 
 MAX_LINES = 500_000
 MAX_TOKENS = 500_000
@@ -71,7 +71,7 @@ def _spend_budget(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     return False
 
 
-# Parsing markdown into top-level blocks, and reducing it to plain or comparable text.
+# Blocks, and what a reader sees of them
 
 FULL = MarkdownIt("commonmark").enable("table")
 BLOCKS = bounded(MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"]))
@@ -184,25 +184,21 @@ def group(tokens: Sequence[Token]) -> list[Block]:
     return blocks
 
 
-def plain(inline: str) -> str:
+def plain(inline: str, *, ticks: bool = False) -> str:
     """What a reader sees of inline markdown, on one line."""
-    return _plain(inline, ticks=False)
+    if _MARKUP.search(inline):
+        inline = "".join(_read(piece, ticks) for piece in _PIECE.findall(inline))
+    return " ".join(inline.split())
 
 
 def plain_with_code(inline: str) -> str:
     """Like `plain`, but code stays in its backticks."""
-    return _plain(inline, ticks=True)
+    return plain(inline, ticks=True)
 
 
 def printable_line(inline: str) -> str:
     """Like `plain_with_code`, and with no control characters, so that a terminal can show it."""
     return one_line(plain_with_code(inline))
-
-
-def _plain(inline: str, ticks: bool) -> str:
-    if _MARKUP.search(inline):
-        inline = "".join(_read(piece, ticks) for piece in _PIECE.findall(inline))
-    return " ".join(inline.split())
 
 
 @lru_cache(maxsize=256)
@@ -246,6 +242,9 @@ def unclosed(token: Token) -> bool:
         ends = (end for start, end in _HTML_ENDS if start.match(token.content))
         return next(ends, "") not in token.content.lower()
     return False
+
+
+# Comparing texts that a formatter may have changed
 
 
 def canonical(text: str) -> list[str]:
@@ -335,7 +334,7 @@ def _inline_wording(inline: str) -> Iterator[str]:
 
 # Comparing two texts, where prettier or `markdownlint --fix` had a free hand with one of them.
 #
-# `markdown.same_text` is stricter. It serves the files that kon writes, which keep formatters off.
+# `same_text` is stricter. It serves the files that kon writes, which keep formatters off.
 
 # The languages whose code prettier lays out anew.
 _LAID_OUT = re.compile(
@@ -354,9 +353,9 @@ def gist(text: str) -> list[str]:
     words: list[str] = []
     for token in BLOCKS.parse(text):
         if token.type == "inline":
-            words += _inline(token.content)
+            words += _loose_prose(token.content)
         elif token.type in ("fence", "code_block"):
-            words += ["<code>", *_code(token.content, token.info), "</code>"]
+            words += ["<code>", *_loose_code(token.content, token.info), "</code>"]
         elif token.type == "html_block":
             words += token.content.split()
         elif token.tag not in _SPACING:
@@ -366,7 +365,7 @@ def gist(text: str) -> list[str]:
     return words
 
 
-def _inline(markdown: str) -> Iterator[str]:
+def _loose_prose(markdown: str) -> Iterator[str]:
     if len(markdown) > MAX_INLINE:
         yield from _LOOSE_PROSE_WORD.findall(markdown)
         return
@@ -383,7 +382,7 @@ def _inline(markdown: str) -> Iterator[str]:
             yield from _LOOSE_PROSE_WORD.findall(token.content)
 
 
-def _code(code: str, info: str) -> Iterator[str]:
+def _loose_code(code: str, info: str) -> Iterator[str]:
     language = re.split(r"[\s{:]", info.strip())[0]
     if not _LAID_OUT.fullmatch(language):
         for line in code.strip("\n").split("\n"):

@@ -73,9 +73,7 @@ def redact_content(text: str, environ: Mapping[str, str], key_names: Collection[
             _tell(f"the value of ${name}")
             redacted = redacted.replace(value, REDACTED)
     redacted = redact(redacted, tell=_tell)
-    if redacted == plain:
-        return text
-    return redacted
+    return text if redacted == plain else redacted
 
 
 def _tell(what: str) -> None:

@@ -11,9 +11,8 @@ REDACTED = "[redacted]"  # what stands in place of a secret
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 # Controls, and the bidirectional overrides that make a line read as something that it is not.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
-_UNSAFE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
 _NO_WIDTH = r"\u200b\u200e\u200f\u2060\ufeff"
-_ODD_SPACE = re.compile(rf"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000{_NO_WIDTH}]+")
+_ODD_SPACE = rf"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000{_NO_WIDTH}]+"
 
 
 def decode(data: bytes, *, source: bool = False) -> str:
@@ -41,18 +40,13 @@ def decode(data: bytes, *, source: bool = False) -> str:
 
 def newlines(text: str) -> str:
     """Turn Windows and old Mac line ends into Unix ones."""
-    if "\r" not in text:
-        return text
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def plain_spaces(text: str) -> str:
     """Replace a word processor's special spaces, which would break a heading or a table row."""
-    if "\x1b" in text:  # saved from a terminal
-        text = re.sub(_ESCAPE_SEQUENCE, "", text)
-    if text.isascii():
-        return text
-    return _ODD_SPACE.sub(_ordinary, text)
+    text = re.sub(_ESCAPE_SEQUENCE, "", text)  # it may have been saved from a terminal
+    return text if text.isascii() else re.sub(_ODD_SPACE, _ordinary, text)
 
 
 def _ordinary(match: re.Match[str]) -> str:
@@ -67,7 +61,7 @@ def printable(text: str) -> str:
     """The text without escape sequences and control characters. Tabs and line ends stay."""
     if text.replace("\n", "").isprintable():  # nearly always, and much quicker to tell
         return text
-    return _UNSAFE.sub("", newlines(text))
+    return re.sub(f"{_ESCAPE_SEQUENCE}|{_CONTROL}", "", newlines(text))
 
 
 def tidy(text: str) -> str:
@@ -129,14 +123,13 @@ _ENDINGS = frozenset(
 )
 _NAMES = ("Makefile", "Dockerfile", "Jenkinsfile", "Gemfile", "Rakefile", "go.mod", ".gitignore")
 # `Node.js:20` is a version.
-_PRODUCT = re.compile(
-    r"(node|next|nuxt|vue|react|angular|ember|backbone|express|nest|three|d3|chart|alpine)\.js",
-    re.IGNORECASE,
+_PRODUCT = (
+    r"(?i)(node|next|nuxt|vue|react|angular|ember|backbone|express|nest|three|d3|chart|alpine)\.js"
 )
 # These endings are also those of countries' domains: `docs.rs:443` is an address.
-_HOST = re.compile(r"[a-z\d.-]+\.(cc|md|mk|ml|mm|pl|pm|rs|sh|tf|com\.py)")
+_HOST = r"[a-z\d.-]+\.(cc|md|mk|ml|mm|pl|pm|rs|sh|tf|com\.py)"
 _WEB_PORTS = (443, 3000, 8000, 8080, 8443)
-_ELSEWHERE = re.compile(
+_ELSEWHERE = (
     r"/|~|\.\./|[a-z\d.-]+\.(?:com|org|net|io|dev|in)/"
     r"|(?:.*/)?(?:node_modules|site-packages|dist-packages|\.?venv|python3[.\d]*)/"
 )
@@ -145,9 +138,9 @@ _ELSEWHERE = re.compile(
 def looks_like_file(path: str, number: int = 0) -> bool:
     """Whether `path:number` can only mean a line of a file, and not a port or a version."""
     name = path.rpartition("/")[2]
-    if re.search(r"[\s=*]", path) or _PRODUCT.fullmatch(path):
+    if re.search(r"[\s=*]", path) or re.fullmatch(_PRODUCT, path):
         return False
-    if number in _WEB_PORTS and _HOST.fullmatch(path):
+    if number in _WEB_PORTS and re.fullmatch(_HOST, path):
         return False
     stem, _, ending = name.rpartition(".")
     return name in _NAMES or (bool(stem) and ending.lower() in _ENDINGS)
@@ -155,4 +148,4 @@ def looks_like_file(path: str, number: int = 0) -> bool:
 
 def is_elsewhere(path: str) -> bool:
     """Whether a path leads out of the repository, or into a dependency that is installed in it."""
-    return _ELSEWHERE.match(path) is not None
+    return re.match(_ELSEWHERE, path) is not None

@@ -1,7 +1,6 @@
 """A YAML reader that never guesses a type: every value is a string, a list or a mapping.
 
-It works on the parser's events, so that it can refuse aliases and deep nesting before they
-cost any memory.
+It refuses aliases and deep nesting before they cost any memory.
 """
 
 import math
@@ -22,12 +21,7 @@ class AliasError(ValueError):
 def load(text: str, first_line: int = 1) -> Any:
     """Read one YAML document. Raises ValueError with the line and the cause."""
     try:
-        events = _events(text, first_line)
-        documents = [
-            _node(next(events), events, first_line)
-            for event in events
-            if isinstance(event, yaml.DocumentStartEvent)
-        ]
+        documents = [_value(node, first_line) for node in _nodes(text, first_line)]
     except yaml.MarkedYAMLError as error:
         line = first_line
         if error.problem_mark:
@@ -47,24 +41,10 @@ def flatten(text: str) -> dict[str, list[str]]:
     A text that is not a YAML mapping gives an empty result. Raises `AliasError`.
     """
     found: dict[str, list[str]] = {}
-    values: list[str] | None = None  # None while the next string is a key
-    depth = 0
     try:
-        for event in _events(text, 1):
-            if depth == 0 and isinstance(event, yaml.SequenceStartEvent):
-                return {}
-            if isinstance(event, yaml.CollectionStartEvent):
-                depth += 1
-                continue
-            if isinstance(event, yaml.CollectionEndEvent):
-                depth -= 1
-            elif isinstance(event, yaml.ScalarEvent) and depth:
-                if values is None:
-                    values = found.setdefault(event.value, [])
-                    continue
-                values.append(event.value)
-            if depth == 1:
-                values = None
+        for root in _nodes(text, 1):
+            for key, value in root.value if root.id == "mapping" else ():
+                found.setdefault(" ".join(_strings(key)), []).extend(_strings(value))
     except AliasError:
         raise
     except (yaml.YAMLError, ValueError):
@@ -89,39 +69,38 @@ def convert(key: str, value: Any, kind: type) -> Any:
     raise ValueError(f"`{key}` must be {wanted.get(kind, 'text')}")
 
 
-def _events(text: str, first_line: int) -> Iterator[Any]:
-    """Yield the parser's events, and raise at an alias or at nesting that is too deep."""
+def _nodes(text: str, first_line: int) -> Iterator[Any]:
+    """The root of each document. Raises at an alias, or at nesting that is too deep."""
     depth = 0
     event: Any
     for event in yaml.parse(text, Loader=_LOADER):
         line = event.start_mark.line + first_line
         if isinstance(event, yaml.AliasEvent):
             raise AliasError(f"line {line} has a YAML alias; write the value out")
-        if isinstance(event, yaml.CollectionStartEvent):
-            if depth > _MAX_DEPTH:
-                raise ValueError(f"line {line} is nested more than {_MAX_DEPTH} deep")
-            depth += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            depth -= 1
-        yield event
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH + 1:
+            raise ValueError(f"line {line} is nested more than {_MAX_DEPTH} deep")
+    return yaml.compose_all(text, Loader=_LOADER)
 
 
-def _node(event: Any, events: Iterator[Any], first_line: int) -> Any:
-    """Build the value that starts at `event`, taking its parts from `events`."""
-    if isinstance(event, yaml.ScalarEvent):
-        if not event.style and event.value in ("~", "null"):
-            return ""
-        return event.value
-    items = []
-    while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-        items.append((_node(inner, events, first_line), inner.start_mark.line + first_line))
-    if isinstance(event, yaml.SequenceStartEvent):
-        return [value for value, _ in items]
-    mapping: dict[str, Any] = {}
-    for (key, line), (value, _) in zip(items[::2], items[1::2], strict=True):
-        if not isinstance(key, str):
+def _value(node: Any, first_line: int) -> Any:
+    if node.id == "scalar":
+        return "" if not node.style and node.value in ("~", "null") else node.value
+    if node.id == "sequence":
+        return [_value(each, first_line) for each in node.value]
+    mapping = {}
+    for key, value in node.value:
+        line = key.start_mark.line + first_line
+        if key.id != "scalar":
             raise ValueError(f"line {line} has a bad key")
-        if key in mapping:
-            raise ValueError(f"line {line} repeats the key '{key}'")
-        mapping[key] = value
+        if key.value in mapping:
+            raise ValueError(f"line {line} repeats the key '{key.value}'")
+        mapping[key.value] = _value(value, first_line)
     return mapping
+
+
+def _strings(node: Any) -> list[str]:
+    """Every string in a node, or in a mapping's pair of nodes."""
+    inner = getattr(node, "value", node)
+    return [inner] if isinstance(inner, str) else [s for each in inner for s in _strings(each)]
