@@ -55,15 +55,11 @@ def show(repo: Repo, wanted: str, challenge: str = "", *, history: bool = False)
 
 def _threads_named(shown: Shown, name: str) -> list[ThreadReport]:
     """The threads that a name such as `C2`, or a bare number, means. Raises UsageError for none."""
-    known = list(dict.fromkeys(thread["id"] for thread in shown["challenges"]))
-    missing = f"{shown['id']} has no challenge {name}."
-    if not known:
-        raise UsageError(f"{missing} It has none.")
-    ids = mentioned(known[0][0] + name if name.isdecimal() else name)
-    threads = [thread for thread in shown["challenges"] if thread["id"] in ids]
-    if not threads:
-        raise UsageError(f"{missing} It has {', '.join(known)}.")
-    return threads
+    known = ", ".join(dict.fromkeys(thread["id"] for thread in shown["challenges"]))
+    meant = known[:1] + name if name.isdecimal() else name
+    if threads := [each for each in shown["challenges"] if each["id"] in mentioned(meant)]:
+        return threads
+    raise UsageError(f"{shown['id']} has no challenge {name}. It has {known or 'none'}.")
 
 
 def export_adr(repo: Repo, wanted: str) -> AdrExport:
@@ -116,17 +112,20 @@ def export_site(repo: Repo, folder: str) -> SiteExport:
     if not folder:
         raise UsageError("Name a folder for the site.")
     top = _site_folder(repo, folder)
-    site, count, warnings = build(repo)
+    with GitSources(repo) as sources:
+        site, count, warnings = query(repo, lambda index: build(index, QuoteChecker(sources)))
     targets = {files.writable(str(top), name): text for name, text in site.items()}
     old = {path: untouched_text(path) for path in (*targets, *top.glob(f"{PAGES}/*.html"))}
     for path in targets:
         if path.exists() and old[path] is None:
             raise UsageError(f"{path} is not as kon wrote it. Move it, or name another folder.")
     for path, text in old.items():
-        if path not in targets and text is not None:
-            path.unlink()
-        elif path in targets and text != targets[path]:
+        if text == targets.get(path):
+            continue
+        if path in targets:
             files.write_atomically(path, targets[path].encode())
+        else:
+            path.unlink()
     return {"index": str(top / "index.html"), "records": count, "warnings": warnings}
 
 

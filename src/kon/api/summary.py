@@ -1,6 +1,5 @@
 """`kon summary`: a branch's debates and ADRs, and its code beside the decisions in force."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kon.adr.paths import change_files
@@ -23,18 +22,16 @@ from kon.history.checks import changes_since_accepted, check_since, copies_on, s
 from kon.history.edits import Edit, Snapshot, effects, since_written, snapshot_of
 from kon.index.builds import standings_of
 from kon.index.entry import ADR, Entry
+from kon.index.search import files_by_row
 from kon.index.store import Index, query
 from kon.index.summary import adr_text
 from kon.proof import Standing, as_pinned
-from kon.protocols.people import unchallenged
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, MINOR
-from kon.record.decisions import KEEP
-from kon.record.format import BY_SEATS
 from kon.record.headings import title_of
 from kon.record.model import Turn
 from kon.record.plan import version_number
-from kon.reports.debate import DebateView
+from kon.reports.debate import DebateView, overruled_people, weaknesses
 from kon.reports.model import ThreadReport, build_report, commitment_report
 from kon.storage import records
 from kon.storage.files import record_paths
@@ -49,13 +46,12 @@ def summary(repo: Repo, base: str) -> BranchSummary:
     branch = branch_from(repo, base)
     present = set(record_paths(repo))
     touched = branch.touched(sorted(present))
-    entries = audit.entries(repo).entries
-    superseded = {entry.path for entry in entries if entry.status == "superseded"}
+    superseded = {each.path for each in audit.listing(repo).entries if each.status == "superseded"}
     debates = []
     builds = sorted(survey(repo, branch), key=lambda each: not each.undone)
     with GitSources(repo) as sources:
         linker = Linker(sources, base)
-        adrs = _changed_adrs(sources, branch, linker)
+        adrs = query(repo, lambda index: list(_changed_adrs(index, sources, branch, linker)))
         built = [_build_digest(each, linker) for each in builds]
         copies = copies_on(branch, sources)
         for path, earlier in copies.kept.items():
@@ -71,16 +67,15 @@ def summary(repo: Repo, base: str) -> BranchSummary:
         if sentences := _lost_challenges(earlier):
             deleted.append(earlier[-1].record.path)
             lost += sentences
-    untouched = [entry for entry in entries if entry.path not in touched]
     named = [each["id"] for each in debates] + [each["id"] for each in built if each["named"]]
     return {
         "base": branch.base,
         "debates": debates,
-        "adrs": adrs,
+        "adrs": sorted(adrs, key=lambda adr: adr["change"]),
         "deleted": sorted(set(deleted)),
         "lost_challenges": lost,
         "builds": built,
-        "earlier": _earlier_decisions(repo, untouched, branch),
+        "earlier": query(repo, lambda index: list(_earlier_decisions(index, branch, touched))),
         "trailers": [f"Kon-Debate: {one_line(name)}" for name in dict.fromkeys(named)],
     }
 
@@ -88,22 +83,20 @@ def summary(repo: Repo, base: str) -> BranchSummary:
 # The branch's ADRs, and the decisions that its code concerns.
 
 
-def _changed_adrs(sources: GitSources, branch: Branch, linker: Linker) -> list[AdrDigest]:
+def _changed_adrs(
+    index: Index, sources: GitSources, branch: Branch, linker: Linker
+) -> Iterator[AdrDigest]:
     """Each ADR whose text differs from the base's, with what it decides."""
-
-    def ask(index: Index) -> Iterator[AdrDigest]:
-        for row, entry in index.entries.items():
-            if entry.kind == ADR and (change := _change(sources, branch, entry)):
-                result = index.tables.outcome(row)
-                yield {
-                    **entry.to_json(),
-                    "change": change,
-                    "decision": result["decision"],
-                    "lost": result["lost"],
-                    "links": linker.of_file(entry.file),
-                }
-
-    return sorted(query(sources.repo, lambda index: list(ask(index))), key=lambda a: a["change"])
+    for row, entry in index.entries.items():
+        if entry.kind == ADR and (change := _change(sources, branch, entry)):
+            result = index.tables.outcome(row)
+            yield {
+                **entry.to_json(),
+                "change": change,
+                "decision": result["decision"],
+                "lost": result["lost"],
+                "links": linker.of_file(entry.file),
+            }
 
 
 def _change(sources: GitSources, branch: Branch, entry: Entry) -> str | None:
@@ -140,27 +133,23 @@ def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
 
 
 def _earlier_decisions(
-    repo: Repo, entries: Sequence[Entry], branch: Branch
-) -> list[EarlierDecision]:
+    index: Index, branch: Branch, touched: Sequence[str]
+) -> Iterator[EarlierDecision]:
     """The decisions in force that cite, plan or rest on a file that the branch changes."""
     changed = set()
     for path in branch.changed:
         while path:  # a decision may concern a whole folder
             changed.add(path)
             path = path.rpartition("/")[0]
-
-    def ask(index: Index) -> Iterator[EarlierDecision]:
-        rows = {entry.path: row for row, entry in index.entries.items()}
-        for entry in entries:
-            # An exported ADR would repeat its record. One that the branch changes is not earlier.
-            if entry.kind == ADR and (entry.same_as or entry.path in branch.changed):
-                continue
-            found = standings_of(index, rows[entry.path], as_pinned)
-            files = changed.intersection([*entry.files, *_evidence_files(found)])
-            if found and files:
-                yield _earlier(entry, found, files)
-
-    return query(repo, lambda index: list(ask(index)))
+    mentioned = files_by_row(index)
+    for row, entry in index.entries.items():
+        # An exported ADR would repeat its record. One that the branch changes is not earlier.
+        if entry.path in touched or entry.path in branch.changed or index.original(row) != row:
+            continue
+        found = standings_of(index, row, as_pinned)
+        files = changed.intersection([*mentioned[row], *_evidence_files(found)])
+        if found and files:
+            yield _earlier(entry, found, files)
 
 
 def _evidence_files(standings: Sequence[Standing]) -> Iterator[str]:
@@ -206,7 +195,7 @@ def _digest(
     findings += stale_on_branch(earlier, now, branch)
     errors = [f"{each.rule}: {each.message}" for each in findings if each.severity == "error"]
     amendments = list(map(_amendment, record.of("amendment")))
-    notes = [*_weaknesses(view), *(f.message for f in findings if f.rule == "ghost-debate")]
+    notes = [*weaknesses(view), *(f.message for f in findings if f.rule == "ghost-debate")]
     if changed := " and ".join(changes_since_accepted(stored, branch, sources)):
         notes.insert(0, f"Since it was accepted on {branch.ref}, {changed} changed.")
     if record.typed and record.readable:
@@ -219,7 +208,7 @@ def _digest(
         "ending": view.ending,
         "dissent": list(view.conclusion.dissent),
         "directions": [{"by": t.name, "text": view.line(t.text)} for t in record.directions()],
-        "overruled": list(_overruled_people(view)),
+        "overruled": list(overruled_people(view)),
         "plan_versions": version_number(record),
         "supersedes": list(record.settings.supersedes),
         "challenges": sorted(map(view.thread, view.threads), key=_urgency),
@@ -311,41 +300,3 @@ def _results(turn: Turn) -> list[object]:
     verdicts = [response.verdict for response in turn.responses or ()]
     choices = [choice.choice for choice in turn.choices]
     return [turn.name, turn.meta, len(turn.challenges), *verdicts, *choices]
-
-
-def _overruled_people(view: DebateView) -> Iterator[str]:
-    """Say where one person let the rejection of another's challenge stand."""
-    for challenge, raised, *_ in view.overruled:
-        chooser = raised.kind == "review" and _kept_by(view, challenge.id)
-        if chooser and chooser.casefold() != raised.name.casefold():
-            title = view.line(challenge.title)
-            yield f"{chooser} overruled {raised.name}'s challenge {challenge.id}, “{title}”."
-
-
-def _kept_by(view: DebateView, challenge: str) -> str:
-    for turn in view.record.of("decision", "direction"):
-        # A Direction marks choices in the plan that its own table does not list.
-        then = DebateView(view.record.first_turns(turn.index + 1))
-        if any(challenge in each.challenges and each.chosen == KEEP for each in then.decisions):
-            return Approval(turn.by, turn.how).reviewer
-    return ""
-
-
-def _weaknesses(view: DebateView) -> Iterator[str]:
-    """Say who took both sides, what went unchallenged, and who was absent."""
-    record = view.record
-    seats_of: dict[str, list[str]] = defaultdict(list)
-    for turn in record.of(*BY_SEATS):
-        # A model's call is a fresh mind for each seat. A person's is not.
-        if turn.by and not turn.is_model_call and turn.name not in seats_of[turn.by]:
-            seats_of[turn.by].append(turn.name)
-    for person, (*others, last) in seats_of.items():
-        if others:
-            yield f"{person} took both sides, writing as {', '.join(others)} and {last}."
-    for challenge, raised, _, answered in view.threads:
-        if raised.kind == "review" and answered and raised.by and raised.by == answered.by:
-            yield f"{raised.by} took both sides of {challenge.id}, raising and answering it."
-    for number in unchallenged(record):
-        yield f"Plan v{number} follows a direction, and went unchallenged."
-    for turn in record.of("absent"):
-        yield f"{turn.name} was absent. {view.line(turn.text)}"

@@ -272,15 +272,13 @@ class Screen:
 
         `omitted` are the IDs of the ADRs that are hidden files themselves.
         """
-        patterns = []
-        for secret in sorted(self._secrets(report, own, omitted), key=len, reverse=True):
-            # The same words are found again through escapes, line breaks and lost markup.
-            if words := re.findall(r"[^\W_]+", secret):
-                patterns += [re.escape(secret), r"[\W_]{0,12}".join(words)]
-        if not patterns:
-            return report
-        either = "|".join(patterns)
-        return _masked(report, re.compile(rf"(?<![A-Za-z\d])(?:{either})(?![A-Za-z\d])"))
+        # The same words are found again through escapes, line breaks and lost markup.
+        either = "|".join(
+            re.escape(secret) + "|" + r"[\W_]{0,12}".join(words)
+            for secret in sorted(self._secrets(report, own, omitted), key=len, reverse=True)
+            if (words := re.findall(r"[^\W_]+", secret))
+        )
+        return _masked(report, rf"(?<![A-Za-z\d])(?:{either})(?![A-Za-z\d])") if either else report
 
     def _secrets(self, report: Any, own: str, omitted: Container[str]) -> set[str]:
         text = "\n".join(_strings(report))
@@ -334,9 +332,9 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(each)
 
 
-def _masked(value: Any, secret: re.Pattern[str]) -> Any:
+def _masked(value: Any, secret: str) -> Any:
     if isinstance(value, str):
-        return secret.sub(_WITHHELD, value)
+        return re.sub(secret, _WITHHELD, value)
     if isinstance(value, dict):
         return {k: v if k in _STRUCTURE else _masked(v, secret) for k, v in value.items()}
     return [_masked(each, secret) for each in value] if isinstance(value, Iterable) else value

@@ -4,11 +4,11 @@ import calendar
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
-from functools import lru_cache, partial
-from itertools import groupby
-from typing import Any, NamedTuple, TypedDict
+from functools import lru_cache
+from typing import Any, TypedDict
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -18,10 +18,10 @@ from kon.export.document import document
 from kon.export.madr import BLANK, signed
 from kon.export.prose import Prose, demoted
 from kon.index import ranking
-from kon.index.entry import ADR, KINDS, STATUSES, Entry, in_words
+from kon.index.entry import ADR, KINDS, STATUSES, Entry, Head, in_words
 from kon.index.quote_checker import QuoteChecker
 from kon.index.search import NUMBERED, References
-from kon.index.store import Index, query
+from kon.index.store import Index
 from kon.index.why import explained
 from kon.protocols.seats import normal, spelled
 from kon.record.format import files_of
@@ -29,89 +29,85 @@ from kon.record.model import Record
 from kon.reports.model import ThreadReport, has_no_quote, tally, worst_first
 from kon.storage import records
 from kon.storage.config import SHIPPED
-from kon.storage.repo import Repo
-from kon.storage.sources import GitSources
 from kon.text import words
 from kon.text.strings import one_line, plural, shorten
 from kon.text.words import keywords
 
 PAGES = "records"
-_SCRIPTS = ("stem.js", "query.js", "words.js", "search.js", "site.js", "record.js")
-_BUILDS = ("undone", "gaps", "unverified", "built")
+_FILES = (
+    "index.html",
+    "site.css",
+    "stem.js",
+    "query.js",
+    "words.js",
+    "search.js",
+    "site.js",
+    "record.js",
+)
+_FILTERS = {"status": STATUSES, "kind": KINDS, "build": ("undone", "gaps", "unverified", "built")}
 
 
-def build(repo: Repo) -> tuple[dict[str, str], int, list[str]]:
+def build(index: Index, checker: QuoteChecker) -> tuple[dict[str, str], int, list[str]]:
     """Return each file's text by its path, how many records the site has, and any warnings."""
-    templates = _templates()
-    files = {}
-    with GitSources(repo) as sources:
-        checker = QuoteChecker(sources)
-        code = CitedCode(checker)
-        cards, names, warnings = query(repo, partial(_gather, checker, Screen(code.head)))
-        pages = {card[key]: card["page"] for card in cards for key in ("id", "address")}
-        templates.globals.update(
-            project=one_line(posixpath.basename(repo.root)),
-            by_id={card["id"]: card for card in cards},
-            pages=PAGES,
-        )
-        for card in cards:
-            files[f"{PAGES}/{card['page']}"] = templates.get_template("record.html").render(
-                record=card,
-                prose=Prose(card["path"], pages, code.picture),
-                exhibits=code.of,
-                root="../",
-            )
-    place_of = {card["id"]: place for place, card in enumerate(cards)}
-    for file in ("site.css", *_SCRIPTS, "index.html"):
-        files[file] = templates.get_template(file).render(
-            records=cards,
-            rules=RULES,
-            words=[card["words"] for card in cards],
-            successors=[place_of.get(card["superseded_by"]) for card in cards],
-            names=names,
-            prose=Prose("", {}, code.picture),
-            statuses=_counts(STATUSES, [card["status"] for card in cards]),
-            kinds=_counts(KINDS, [card["kind"] for card in cards]),
-            builds=_counts(_BUILDS, [card["build"] for card in cards]),
-            root="",
-        )
-    return {file: signed(text) for file, text in files.items()}, len(cards), warnings
-
-
-def _gather(
-    checker: QuoteChecker, screen: Screen, index: Index
-) -> tuple[list[Any], object, list[str]]:
-    """Return all that the site says of each entry, the names that find them, and any warnings.
-
-    Templates get a record's words only from here, so that they have all passed the screen.
-    """
+    code = CitedCode(checker)
+    screen = Screen(code.head)
     shown = {row: entry for row, entry in index.entries.items() if not screen.hides(entry.file)}
-    omitted = {entry.id for row, entry in index.entries.items() if row not in shown}
+    omitted = [entry.id for row, entry in index.entries.items() if row not in shown]
     heads = index.tables.heads()
-    cards = []
-    for row, entry in shown.items():
-        adr = heads[row].get("adr", {})
-        whole = document(index.repo, entry)
-        is_panel = any(turn["kind"] == "argument" for turn in whole["turns"])
-        card = {
-            **explained(index, checker, row),
-            **whole,
-            "page": _page(entry),
-            "month": _month(entry.date),
-            "number": adr.get("number"),
-            "deciders": adr.get("deciders", []),
-            "panel": is_panel and _votes(records.load(index.repo, entry.path).record),
-            "words": index.tables.texts(row),  # what the search reads
-        }
-        cards.append(screen.clean(card, entry.file, omitted) | {"address": entry.path})
-    left_out = [
-        f"{name} is an excluded file, so the site leaves it out." for name in sorted(omitted)
+    # Templates get a record's words only from its card, so they have all passed the screen.
+    cards = [
+        screen.clean(_card(index, checker, row, heads[row]), entry.file, omitted)
+        for row, entry in shown.items()
     ]
-    return cards, _names(shown, index), index.warnings + left_out
+    pages = {name: _page(entry) for entry in shown.values() for name in (entry.id, entry.path)}
+    place_of = {card["id"]: place for place, card in enumerate(cards)}
+    templates = _templates()
+    templates.globals.update(
+        signature=BLANK,
+        project=one_line(posixpath.basename(index.repo.root)),
+        pages=PAGES,
+        records=cards,
+        by_id={card["id"]: card for card in cards},
+        exhibits=code.of,
+        filters={key: _counts(key, cards) for key in _FILTERS},
+        rules=RULES,
+        words=[card["words"] for card in cards],
+        successors=[place_of.get(card["superseded_by"]) for card in cards],
+        names=_names(shown, index),
+    )
+
+    def render(template: str, path: str = "", root: str = "", **values: object) -> str:
+        prose = Prose(path, pages, code.picture)
+        return signed(templates.get_template(template).render(values, prose=prose, root=root))
+
+    files = {file: render(file) for file in _FILES}
+    for card in cards:
+        files[f"{PAGES}/{card['page']}"] = render("record.html", card["path"], "../", record=card)
+    left_out = [f"{name} is an excluded file, so the site leaves it out." for name in omitted]
+    return files, len(cards), index.warnings + left_out
 
 
-def _counts(known: Sequence[str], values: Sequence[str | None]) -> dict[str, int]:
-    return {value: values.count(value) for value in known if value in values}
+def _card(index: Index, checker: QuoteChecker, row: int, head: Head) -> dict[str, object]:
+    """All that the site says of one entry."""
+    entry, adr = index.entries[row], head.get("adr", {})
+    whole = document(index.repo, entry)
+    is_panel = any(turn["kind"] == "argument" for turn in whole["turns"])
+    return {
+        **explained(index, checker, row),
+        **whole,
+        "page": _page(entry),
+        "month": _month(entry.date),
+        "number": adr.get("number"),
+        "deciders": adr.get("deciders", []),
+        "panel": is_panel and _votes(records.load(index.repo, entry.path).record),
+        "words": index.tables.texts(row),  # what the search reads
+    }
+
+
+def _counts(key: str, cards: list[Any]) -> dict[str, int]:
+    """How many cards have each value that a filter offers."""
+    counts = Counter(card[key] for card in cards)
+    return {value: counts[value] for value in _FILTERS[key] if value in counts}
 
 
 def _templates() -> Environment:
@@ -125,10 +121,8 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    templates.globals["signature"] = BLANK
-    templates.filters.update(in_words=in_words, plural=plural, shorten=shorten, demoted=demoted)
-    templates.filters.update(diff_lines=diff_lines, line_for=line_for)
-    templates.filters.update(tally=tally, worst_first=worst_first)
+    for function in (in_words, plural, shorten, demoted, diff_lines, line_for, tally, worst_first):
+        templates.filters[function.__name__] = function
     templates.tests["without_quote"] = has_no_quote
     return templates
 
@@ -147,55 +141,29 @@ def _month(date: str | None) -> str:
 
 # A plan's diff: which words changed, and which line answers a challenge.
 
-_PIECE = r"\w+|\W"
 _MOST_PIECES = 4000  # on one side of a change, since comparing them is quadratic
-
-
-class Line(NamedTuple):
-    """A line of a diff. Each piece of its text says whether it has changed."""
-
-    sign: str
-    pieces: list[tuple[str, bool]]
-
-    @property
-    def text(self) -> str:
-        return "".join(text for text, _ in self.pieces)
+_TOGGLE = "\0"  # around the words that differ; no printable text holds it
 
 
 @lru_cache(maxsize=16)
-def diff_lines(diff: str) -> list[Line]:
-    """Split a diff into lines. Where lines replace others, the words that differ are marked."""
-    lines = []
-    for _, group in groupby(diff.split("\n"), lambda line: line.startswith(("+", "-"))):
-        run = list(group)
-        old = [line[1:] for line in run if line.startswith("-")]
-        new = [line[1:] for line in run if line.startswith("+")]
-        if old and new:
-            lines += _compared(old, new)
-        else:
-            lines += [Line(line[:1], [(line[1:], False)]) for line in run]
-    return lines
+def diff_lines(diff: str) -> list[tuple[str, list[str]]]:
+    """Split a diff into each line's sign and pieces. Every second piece has changed."""
+    marked = re.sub(r"(?m)^[+-].*(?:\n[+-].*)*", _compared, diff)
+    return [(line[:1], line[1:].split(_TOGGLE)) for line in marked.split("\n")]
 
 
-def _compared(old: list[str], new: list[str]) -> list[Line]:
-    before, after = (re.findall(_PIECE, "\n".join(side)) for side in (old, new))
-    matcher = SequenceMatcher(str.isspace, before, after, autojunk=False)
-    same = matcher.get_matching_blocks() if max(len(before), len(after)) <= _MOST_PIECES else []
-    kept = {a + n: b + n for a, b, size in same for n in range(size)}
-    return _marked("-", before, set(kept)) + _marked("+", after, set(kept.values()))
-
-
-def _marked(sign: str, pieces: list[str], kept: set[int]) -> list[Line]:
-    lines = [Line(sign, [])]
-    for number, piece in enumerate(pieces):
-        current, is_changed = lines[-1].pieces, number not in kept
-        if piece == "\n":
-            lines.append(Line(sign, []))
-        elif current and current[-1][1] == is_changed:
-            current[-1] = (current[-1][0] + piece, is_changed)
-        else:
-            current.append((piece, is_changed))
-    return lines
+def _compared(run: re.Match[str]) -> str:
+    """Mark the words that differ, in a run of lines where some replace others."""
+    sides = [re.findall(rf"(?m)^[{sign}](.*)", run[0]) for sign in "-+"]
+    before, after = (re.findall(r"\w+|\W", "\n".join(lines)) for lines in sides)
+    if not all(sides) or max(len(before), len(after)) > _MOST_PIECES:
+        return run[0]
+    old, new = "-", "+"
+    for how, a, b, c, d in SequenceMatcher(str.isspace, before, after, False).get_opcodes():
+        mark = r"\g<0>" if how == "equal" else rf"{_TOGGLE}\g<0>{_TOGGLE}"
+        old += re.sub(".+", mark, "".join(before[a:b]))
+        new += re.sub(".+", mark, "".join(after[c:d]))
+    return old.replace("\n", "\n-") + "\n" + new.replace("\n", "\n+")
 
 
 def line_for(diff: str | None, challenge: ThreadReport) -> int | None:
@@ -208,16 +176,17 @@ def line_for(diff: str | None, challenge: ThreadReport) -> int | None:
     wanted = set(keywords(f"{change} {challenge['title']}"))
     steps = tuple(f"{number}. " for number in re.findall(r"[Ss]tep (\d+)", change))
     scores: dict[int, float] = {}
-    for number, line in enumerate(diff_lines(diff or "")):
-        if line.sign not in ("+", "-"):
+    for number, (sign, pieces) in enumerate(diff_lines(diff or "")):
+        text = "".join(pieces)
+        if sign not in ("+", "-"):
             continue
-        if line.sign == "+" and f"({challenge['id']}):" in line.text:
+        if sign == "+" and f"({challenge['id']}):" in text:
             return number
-        if entry := re.match(r"- ([A-Z]\d+): ", line.text):
+        if entry := re.match(r"- ([A-Z]\d+): ", text):
             scores[number] = 0.5 * (entry[1] == challenge["id"])
         else:
-            shared = len(wanted.intersection(keywords(line.text))) + 2 * line.text.startswith(steps)
-            scores[number] = shared * (1.1 if line.sign == "+" else 1)
+            shared = len(wanted.intersection(keywords(text))) + 2 * text.startswith(steps)
+            scores[number] = shared * (1.1 if sign == "+" else 1)
     return max(scores, key=scores.__getitem__, default=None)
 
 
@@ -236,7 +205,7 @@ def _votes(record: Record) -> dict[str, list[Vote | None]]:
     """Return each seat's vote in each round, or None where it has no turn."""
     turns = record.of("argument", "absent")
     rounds = sorted({turn.round for turn in turns})
-    votes: dict[str, dict[int, Vote]] = {}
+    votes: dict[str, list[Vote | None]] = {}
     held: dict[str, str] = {}
     for turn in turns:
         said, is_changed = "absent" if turn.kind == "absent" else "no verdict", False
@@ -245,9 +214,9 @@ def _votes(record: Record) -> dict[str, list[Vote | None]]:
             said = one_line(spelled(record, verdict))
             is_changed = held.get(turn.name, verdict) != verdict
             held[turn.name] = verdict
-        vote = Vote(verdict=said, turn=turn.index, is_changed=is_changed)
-        votes.setdefault(one_line(turn.name), {})[turn.round] = vote
-    return {name: [own.get(number) for number in rounds] for name, own in votes.items()}
+        own = votes.setdefault(one_line(turn.name), [None] * len(rounds))
+        own[rounds.index(turn.round)] = Vote(verdict=said, turn=turn.index, is_changed=is_changed)
+    return votes
 
 
 # What the site's scripts need in order to search as `kon search` does.

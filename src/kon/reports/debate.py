@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,8 +17,8 @@ from kon.protocols.verify import commitments_of
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, severity_of
 from kon.record.citations import find_citations
-from kon.record.decisions import OpenQuestion
-from kon.record.format import PROTOCOL_FORMATS, plan_path
+from kon.record.decisions import KEEP, OpenQuestion
+from kon.record.format import BY_SEATS, PROTOCOL_FORMATS, plan_path
 from kon.record.model import Record, Thread, Turn
 from kon.record.plan import current_plan
 from kon.reports.model import (
@@ -333,6 +333,47 @@ def status_report(
         **view.usage,
         **build,
     }
+
+
+# What a reviewer should know of how a debate went.
+
+
+def overruled_people(view: DebateView) -> Iterator[str]:
+    """Say where one person let the rejection of another's challenge stand."""
+    for challenge, raised, *_ in view.overruled:
+        chooser = raised.kind == "review" and _kept_by(view, challenge.id)
+        if chooser and chooser.casefold() != raised.name.casefold():
+            title = view.line(challenge.title)
+            yield f"{chooser} overruled {raised.name}'s challenge {challenge.id}, “{title}”."
+
+
+def _kept_by(view: DebateView, challenge: str) -> str:
+    for turn in view.record.of("decision", "direction"):
+        # A Direction marks choices in the plan that its own table does not list.
+        then = DebateView(view.record.first_turns(turn.index + 1))
+        if any(challenge in each.challenges and each.chosen == KEEP for each in then.decisions):
+            return Approval(turn.by, turn.how).reviewer
+    return ""
+
+
+def weaknesses(view: DebateView) -> Iterator[str]:
+    """Say who took both sides, what went unchallenged, and who was absent."""
+    record = view.record
+    seats_of: dict[str, list[str]] = defaultdict(list)
+    for turn in record.of(*BY_SEATS):
+        # A model's call is a fresh mind for each seat. A person's is not.
+        if turn.by and not turn.is_model_call and turn.name not in seats_of[turn.by]:
+            seats_of[turn.by].append(turn.name)
+    for person, (*others, last) in seats_of.items():
+        if others:
+            yield f"{person} took both sides, writing as {', '.join(others)} and {last}."
+    for challenge, raised, _, answered in view.threads:
+        if raised.kind == "review" and answered and raised.by and raised.by == answered.by:
+            yield f"{raised.by} took both sides of {challenge.id}, raising and answering it."
+    for number in people.unchallenged(record):
+        yield f"Plan v{number} follows a direction, and went unchallenged."
+    for turn in record.of("absent"):
+        yield f"{turn.name} was absent. {view.line(turn.text)}"
 
 
 # The brief that `kon handoff` gives to whoever builds an accepted decision.
