@@ -72,7 +72,7 @@ def test_a_repository_cannot_choose_a_program(shop, model):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_any_editors_file_reads_the_same(shop, encoding, newline):
     text = "---\n# Ours\nmodel: sonnet\nexclude:\n  - données/\n  - NO\n  - 1.10\nadr:\n"
     shop.write(CONFIG, text.replace("\n", newline).encode(encoding))

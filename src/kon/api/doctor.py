@@ -19,7 +19,7 @@ from kon.providers.table import EXTRAS, Agent, Provider, agents
 from kon.record.format import record_path
 from kon.record.model import Seat
 from kon.runner.pool import access_for, require_ready, runs_here
-from kon.storage import commit, git
+from kon.storage import commit
 from kon.storage.config import REPOSITORY_FILE, SETTINGS, Config, load_config, role_names, user_file
 from kon.storage.repo import Repo
 
@@ -197,7 +197,7 @@ def _check_git(problems: list[str]) -> tuple[Repo | None, GitCheck]:
     except UsageError as error:
         problems.append(str(error))
     branch = repo.branch()
-    identity = git.author(repo)
+    identity = repo.identity()
     note = None
     if obstacle := commit.obstacle(repo, branch):
         note = f"No turn can be committed while {obstacle}."

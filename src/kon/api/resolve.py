@@ -1,7 +1,7 @@
 """Resolves git's conflict in a record, during a merge, a rebase or a cherry-pick."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kon.api import lookup
 from kon.api.review import errors_in
@@ -33,8 +33,7 @@ _OPERATIONS = {
 _BASE, _OURS, _THEIRS = ":1", ":2", ":3"
 
 
-@dataclass(frozen=True)
-class Resolved:
+class Resolved(NamedTuple):
     """The first record that was resolved, and the lines to tell the user."""
 
     path: str

@@ -6,7 +6,7 @@ which is what lets `kon check --base` accept exactly those edits.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kon.errors import Refused, UsageError
 from kon.history.checks import why_stale
@@ -19,11 +19,11 @@ from kon.text import escape
 from kon.text.markdown import Block, Page, plain, plain_with_code, same_text
 
 LABEL = "What changed:"
+_REWORDED = "its text was edited"
 _WORD = re.compile(r"[\w+/=@-]{6,}")
 
 
-@dataclass(frozen=True)
-class Amendment:
+class Amendment(NamedTuple):
     """A new Amendment turn, and the record to append it to."""
 
     text: str  # the record, with its diffs regenerated, and without the new turn
@@ -100,7 +100,7 @@ def amend(
         raise UsageError("There is no edit to record. Edit the plan or the record first.")
     _require_no_repeat(hunks or "", found, copy, scrub)
 
-    changes = [_list_item(edit) for edit in found]
+    changes = [f"{edit.part.title}: {'; '.join(effects(edit)) or _REWORDED}" for edit in found]
     plan_changed = bool(hunks) or not same_text(before, recorded)
     if plan_changed:
         changes.append("The plan: edited")
@@ -117,11 +117,6 @@ def amend(
     )
     text = amendment_text(escape.prose(why), changes)
     return Amendment(copy.text, Turn("amendment", who, meta=marker, text=text, diff=hunks))
-
-
-def _list_item(edit: Edit) -> str:
-    what = "; ".join(effects(edit)) or "its text was edited"
-    return f"{edit.part.title}: {what}"
 
 
 def _require_amendable(edit: Edit, scrub: Callable[[str], str]) -> None:

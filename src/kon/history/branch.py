@@ -64,7 +64,7 @@ def _why_no_base(repo: Repo, ref: str, exists: bool) -> str:
     remotes = git.remotes(repo)
     if not remotes:
         return f"There is no branch or commit '{ref}' that this one comes from."
-    remote = _likely_remote(ref, remotes)
+    remote = next((name for name in (ref.split("/")[0], "origin") if name in remotes), remotes[0])
     if not exists and git.commit_id(repo, f"{remote}/{ref}"):
         return f"There is no '{ref}' here. Use --base {remote}/{ref}."
 
@@ -82,15 +82,6 @@ def _why_no_base(repo: Repo, ref: str, exists: bool) -> str:
         f"This clone is shallow, and lacks {missing}. "
         f"Run: {remedy}\nIn GitHub Actions, give actions/checkout `fetch-depth: 0`."
     )
-
-
-def _likely_remote(ref: str, remotes: Sequence[str]) -> str:
-    for remote in remotes:
-        if ref.startswith(f"{remote}/"):
-            return remote
-    if "origin" in remotes:
-        return "origin"
-    return remotes[0]
 
 
 def text_at(sources: GitSources, revision: str, path: str) -> str | None:

@@ -46,7 +46,7 @@ class Scope:
             self.gone = sorted(
                 set(paths).difference(files.record_paths(repo), files.verification_paths(repo))
             )
-        for stored in records.load_each(repo, (path for path in paths if path not in self.gone)):
+        for stored in (records.load(repo, path) for path in paths if path not in self.gone):
             base = branch.base if branch else ""
             yield from check_since(
                 stored, self.sources, base, allow_open=self.allow_open, tally=self.tally

@@ -1,4 +1,8 @@
-"""The hand edits between two copies of a record, and what they did to the debate."""
+"""The hand edits between two copies of a record, and what they did to the debate.
+
+A copy is split into parts, each with a hash that no markdown formatter changes. An edit is a part
+that differs, and adding turns at the end is not one.
+"""
 
 import hashlib
 import json
@@ -21,9 +25,10 @@ from kon.text import yaml
 from kon.text.markdown import canonical, gist, plain
 from kon.text.strings import shorten
 
-# Splits a copy of a record into parts, each with a hash that no markdown formatter changes.
-
 FRONT, TASK = "front", "task"
+REMOVED = "removed"  # in an amendment, in place of a hash
+
+# Copies and their parts
 
 
 class RecordPart(NamedTuple):
@@ -108,9 +113,7 @@ def settings_in(source: str) -> dict[str, Any]:
         data = yaml.load(source.removesuffix("---"))
     except ValueError:
         data = source.split()
-    if not isinstance(data, dict):
-        return {"text": data}
-    return data
+    return data if isinstance(data, dict) else {"text": data}
 
 
 def hash_of(value: object) -> str:
@@ -125,10 +128,7 @@ def _digest(source: str, is_front: bool) -> str:
     return hash_of(canonical(source))
 
 
-# Finds the hand edits between two copies of a record. Adding turns at the end is not an edit.
-
-RULE = "history-rewritten"
-REMOVED = "removed"  # in an amendment, in place of a hash
+# Edits
 
 
 class Edit(NamedTuple):
@@ -180,12 +180,14 @@ def edits(old: Snapshot, new: Snapshot) -> list[Edit]:
 
 def unrecorded(copies: Sequence[Snapshot], new: Snapshot) -> list[Edit]:
     """List the edits that no amendment excuses, each against the first copy that shows it."""
-    found: dict[tuple[str, str], Edit] = {}
-    for copy in copies:
-        for edit in edits(copy, new):
-            if not edit.excused:
-                found.setdefault((edit.part.key, edit.how), edit)
-    return list(found.values())
+    return _first_of_each(edit for copy in copies for edit in edits(copy, new) if not edit.excused)
+
+
+def _first_of_each(found: Iterable[Edit]) -> list[Edit]:
+    first: dict[tuple[str, str], Edit] = {}
+    for edit in found:
+        first.setdefault((edit.part.key, edit.how), edit)
+    return list(first.values())
 
 
 def since_written(copies: Sequence[Snapshot], new: Snapshot) -> list[Edit]:
@@ -193,15 +195,15 @@ def since_written(copies: Sequence[Snapshot], new: Snapshot) -> list[Edit]:
 
     `copies` come oldest first.
     """
-    found: dict[tuple[str, str], Edit] = {}
+    found = []
     seen: set[str] = set()
     for copy in copies:
         for edit in edits(copy, new):
             if edit.part.key not in seen or edit.how in ("inserted", "moved"):
-                found.setdefault((edit.part.key, edit.how), edit)
+                found.append(edit)
         if copy.record.readable:
             seen.update(copy.parts)
-    return list(found.values())
+    return _first_of_each(found)
 
 
 def _amended(old: Snapshot, new: Snapshot) -> tuple[dict[str, object], set[str]]:
@@ -243,6 +245,11 @@ def _out_of_order(old: Snapshot, new: Snapshot, ordered: set[str]) -> Iterator[E
             yield Edit("inserted", new.parts[key], old, excused=last in ordered)
         elif key not in in_place:
             yield Edit("moved", new.parts[key], old, excused=last in ordered)
+
+
+# The check `history-rewritten`
+
+RULE = "history-rewritten"
 
 
 def rewritten(old: Snapshot, new: Snapshot, ref: str, base: str) -> list[Finding]:
@@ -313,7 +320,7 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text))
 
 
-# Describes what a hand edit did to a debate, in words that repeat none of the edited text.
+# What an edit did to the debate, in words that repeat none of the edited text.
 
 
 def effects(edit: Edit) -> list[str]:
@@ -372,26 +379,22 @@ def _on_result(old: Turn, new: Turn) -> Iterator[str]:
 def _on_argument(old: Turn, new: Turn) -> Iterator[str]:
     before, after = _verdicts(old), _verdicts(new)
     for name in before | after:
-        was = before.get(name, "unanswered")
-        now = after.get(name, "unanswered")
+        was, now = before.get(name, "unanswered"), after.get(name, "unanswered")
         if was != now:
             yield f"{name} was {was}, and is now {now}"
-    old_ids = [challenge.id for challenge in old.challenges]
-    new_ids = [challenge.id for challenge in new.challenges]
-    yield from (f"{name} was removed" for name in old_ids if name not in new_ids)
-    yield from (f"{name} was added" for name in new_ids if name not in old_ids)
-    yield from _on_severities(old, new)
+    before, after = _severities(old), _severities(new)
+    yield from (f"{name} was removed" for name in before if name not in after)
+    for name, now in after.items():
+        if name not in before:
+            yield f"{name} was added"
+        elif before[name] != now:
+            yield f"{name} was {before[name]}, and is now {now}"
     if old.meta != new.meta:
         yield "its marker, which says who wrote it and when, changed"
 
 
-def _on_severities(old: Turn, new: Turn) -> Iterator[str]:
-    before = {challenge.id: severity_of(challenge) for challenge in old.challenges}
-    for challenge in new.challenges:
-        now = severity_of(challenge)
-        was = before.get(challenge.id, now)
-        if was != now:
-            yield f"{challenge.id} was {was or 'unrated'}, and is now {now or 'unrated'}"
+def _severities(turn: Turn) -> dict[str, str]:
+    return {challenge.id: severity_of(challenge) or "unrated" for challenge in turn.challenges}
 
 
 def _choices(turn: Turn) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from kon.errors import Refused
 from kon.history.amendment import amendment_marker, amendment_text
@@ -15,44 +16,12 @@ from kon.record.plan import current_plan, diff, read_plan, version_number, versi
 from kon.record.writer import append, body, details
 from kon.text import escape
 
-# Replaces the IDs of challenges, findings and decisions (C1, F2, D3) when two clones merge.
-
+_WHY = "Two clones added turns at the same time, and `kon resume` joined them."
 # Code is quoted from somewhere, so it is matched only to be left alone.
 _ID = re.compile(r"(`++)(?:(?!\1).)*+\1|(?<![^\W_])([CFD][1-9]\d*)(?![^\W_])", re.DOTALL)
 
 
-def in_text(text: str, ids: Mapping[str, str]) -> str:
-    """Replace each ID by what `ids` maps it to, except in code."""
-    return _ID.sub(lambda match: ids.get(match[2], match[0]), text)
-
-
-def in_turn(turn: Turn, ids: Mapping[str, str]) -> Turn:
-    """Replace the IDs in a turn's text and rows. The turn's own challenges keep theirs."""
-
-    def new(text: str) -> str:
-        return in_text(text, ids)
-
-    responses = turn.responses and tuple(
-        replace(row, id=new(row.id), reason=new(row.reason), change=new(row.change))
-        for row in turn.responses
-    )
-    return replace(
-        turn,
-        text=new(turn.text),
-        closing=new(turn.closing),
-        challenges=tuple(replace(c, title=new(c.title), body=new(c.body)) for c in turn.challenges),
-        responses=responses,
-        choices=tuple(replace(c, id=new(c.id), question=new(c.question)) for c in turn.choices),
-    )
-
-
-# Merges two clones' copies of a record: the other side's turns first, then the local side's.
-
-_WHY = "Two clones added turns at the same time, and `kon resume` joined them."
-
-
-@dataclass(frozen=True)
-class Merged:
+class Merged(NamedTuple):
     """A merged record, and a line for each local turn on what became of it."""
 
     text: str
@@ -186,7 +155,7 @@ class _Merger:
         numbered = enumerate(turn.challenges, record.next_number(letter))
         own = {challenge.id: f"{letter}{new}" for new, challenge in numbered}
         # A reviewer writes before getting an ID, so the same ID there means another challenge.
-        turn = in_turn(turn, self.ids if turn.kind == "review" else self.ids | own)
+        turn = _renumber_turn(turn, self.ids if turn.kind == "review" else self.ids | own)
         challenges = tuple(replace(each, id=own[each.id]) for each in turn.challenges)
         return replace(turn, number=number, challenges=challenges)
 
@@ -219,19 +188,16 @@ class _Merger:
         if moved.diff is not None:
             local = versions(self.local.record)
             index = [version.turn.index for version in local].index(turn.index)
-            before = in_text(local[index - 1].text, self.ids)
-            after = in_text(local[index].text, self.ids)
+            before = _renumber_text(local[index - 1].text, self.ids)
+            after = _renumber_text(local[index].text, self.ids)
             current = current_plan(record)
             plan, decision_ids = replay(before, after, current)
-            moved = replace(in_turn(moved, decision_ids), diff=diff(current, plan))
+            moved = replace(_renumber_turn(moved, decision_ids), diff=diff(current, plan))
             accepts = any(row.verdict == "accepted" for row in moved.responses or ())
             if accepts and read_plan(plan).body == read_plan(current).body:
                 raise Clash("the plan in the same way")
         if moved.kind == "plan":
-            number = version_number(record)
-            if moved.changes_plan:
-                number += 1
-            moved = replace(moved, number=number)
+            moved = replace(moved, number=version_number(record) + int(moved.changes_plan))
         return moved
 
     def _drop(self, key: str, turn: Turn, cause: str) -> None:
@@ -282,3 +248,31 @@ def _job(turn: Turn) -> tuple[str, str, int]:
     if turn.kind == "plan":
         return turn.kind, "", 0
     return turn.kind, "", turn.number
+
+
+# Renumbering challenges, findings and decisions (C1, F2, D3)
+
+
+def _renumber_text(text: str, ids: Mapping[str, str]) -> str:
+    """Replace each ID by what `ids` maps it to, except in code."""
+    return _ID.sub(lambda match: ids.get(match[2], match[0]), text)
+
+
+def _renumber_turn(turn: Turn, ids: Mapping[str, str]) -> Turn:
+    """Replace the IDs in a turn's text and rows. The turn's own challenges keep theirs."""
+
+    def new(text: str) -> str:
+        return _renumber_text(text, ids)
+
+    responses = turn.responses and tuple(
+        replace(row, id=new(row.id), reason=new(row.reason), change=new(row.change))
+        for row in turn.responses
+    )
+    return replace(
+        turn,
+        text=new(turn.text),
+        closing=new(turn.closing),
+        challenges=tuple(replace(c, title=new(c.title), body=new(c.body)) for c in turn.challenges),
+        responses=responses,
+        choices=tuple(replace(c, id=new(c.id), question=new(c.question)) for c in turn.choices),
+    )

@@ -20,12 +20,12 @@ from kon.record.plan import (
 from kon.text import escape
 from kon.text.markdown import Page, plain
 
-# Line-by-line tools for carrying one edit of a text over another.
+# One edit of a text, line by line
 
 _Change = tuple[int, int, tuple[str, ...]]  # a range of old lines, and the lines that replace it
 
 
-def follow(old: Sequence[str], new: Sequence[str]) -> list[list[str]]:
+def _follow(old: Sequence[str], new: Sequence[str]) -> list[list[str]]:
     """List, for each old line, the new lines in its place. An added one joins the line above."""
     result = [[line] for line in old]
     for start, end, lines in _changes(old, new):
@@ -52,15 +52,15 @@ def _shared_out(old: Sequence[str], new: Sequence[str]) -> list[list[str]]:
     return result
 
 
-def merge(base: str, first: str, second: str) -> str | None:
-    """Merge two edits of `base`. None if they touch the same lines, or add at the same place."""
+def _merge(where: str, base: str, first: str, second: str) -> str:
+    """Merge two edits of `base`. They clash if they touch the same lines, or add at one place."""
     old = base.split("\n")
     changes = sorted({*_changes(old, first.split("\n")), *_changes(old, second.split("\n"))})
     result: list[str] = []
     position, previous = 0, -1
     for start, end, lines in changes:
         if start < position or start == previous:
-            return None
+            raise Clash(where)
         result += [*old[position:start], *lines]
         position, previous = end, start
     return "\n".join(result + old[position:])
@@ -75,7 +75,7 @@ def _changes(old: Sequence[str], new: Sequence[str]) -> list[_Change]:
     ]
 
 
-# Applies one clone's change of a plan to the other clone's plan, section by section.
+# One clone's change of a plan, applied to the other clone's section by section
 
 
 class Clash(Exception):
@@ -106,13 +106,6 @@ def replay(before: str, after: str, onto: str) -> tuple[str, dict[str, str]]:
     decisions, ids = _replay_decisions(decisions_of(old), decisions_of(new), decisions_of(target))
     plan = Plan(head, target.sections).splice(changed)
     return with_decisions(plan, decisions).text, ids
-
-
-def _merge(where: str, was: str, now: str, there: str) -> str:
-    text = merge(was, now, there)
-    if text is None:
-        raise Clash(where)
-    return text
 
 
 def _replay_decisions(
@@ -160,7 +153,7 @@ def _combine(was: OpenQuestion | None, now: OpenQuestion, there: OpenQuestion) -
     )
 
 
-# Regenerates the diffs between a plan's versions, after one of them was edited by hand.
+# The diffs between a plan's versions, after one of them was edited by hand
 
 
 def diffs_fit(copy: Snapshot) -> bool:
@@ -203,11 +196,11 @@ def _plan_turns(copy: Snapshot) -> list[str]:
 
 def _next_version(old: str, edited: str, hunks: str, edited_hunks: str) -> str:
     """Apply `hunks` to `old`, keeping the hand edits of `old` and of the diff's added lines."""
-    source = follow(old.split("\n"), edited.split("\n"))
+    source = _follow(old.split("\n"), edited.split("\n"))
     lines = hunks.split("\n")
     result: list[list[str]] = []
     position = 0
-    for line, stands in zip(lines, follow(lines, edited_hunks.split("\n")), strict=True):
+    for line, stands in zip(lines, _follow(lines, edited_hunks.split("\n")), strict=True):
         start = hunk_start(line)
         if start is not None:
             result += source[position:start]

@@ -22,13 +22,10 @@ _UNDER_WAY = {
     "BISECT_LOG": "bisect",
     "sequencer": "cherry-pick or revert",
 }
+_IN_HOOK = "GIT_INDEX_FILE"  # git sets it for a commit's hooks
 _LOCK_WAIT = 4.0
 _LOCK = re.compile(r"(/[^\n]*/(?:index|HEAD|refs/\S+)\.lock)\b")
 _COMMITTER = "locks/committer"  # holds the process ID of a `git commit` that has not ended
-
-
-class _Locked(GitError):
-    """Another process holds one of git's locks."""
 
 
 def require_committable(repo: Repo, paths: Sequence[str]) -> None:
@@ -54,7 +51,7 @@ def under_way(repo: Repo) -> str:
 
 def obstacle(repo: Repo, branch: str) -> str | None:
     """Why nothing may be committed just now. `branch` is the one that the run began on."""
-    if _inside_hook():
+    if _IN_HOOK in os.environ:
         return "kon is running inside a git hook"
     if operation := under_way(repo):
         return f"a {operation} is under way"
@@ -63,10 +60,6 @@ def obstacle(repo: Repo, branch: str) -> str | None:
     if _endangers_sparse_index(repo):
         return "git can wreck a sparse index that holds `git add -N` files; add those in full"
     return None
-
-
-def _inside_hook() -> bool:
-    return "GIT_INDEX_FILE" in os.environ
 
 
 def _endangers_sparse_index(repo: Repo) -> bool:
@@ -83,7 +76,7 @@ def commit(repo: Repo, paths: Sequence[str], message: str, branch: str) -> None:
     from filelock import FileLock
 
     # A hook of kon's own commit would wait for the lock for ever.
-    if _inside_hook():
+    if _IN_HOOK in os.environ:
         raise NotCommitted(obstacle(repo, branch))
     with FileLock(Path(repo.private, "locks", "commit.lock")):
         if cause := obstacle(repo, branch):
@@ -108,8 +101,8 @@ def _commit_once(repo: Repo, specs: Sequence[str], message: str) -> None:
         _run(repo, "add", "--sparse", "--", *specs)
         if repo.git("diff", "--cached", "--name-only", "--", *specs):
             _run(repo, "commit", "--only", "--cleanup=whitespace", "-qm", message, "--", *specs)
-    except _Locked as error:
-        locked = "/index.lock" in str(error)
+    except GitError as error:
+        locked = "/index.lock. " in str(error)
         raise
     finally:
         # A hook that stages files would otherwise leave the index behind the commit.
@@ -148,7 +141,7 @@ def _run(repo: Repo, *args: str) -> None:
             cause = "\n".join(said.split("\n")[-12:])[-2000:]
             raise GitError(f"git {args[0]} failed" + (f": {cause}" if cause else " (a hook?)"))
         if time.monotonic() > deadline:
-            raise _Locked(
+            raise GitError(
                 f"another git holds {lock[1]}. If none is running, one was killed: remove that file"
             )
         time.sleep(0.05)

@@ -1,4 +1,7 @@
-"""Settings and templates: the user's, the repository's, and those that ship with kon."""
+"""Settings and templates: the user's, the repository's, and those that ship with kon.
+
+A setting comes from the environment, then the user's config, then the repository's, then defaults.
+"""
 
 import os
 import re
@@ -17,8 +20,6 @@ from kon.storage import files
 from kon.storage.repo import Repo
 from kon.text import yaml
 from kon.text.strings import MAX_FRONT_MATTER, MAX_TASK, decode, tidy
-
-# Settings: the environment, then the user's config, then the repository's, then defaults.
 
 REPOSITORY_FILE = ".kon/config.yaml"
 

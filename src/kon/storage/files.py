@@ -3,7 +3,6 @@
 import contextlib
 import os
 import stat
-from functools import lru_cache
 from pathlib import Path
 
 from kon.errors import UsageError, WriteFailed
@@ -17,8 +16,8 @@ from kon.text.strings import MAX_FILE, decode, size_in_words
 def inside(root: str, path: str) -> Path:
     """Where a path really leads. Raises ValueError if that is outside the work tree."""
     # Strings, since `check` comes here for every file and pathlib's comparisons are slow.
-    base = _real(os.path.abspath(root)).rstrip(os.sep) + os.sep  # noqa: PTH100
-    target = _followed(base, path)
+    base = os.path.realpath(root).rstrip(os.sep) + os.sep
+    target = os.path.realpath(os.path.join(base, path))  # noqa: PTH118
     parts = target[len(base) :].split(os.sep)  # noqa: PTH206
     if not (target + os.sep).startswith(base) or ".git" in map(str.lower, parts):
         raise ValueError("it is a link that leads outside the repository")
@@ -26,21 +25,6 @@ def inside(root: str, path: str) -> Path:
     if path.startswith(f"{FOLDER}/") and parts[0] != FOLDER:
         raise ValueError(f"it is a link that leads outside {FOLDER}/")
     return Path(target)
-
-
-def _followed(base: str, path: str) -> str:
-    """The real path below a folder that is real already, so that its parents need no look."""
-    target = base[:-1]
-    for part in path.split("/"):
-        target += os.sep + part
-        if os.name != "posix" or part in ("", ".", "..") or os.path.islink(target):  # noqa: PTH114
-            return os.path.realpath(os.path.join(base, path))  # noqa: PTH118
-    return target
-
-
-@lru_cache(maxsize=1)
-def _real(root: str) -> str:
-    return os.path.realpath(root)
 
 
 def read_bytes(target: Path, limit: int = MAX_FILE) -> bytes | None:
@@ -59,7 +43,7 @@ def read_bytes(target: Path, limit: int = MAX_FILE) -> bytes | None:
 
 
 def read_text(root: str, path: str, limit: int = MAX_FILE) -> str | None:
-    """A file of the work tree, in any common encoding. None and ValueError as in `read_bytes`."""
+    """The text of a file of the work tree. None and ValueError as in `read_bytes`."""
     data = read_bytes(inside(root, path), limit)
     return None if data is None else decode(data)
 
@@ -109,30 +93,29 @@ def write_text(root: str, path: str, text: str) -> None:
 
 
 def record_paths(repo: Repo) -> list[str]:
-    """Every file named like a record: in the work tree, or left out by a sparse checkout."""
-    top = f"{repo.root}/{format.FOLDER}"
-    found = set(sparse_paths(repo))
+    """Every file named like a record."""
+    return list(filter(format.identify, _kons_files(repo)))
+
+
+def verification_paths(repo: Repo) -> list[str]:
+    """Every file named like a verification."""
+    return list(filter(format.is_verification, _kons_files(repo)))
+
+
+def _kons_files(repo: Repo) -> list[str]:
+    """The files under `.kon/`: in the work tree, or left out by a sparse checkout."""
+    top = f"{repo.root}/{FOLDER}"
+    found = set(sparse_paths(repo, FOLDER))
     if not os.path.islink(top):  # noqa: PTH114
         for folder, _, entries in os.walk(top):
             inside = folder[len(repo.root) + 1 :].replace(os.sep, "/")
             found.update(f"{inside}/{entry}" for entry in entries)
-    return sorted(filter(format.identify, found))
+    return sorted(found)
 
 
-def verification_paths(repo: Repo) -> list[str]:
-    """Every file named like a verification, as `record_paths` finds records."""
-    top = f"{repo.root}/{format.FOLDER}"
-    found = set(sparse_paths(repo))
-    if os.path.isdir(top) and not os.path.islink(top):  # noqa: PTH112, PTH114
-        found.update(f"{format.FOLDER}/{entry}" for entry in os.listdir(top))  # noqa: PTH208
-    return sorted(filter(format.is_verification, found))
-
-
-def sparse_paths(repo: Repo, under: str = format.FOLDER) -> list[str]:
+def sparse_paths(repo: Repo, under: str) -> list[str]:
     """The files at or under a path that a sparse checkout leaves out."""
-    if not git.is_sparse(repo):
-        return []
-    return list(git.skipped_files(repo, under))
+    return list(git.skipped_files(repo, under)) if git.is_sparse(repo) else []
 
 
 def id_of(path: str) -> str:

@@ -17,7 +17,7 @@ from kon.storage.repo import Repo, literal, output_of
 _OUTSIDE_RECORDS = f":(exclude){FOLDER}"
 _BLAMED_COMMIT = re.compile(r"^(?!0{40})([0-9a-f]{40,64}) \d", re.MULTILINE)
 # `git blame` has one exit code for every failure. These mean that no commit wrote the lines.
-_NOTHING_TO_BLAME = "no such path|has only \\d+ line|Cannot lstat|unsupported file type|-L invalid"
+_NOTHING_TO_BLAME = r"no such path|has only \d+ line|Cannot lstat|unsupported file type|-L invalid"
 _RENAMES = ("-z", "-M", "--name-status", "--diff-filter=R")
 _UNIGNORED = ("ls-files", "-zco", "--exclude-standard", "--", _OUTSIDE_RECORDS)
 GREP = ("grep", "-I", "-z", "--no-column", "--no-recurse-submodules")  # 1 means no match
@@ -82,7 +82,7 @@ def commits_since(repo: Repo, commit: str) -> int:
 
 
 def is_shallow(repo: Repo) -> bool:
-    return repo.git("rev-parse", "--is-shallow-repository") == "true"
+    return bool(shallow_edge(repo))
 
 
 def shallow_edge(repo: Repo) -> list[str]:
@@ -93,10 +93,6 @@ def shallow_edge(repo: Repo) -> list[str]:
             return file.read().split()
     except FileNotFoundError:
         return []
-
-
-def author(repo: Repo) -> str:
-    return repo.identity()
 
 
 def waiting_heads(repo: Repo) -> list[str]:

@@ -1,6 +1,5 @@
 """A record and its plan, read from the work tree."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from kon.checks.context import RuleContext, Sources, Tally, check_record
@@ -72,17 +71,6 @@ def read_file(repo: Repo, path: str) -> str | None:
             data = sources.blob(":0", path, MAX_FILE)
         return None if data is None else decode(data)
     return text
-
-
-def load_each(repo: Repo, paths: Iterable[str]) -> Iterator[RecordFiles]:
-    """Load the records a batch ahead. `check` is slower if it reads and checks one at a time."""
-    ahead: list[RecordFiles] = []
-    for path in paths:
-        ahead.append(load(repo, path))
-        if len(ahead) >= 25 or len(ahead[-1].text) + len(ahead[-1].plan or "") > 100_000:
-            yield from ahead
-            ahead.clear()
-    yield from ahead
 
 
 def load(repo: Repo, path: str, draft: str | None = None) -> RecordFiles:

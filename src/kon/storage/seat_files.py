@@ -1,4 +1,7 @@
-"""The files that seats may see: tracked, as committed, less secrets and what is excluded."""
+"""The files that seats may see: tracked, as committed, less secrets and what is excluded.
+
+`why_private` holds the files that a user names, such as --context, to the same idea.
+"""
 
 import os
 import re
