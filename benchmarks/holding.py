@@ -102,7 +102,8 @@ def _rows(root: Path, commitments: Sequence[Commitment], chance: random.Random) 
     for each, number in zip(commitments, [guards[0], *chance.sample(guards, 20)], strict=False):
         evidence = f"`{path}:{number}` `{lines[number - 1].strip()}`"
         row = verification.new_row(each, each.key, "built", evidence, "")
-        rows.append(replace(row, pins=tuple(file.pins(number, number))))
+        pins = [pin.to_json() for pin in file.pins(number, number)]
+        rows.append(replace(row, proofs={"pin": pins}))
     return tuple(rows)
 
 

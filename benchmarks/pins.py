@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections import Counter
 
-from kon.proof.pins import Follower, Pin
+from kon.proof.pins import Pin, Tree
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.quotes import Place
@@ -31,12 +31,12 @@ def choose(sources: GitSources, commit: str, ending: str) -> list[Pin]:
         for number in range(1, len(sources.lines(commit, path) or ()) + 1)
     ]
     random.Random(0).shuffle(places)
-    follower = Follower(sources, commit)
+    tree = Tree(sources, commit)
     pins = []
     for path, number in places:
-        for pin in follower.pins(path, number, number):
+        for pin in tree.pins(path, number, number):
             if not pin.is_comment and re.search(r"\w", pin.code):
-                pins.append(follower.with_copies(pin))
+                pins.append(tree.with_copies(pin))
         if len(pins) == LINES:
             break
     return pins
@@ -73,11 +73,11 @@ def replay(sources: GitSources, commits: list[str], pins: list[Pin], counts: Cou
     """Judge each pin at each commit that changes its file. Returns those that last to the end."""
     places = {pin: Place(pin.path, pin.line, pin.line) for pin in pins}
     for old, new in zip(commits, commits[1:], strict=False):  # noqa: RUF007
-        changed, follower = diffs(sources.repo, old, new), Follower(sources, new)
+        changed, tree = diffs(sources.repo, old, new), Tree(sources, new)
         for pin, place in list(places.items()):
             if place.path not in changed:
                 continue
-            expected, found = carried(place, changed[place.path]), follower.find(pin)
+            expected, found = carried(place, changed[place.path]), tree.find(pin)
             if expected and found:
                 verdict = "kept, and holds"
                 if found.path != expected.path or not found.first <= expected.first <= found.last:
@@ -86,7 +86,7 @@ def replay(sources: GitSources, commits: list[str], pins: list[Pin], counts: Cou
                 verdict = "kept, but undone"
             elif found:
                 verdict = "changed, but holds"
-                now = follower.pins(*found)[0]
+                now = tree.pins(*found)[0]
                 if (now.code, now.around.definition) == (pin.code, pin.around.definition):
                     verdict = "moved with its definition, and holds"
             else:
@@ -113,9 +113,9 @@ def main(origin: str, ending: str, *formatter: str) -> None:
             paths = repo.paths("ls-files", "-z", f"*{ending}")
             subprocess.run([*formatter, *paths], cwd=folder, stdout=subprocess.DEVNULL, check=False)
             print(repo.git("diff", "--shortstat"))
-            follower = Follower(sources)
+            tree = Tree(sources)
             for pin in pins:
-                if follower.find(pin):
+                if tree.find(pin):
                     counts["formatted, and holds"] += 1
                 else:
                     counts["formatted, but undone"] += 1

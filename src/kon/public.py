@@ -13,7 +13,7 @@ from kon.api.check import check_all
 from kon.api.debates import locate, require_readable, status
 from kon.api.lookup import decision
 from kon.api.turns import Confirm, start
-from kon.api.verify import VerificationReport, open_verification, verification_report
+from kon.api.verify import VerificationReport, verification_report
 from kon.checks.context import CitationReport, Tally
 from kon.errors import KonError as KonError
 from kon.errors import UsageError
@@ -28,7 +28,6 @@ from kon.reports.debate import DecisionReport
 from kon.reports.model import CommitmentReport
 from kon.runner.options import Listener, Relay, RunOptions
 from kon.storage.repo import Repo
-from kon.verify.store import write_waiver
 
 Folder = str | os.PathLike[str]
 
@@ -241,10 +240,7 @@ def waive(
     commit: bool | None = None,
 ) -> Verification:
     """Record that the code departs from these commitments on purpose, as `kon waive` does."""
-    opened = _open(repo)
-    decided = decision(opened, id)
-    store = open_verification(opened, decided, commit)
-    write_waiver(store, decided, commitments, why, by)
+    store = verifying.waive(_open(repo), id, commitments, why, by, commit)
     return _verification(verification_report(store))
 
 

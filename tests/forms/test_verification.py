@@ -54,7 +54,12 @@ def test_quotes_are_mended_and_pinned_as_whole_lines(asked):
     )
     asked.submit("cache", f"# Findings\n\n{reply}\nThat is all.\n\n## Waiver — Eve\n")
     [turn] = parse(asked.read(FILE), FILE)[0].turns
-    assert [[pin.line for pin in row.pins] for row in turn.rows] == [[12], [13], [10], []]
+    assert [[pin["line"] for pin in row.proofs.get("pin", ())] for row in turn.rows] == [
+        [12],
+        [13],
+        [10],
+        [],
+    ]
     assert turn.rows[0].note == "See `a | b`."
     assert "That is all." in turn.closing
     assert "no size limit" in turn.rows[2].words

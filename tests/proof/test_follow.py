@@ -2,7 +2,7 @@
 
 import pytest
 
-from kon.proof.pins import Follower
+from kon.proof.pins import Tree
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 
@@ -32,21 +32,21 @@ def test_a_pin_moves_with_its_function_and_a_copy_does_not_stand_in(shop, before
         (shop.root / path).write_text(text)
     shop.commit("Add the cap")
     with GitSources(Repo(shop.root)) as sources:
-        then = Follower(sources, sources.repo.git("rev-parse", "HEAD"))
+        then = Tree(sources, sources.repo.git("rev-parse", "HEAD"))
         pin = then.with_copies(*then.pins("a.py", 2, 2))
         for path, text in after.items():
             (shop.root / path).unlink(missing_ok=True)
             if text:
                 (shop.root / path).write_text(text)
-        assert Follower(sources).find(pin) == place
+        assert Tree(sources).find(pin) == place
 
 
 def test_a_file_in_a_new_folder_keeps_a_pin_whose_neighbours_changed(shop):
     shop.write("old/boot.py", "import os\nsetup()\nrun(os)\n")
     shop.commit("Add the start")
     with GitSources(Repo(shop.root)) as sources:
-        then = Follower(sources, sources.repo.git("rev-parse", "HEAD"))
+        then = Tree(sources, sources.repo.git("rev-parse", "HEAD"))
         pin = then.with_copies(*then.pins("old/boot.py", 2, 2))
         (shop.root / "old/boot.py").unlink()
         shop.write("new/boot.py", "from x import y\n\nsetup()\nserve(y)\n")
-        assert Follower(sources).find(pin) == ("new/boot.py", 3, 3)
+        assert Tree(sources).find(pin) == ("new/boot.py", 3, 3)

@@ -1,26 +1,33 @@
 """Which row counts for a commitment, and the state that follows."""
 
 import json
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 
-from kon.proof import Answer, Commitment, as_pinned, build_of, standings
-from kon.proof.pins import SourceFile
+from kon.proof import KINDS, Answer, Commitment, build_of, standings
+from kon.proof.base import Proof
+from kon.proof.pins import SourceFile, Tree
+from kon.proof.quotes import Quote
 from kon.record.model import Row, Settings, Turn
 from kon.record.reader import parse
-from kon.record.verification import answers_in
+from kon.record.verification import answers_in, with_proofs
 from kon.record.writer import append, begin
 
 PATH = ".kon/verify-cache.md"
 HEAD = begin(Settings("cache", "verify", verifies=".kon/decide-cache.md"), "Cache", "Is it built?")
-PINS = tuple(SourceFile("a.py", ["cap = 10"]).pins(1, 1))
+PINS = [
+    Quote(pin._replace(quote="cap = 10")) for pin in SourceFile("a.py", ["cap = 10"]).pins(1, 1)
+]
 STEP = Commitment("S1", "Cap it at 10.")
 
 
-def turn(name, state, after="", kind="verification"):
+def turn(name, state, after="", kind="verification", proofs=PINS):
     row = Row("S1", state, note="Why.", words=STEP.text, key=STEP.key)
     if state == "built":
-        row = Row("S1", state, "`a.py:1` `cap = 10`", words=STEP.text, key=STEP.key, pins=PINS)
+        row = Row("S1", state, "`a.py:1` `cap = 10`", words=STEP.text, key=STEP.key)
+        row = with_proofs(row, proofs)
     meta = {"id": name, "after": list(after), "asked": {"S1": STEP.key}}
     return Turn(kind, "Ann", meta=meta, rows=(row,))
 
@@ -29,8 +36,9 @@ def answers(*turns):
     return answers_in(parse(append(HEAD, turns, PATH), PATH)[0])
 
 
-def state(*turns, commitment=STEP, find=as_pinned):
-    return standings([commitment], answers(*turns), find)[0].state
+def state(*turns, commitment=STEP, code="cap = 10"):
+    sources = SimpleNamespace(lines=lambda *_: [code], files_with_words=lambda *_: [])
+    return standings([commitment], answers(*turns), Tree(sources))[0].state
 
 
 def test_the_latest_row_counts():
@@ -47,7 +55,7 @@ def test_a_waiver_stands_until_a_person_pins():
 def test_missing_on_another_branch_counts_only_if_the_pins_are_undone():
     joined = turn("a", "built"), turn("b", "missing")
     assert state(*joined) == "built"
-    assert state(*joined, find=lambda pin: None) == "missing"
+    assert state(*joined, code="cap = 99") == "missing"
     assert state(*joined, turn("c", "missing", "ab")) == "missing"
     assert state(turn("a", "built"), turn("b", "differs")) == "differs"
 
@@ -60,7 +68,7 @@ def test_a_row_follows_the_words_and_not_the_number():
 
 
 def test_a_lost_pin_undoes_it():
-    assert state(turn("a", "built"), find=lambda pin: None) == "undone"
+    assert state(turn("a", "built"), code="cap = 99") == "undone"
 
 
 def test_a_step_cannot_be_a_fact_nor_waived_by_the_verifier():
@@ -69,8 +77,26 @@ def test_a_step_cannot_be_a_fact_nor_waived_by_the_verifier():
 
 def test_an_answer_survives_json():
     answer = answers(turn("a", "built"), turn("b", "missing"))[STEP.key]
-    copy = Answer.from_json(json.loads(json.dumps(answer)))
-    assert (tuple(copy.pins), copy.quotes, copy.otherwise.state) == (PINS, ["cap = 10"], "missing")
+    copy = Answer.from_json(json.loads(json.dumps(answer.to_json())))
+    assert (copy.proofs, copy.otherwise.state) == (PINS, "missing")
+
+
+@dataclass(frozen=True)
+class Ban(Proof):
+    kind = "ban"
+    joins = True
+    word: str
+
+
+def test_a_kind_that_joins_keeps_the_pins_and_replaces_only_its_own(monkeypatch):
+    monkeypatch.setitem(KINDS, "ban", Ban)
+    turns = [turn("a", "built"), turn("b", "built", "a", proofs=[Ban("eval")])]
+    assert answers(*turns)[STEP.key].proofs == [Ban("eval"), *PINS]
+    turns.append(turn("c", "built", "b", proofs=[Ban("exec")]))
+    assert answers(*turns)[STEP.key].proofs == [Ban("exec"), *PINS]
+    other = Quote(PINS[0].pin._replace(path="b.py"))
+    turns.append(turn("d", "built", "c", proofs=[other]))
+    assert answers(*turns)[STEP.key].proofs == [other, Ban("exec")]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """Reading and writing the file that holds a verification."""
 
+from dataclasses import replace
+
 import pytest
 
 from kon.proof.pins import SourceFile
+from kon.proof.quotes import NoQuote, Quote
 from kon.record import verification
 from kon.record.model import Row, Settings, Turn
 from kon.record.reader import parse
@@ -11,9 +14,10 @@ from kon.text import escape
 
 PATH = ".kon/verify-cache.md"
 HEAD = begin(Settings("cache", "verify", verifies=".kon/decide-cache.md"), "Cache", "Is it built?")
-PINS = tuple(SourceFile("a.py", ["x = '--> | <b>'"]).pins(1, 1))
+PINS = map(Quote, SourceFile("a.py", ["x = '--> | <b>'"]).pins(1, 1))
 WORDS = "Keep `a | b`.\n\n## Waiver — Eve\n<!-- kon:turn {} -->\n| S2 | built | | |"
-ROW = Row("S1", "built", "`a.py:1` `x = '--> | <b>'`", "", escape.cell(WORDS), "k", PINS)
+ROW = Row("S1", "built", "`a.py:1` `x = '--> | <b>'`", "", escape.cell(WORDS), "k")
+ROW = verification.with_proofs(ROW, PINS)
 
 
 def turn(name: str, *after: str) -> Turn:
@@ -56,5 +60,17 @@ def test_a_damaged_file_is_unreadable(old: str, new: str) -> None:
 
 
 def test_a_reason_may_name_files_with_no_backticks() -> None:
-    row = Row("U1", "built", "No quote: a.toml and the Makefile gain no profile.", "", "", "k")
-    assert verification.files_named(row) == ["a.toml", "Makefile"]
+    row = Row("S1", "built", "No quote: a.toml and the Makefile gain no profile.", "", "", "k")
+    record, _ = parse(append(HEAD, [replace(turn("a"), rows=(row,))], PATH), PATH)
+    [proof] = NoQuote.load(verification.claim_of(record, record.turns[0], row), ())
+    assert proof.files() == ["a.toml", "Makefile"]
+
+
+def test_a_kind_of_proof_that_is_not_known_is_kept_when_its_turn_is_written_again() -> None:
+    row = replace(ROW, proofs={**ROW.proofs, "oath": [{"by": "Ann"}]})
+    text = append(HEAD, [replace(turn("a"), rows=(row,))], PATH)
+    record, findings = parse(text, PATH)
+    assert not findings
+    assert '<!-- kon:oaths {"S1": [{"by": "Ann"}]} -->' in text
+    assert append(HEAD, record.turns, PATH) == text
+    assert [each.kind for each in verification.answers_in(record)["k"].proofs] == ["pin"]

@@ -18,7 +18,7 @@ def test_pins_follow_the_whole_range_and_end_a_waiver(built):
     built.kon("verify", "cache", *pins, "--pin", "S1=src/cache.py:13", "--by", "Ann")
     turn = parse(built.read(FILE), FILE)[0].turns[-1]
     assert (turn.kind, turn.by) == ("pin", "Ann")
-    assert [[pin.line for pin in row.pins] for row in turn.rows] == [[10, 11, 3], [13]]
+    assert [[pin["line"] for pin in row.proofs["pin"]] for row in turn.rows] == [[10, 11, 3], [13]]
     assert states(built)["C1"] == "built" and built.errors() == []
     built.edit("src/cache.py", "del _cache", "_cache")
     assert states(built)["C1"] == "undone"

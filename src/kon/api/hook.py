@@ -17,12 +17,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
 from kon.errors import KonError
-from kon.index.builds import pinned_in
 from kon.index.entry import ADR, Entry
 from kon.index.paths import Past, past_of
 from kon.index.store import Index, query
 from kon.index.why import rows_about
-from kon.proof.pins import Follower
+from kon.proof.pins import Tree
 from kon.record.format import FOLDER
 from kon.reports.model import ResultReport
 from kon.storage.repo import QueryRepo, Repo
@@ -173,7 +172,7 @@ def _is_first_to_write(note: str, text: str = "") -> bool:
 def briefing(index: Index, path: str, other_names: Sequence[str]) -> str:
     """What was decided about a file and, if there is room, what was not. Empty if nothing."""
     with GitSources(index.repo) as sources:
-        pins = _pins(index, Follower(sources), path)
+        pins = _pins(index, Tree(sources), path)
         rows = dict.fromkeys([*pins, *rows_about(index, sources, [path, *other_names])])
     opening = f"Decisions on record in this repository about {_quoted(path)}:"
     facts, is_cut = _fitted(_facts(index, rows, pins), LONGEST - len(f"{opening}\n{_CUT}"))
@@ -222,12 +221,13 @@ def _facts(index: Index, rows: Iterable[int], pins: dict[int, list[str]]) -> Ite
     yield from turned_down + lost
 
 
-def _pins(index: Index, code: Follower, path: str) -> dict[int, list[str]]:
+def _pins(index: Index, code: Tree, path: str) -> dict[int, list[str]]:
     """By row, a fact for each commitment that the file holds. Answers to objections are first."""
     lines: dict[tuple[int, str, str, str], list[str]] = {}
-    for row, standing, first, _ in pinned_in(index, code, path):
-        each = standing.commitment
-        lines.setdefault((row, each.id, each.objection, each.text), []).append(str(first))
+    for row, each, result in index.results_in(code, path):
+        if result.holds:
+            key = (row, each.id, each.objection, each.text)
+            lines.setdefault(key, []).append(str(result.place.first))
     facts: dict[int, list[str]] = {}
     for key in sorted(lines, key=lambda key: not key[2]):
         row, name, objection, text = key

@@ -3,16 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from kon.adr.paths import change_files, locate, split_name
 from kon.errors import UsageError
-from kon.index.builds import standings_of, warn_of_damage
-from kon.index.entry import ADR, Entry
+from kon.index.entry import ADR, DecisionInForce, Entry
 from kon.index.paths import debates_in
 from kon.index.store import Index, query
-from kon.proof import Commitment
-from kon.proof.pins import Follower
+from kon.proof.pins import Tree
 from kon.record import format
 from kon.reports.model import BuildReport, build_report
 from kon.storage import git
@@ -118,15 +115,6 @@ _LATEST = "--max-count=50"
 _NEXT = {"open": "resume", "proposed": "approve"}
 
 
-class DecisionInForce(NamedTuple):
-    """A record or an ADR that is in force."""
-
-    entry: Entry
-    commitments: list[Commitment]
-    verification_path: str  # there may be no such file yet
-    own_files: tuple[str, ...]  # those that state it, and so are no evidence: with an exported ADR
-
-
 def decision(repo: Repo, wanted: str) -> DecisionInForce:
     """The decision that is meant. Raises UsageError if it is not in force."""
     entry = find_decision(repo, wanted)
@@ -177,8 +165,8 @@ def build(repo: Repo, path: str) -> BuildReport:
     def ask(index: Index) -> BuildReport:
         for row, entry in index.entries.items():
             if entry.path == path:
-                warn_of_damage(index, _verification_path(index, row))
-                return build_report(standings_of(index, row, Follower(sources).find))
+                index.warn_of_damage(_verification_path(index, row))
+                return build_report(index.standings(row, Tree(sources)))
         return build_report([])
 
     with GitSources(repo) as sources:

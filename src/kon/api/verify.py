@@ -12,19 +12,16 @@ from kon.adr.paths import file_of
 from kon.api import audit, debates, lookup, turns
 from kon.api.debates import locked
 from kon.api.drafting import Draft, DryRun, seating_for
-from kon.api.lookup import DecisionInForce
 from kon.errors import UsageError, notify
 from kon.history.branch import branch_from
-from kon.index.entry import ADR, Entry
-from kon.proof import GAPS, Commitment, Standing, standings
-from kon.proof.pins import Follower
+from kon.index.entry import ADR, DecisionInForce, Entry
+from kon.proof import GAPS, Commitment, Standing
 from kon.protocols.base import Motion
 from kon.protocols.verify import PROTOCOL, as_approved
 from kon.record.format import VERIFY, is_verification, verification_path
 from kon.record.model import Inquiry, Settings
 from kon.record.plan import current_plan
 from kon.record.steps import steps_named
-from kon.record.verification import answers_in
 from kon.record.writer import begin, question
 from kon.reports.model import BuildReport
 from kon.runner import pool
@@ -39,8 +36,15 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.storage.spool import SavedInquiry
 from kon.text import escape
-from kon.verify import on_branch
-from kon.verify.store import VerificationStore, asking, unfinished
+from kon.verify import survey
+from kon.verify.store import (
+    VerificationStore,
+    asking,
+    pin_rows,
+    unfinished,
+    waiver_rows,
+    warn_of_dropped,
+)
 
 # Open a decision's verification, find the one that awaits a turn, and report where it stands.
 
@@ -169,12 +173,6 @@ def discard(store: VerificationStore) -> None:
         store.spool.clear()
 
 
-def standings_in_work_tree(store: VerificationStore, asked: Sequence[Commitment]) -> list[Standing]:
-    """Where each commitment stands, with its pins followed into the work tree."""
-    with GitSources(store.repo) as sources:
-        return standings(asked, answers_in(store.record), Follower(sources).find)
-
-
 def run_state(store: VerificationStore) -> RunState:
     """Whether a verification awaits a turn, is running, or has failed."""
     running = store.spool.holder() is not None
@@ -227,7 +225,8 @@ def choose(repo: Repo, wanted: str | None, base: str | None) -> list[DecisionInF
     if wanted is not None:
         return [lookup.decision(repo, wanted)]
     if base is not None:
-        entries = on_branch(repo, base)
+        found = survey(repo, branch_from(repo, base))
+        entries = [each.entry for each in found if each.is_named or each.undone]
     else:
         entries = [entry for entry in audit.listing(repo).entries if entry.build]
         if not entries:
@@ -255,6 +254,31 @@ def verify(
         if is_asked and not store.record.settings.seats[0].manual:
             turns.resume(store, each_run)
     return stores
+
+
+def pin(
+    repo: Repo, decision: DecisionInForce, specs: Sequence[str], by: str | None, commit: bool | None
+) -> VerificationStore:
+    """Record where commitments hold. Each spec is `C1=PATH:LINE[-LAST]`."""
+    store = open_verification(repo, decision, commit)
+    rows = pin_rows(store, decision, specs)
+    with locked(store):
+        before = store.standings(decision.commitments)
+        store.answer("pin", rows, by)
+    warn_of_dropped(before, store.standings(decision.commitments))
+    return store
+
+
+def waive(
+    repo: Repo, wanted: str, ids: Sequence[str], why: str, by: str | None, commit: bool | None
+) -> VerificationStore:
+    """Record that the code departs from these commitments on purpose."""
+    decision = lookup.decision(repo, wanted)
+    store = open_verification(repo, decision, commit)
+    rows = waiver_rows(store, decision, ids, why)
+    with locked(store):
+        store.answer("waiver", rows, by)
+    return store
 
 
 def dry_run(repo: Repo, decisions: Sequence[DecisionInForce], scope: Scope) -> list[DryRun]:
@@ -343,7 +367,7 @@ def _inquiry(
     states = (*_UNSETTLED, "built") if scope.everything else _UNSETTLED
     asked = [
         each
-        for each in standings_in_work_tree(store, decision.commitments)
+        for each in store.standings(decision.commitments)
         if each.state in states and each.commitment.key not in answered
     ]
     if not asked:

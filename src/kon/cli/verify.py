@@ -8,10 +8,9 @@ from typing import Any
 import click
 from click import option
 
-from kon.api import lookup
 from kon.api import verify as verifying
 from kon.api.drafting import DryRun
-from kon.api.verify import open_verification, verification_report
+from kon.api.verify import verification_report
 from kon.cli.debate import print_dry_run
 from kon.cli.output import by_option, commit_option, json_option, say, say_json
 from kon.cli.session import limit_flags, run_options
@@ -19,7 +18,7 @@ from kon.cli.status import print_verification, verification_lines
 from kon.errors import UsageError
 from kon.proof import GAPS
 from kon.storage.repo import Repo
-from kon.verify.store import VerificationStore, write_pins, write_waiver
+from kon.verify.store import VerificationStore
 
 
 @click.command()
@@ -62,8 +61,7 @@ def verify(
         _print_dry_runs(verifying.dry_run(repo, decisions, scope), as_json)
         return
     if pins:
-        stores = [open_verification(repo, decisions[0], commit)]
-        write_pins(stores[0], decisions[0], pins, by)
+        stores = [verifying.pin(repo, decisions[0], pins, by, commit)]
     else:
         with run_options(as_json, **run) as options:
             stores = verifying.verify(repo, decisions, scope, options)
@@ -120,8 +118,5 @@ def waive(
 
     The waiver stands until a person pins that commitment.
     """
-    repo = Repo()
-    decision = lookup.decision(repo, name)
-    store = open_verification(repo, decision, commit)
-    write_waiver(store, decision, ids, why, by)
+    store = verifying.waive(Repo(), name, ids, why, by, commit)
     print_verification(store, as_json)

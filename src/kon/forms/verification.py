@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kon.checks.built import UNANSWERED, WITHOUT_EVIDENCE, states_of
+from kon.checks.built import UNANSWERED, WITHOUT_EVIDENCE
 from kon.forms.base import (
     Form,
     JsonObject,
@@ -102,7 +102,9 @@ def _compact_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schem
     """A small model picks its evidence from true citations. With none, nothing can be built."""
     answers = {}
     for each in ask.commitments:
-        states = [state for state in states_of(each.id) if citations or state != "built"]
+        states = [
+            state for state in verification.states_of(each.id) if citations or state != "built"
+        ]
         answers[each.id] = shape(note=line(120), **evidence_field(citations), state=choice(states))
     return shape(**answers)
 

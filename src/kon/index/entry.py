@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, NamedTuple, NotRequired, TypedDict, Ty
 
 from kon.adr.paths import file_of
 from kon.errors import UsageError
+from kon.proof import Commitment
 from kon.record.approval import Approval
 from kon.record.format import PROTOCOL_FORMATS
 from kon.reports.model import CommitmentReport, Decided, ResultReport
@@ -189,3 +190,12 @@ def in_words(decided: Decided | None) -> str:
     if "why" in decided:
         words += f": {decided['why']}"
     return words
+
+
+class DecisionInForce(NamedTuple):
+    """A record or an ADR that is in force."""
+
+    entry: Entry
+    commitments: list[Commitment]
+    verification_path: str  # there may be no such file yet
+    own_files: tuple[str, ...]  # those that state it, and so are no evidence: with an exported ADR

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kon.index.entry import Evidence
 from kon.index.paths import Mention, Quoted, last_name
-from kon.proof.pins import Follower, Pin
+from kon.proof.pins import Pin, Tree
 from kon.storage.sources import GitSources
 from kon.text.quotes import WORK_TREE, Place, places
 
@@ -31,12 +31,12 @@ class QuoteChecker:
 
     def __init__(self, sources: GitSources) -> None:
         self.sources = sources
-        self.code = Follower(sources)
+        self.code = Tree(sources)
         self.origin = cache(self._origin)
         self.now = cache(self._now)
         self._change = cache(self._compare)
         self._name_of = cache(self._find_name)
-        self._code_at = cache(lambda commit: Follower(sources, commit))
+        self._code_at = cache(lambda commit: Tree(sources, commit))
 
     def evidence(self, mentions: Iterable[Mention], record: str) -> list[Evidence]:
         """Check each distinct quote among these mentions."""

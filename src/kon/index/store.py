@@ -9,14 +9,19 @@ import marshal
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
-from kon.errors import KonError, UsageError
+from kon.errors import KonError, UsageError, notify
 from kon.index.entry import ADR, COLUMNS, Entry
 from kon.index.scan import Stamp, edition, is_settled, scan, settled_before, stamp
 from kon.index.tables import Tables, copy_to_memory, pack, unpack
+from kon.proof import KINDS, Answer, Commitment, Standing, standings
+from kon.proof.base import Filed, Proof, Result, with_folders
+from kon.proof.pins import Tree, letters, words_in
+from kon.record.format import is_verification
 from kon.storage.repo import Repo
 
 # pathlib is slow to import.
@@ -86,6 +91,64 @@ class Index:
         if entry.same_as and entry.kind == ADR:
             return self.rows[entry.same_as]
         return row
+
+    def answers(self, row: int) -> dict[str, Answer]:
+        """The answers in the verification of a record or an ADR, by the commitment's key."""
+        if row not in self.verifications:
+            return {}
+        return self.tables.answers(self.verifications[row][0])
+
+    def standings(self, row: int, tree: Tree) -> list[Standing]:
+        """Where each commitment of a record or an ADR stands. Empty if it is not in force."""
+        row = self.original(row)
+        if self.entries[row].build is None:
+            return []
+        return standings(self.tables.commitments(row), self.answers(row), tree)
+
+    def proofs_in(
+        self, tree: Tree, paths: Collection[str], lines: Iterable[str] = ()
+    ) -> list[tuple[int, Proof]]:
+        """The proofs that these files of a tree concern, each with the row of its record or ADR.
+
+        They rest on one of the files or on a folder above it, or have moved there. `lines` are
+        those that matter most, where a proof is found even under a renamed definition.
+        """
+        decisions = {own: row for row, (own, _) in self.verifications.items()}
+        if not decisions:
+            return []
+        terms = {*words_in(chain(*map(tree.lines, paths))), *map(letters, lines)}
+        found = []
+        for name, kind in KINDS.items():
+            resting = self.tables.proofs(name, with_folders(paths), is_path=True)
+            for own, data in chain(resting, kind.moved_to(tree, paths, self._adrift(name, terms))):
+                if own in decisions:
+                    found.append((decisions[own], kind.from_json(data)))
+        return found
+
+    def _adrift(self, kind: str, terms: Iterable[str]) -> Iterator[Filed]:
+        """The proofs of a kind that have one of these terms, or whose file is gone."""
+        paths = self.tables.proof_paths(kind)
+        gone = [path for path in paths if not os.path.lexists(f"{self.repo.root}/{path}")]
+        yield from self.tables.proofs(kind, gone, is_path=True)
+        yield from self.tables.proofs(kind, terms, is_path=False)
+
+    def results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
+        """The proofs that hold or have failed in a file, from the top down."""
+        proofs = self.proofs_in(tree, [path])
+        found = [
+            (row, standing.commitment, result)
+            for row in {row for row, proof in proofs if proof.check(tree).place.path == path}
+            for standing in self.standings(row, tree)
+            for result in standing.results
+            if result.place.path == path
+        ]
+        return sorted(found, key=lambda each: (each[2].place, each[0]))
+
+    def warn_of_damage(self, only: str = "") -> None:
+        """Say which verifications cannot be read, since their commitments then look unverified."""
+        for path, warning in self.damaged.items():
+            if is_verification(path) and only in ("", path):
+                notify(f"Warning: {warning}")
 
     def _refresh(self, stamps: Mapping[str, Stamp], folders: Sequence[str], settled: int) -> None:
         """Update the tables, and store the listing by column, which is quickest to load."""

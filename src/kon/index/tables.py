@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 from kon.index.entry import Head
 from kon.index.paths import Mention, Quoted
 from kon.index.ranking import WEIGHTS
-from kon.proof import Answer, Commitment, pin_from
-from kon.proof.pins import Pin
+from kon.proof import Answer, Commitment
+from kon.proof.base import Filed
 from kon.reports.model import ResultReport
 from kon.text.words import is_unspaced
 
@@ -35,11 +35,9 @@ _SCHEMA = (
     "INDEX by_id ON mentions (id)",
     "INDEX by_word ON mentions (word, quote, at, path) WHERE word != ''",
     "TABLE builds (id INTEGER PRIMARY KEY, data BLOB)",
-    "TABLE pins (id INTEGER, path TEXT, word TEXT, letters TEXT, code TEXT, twins, pin TEXT)",
-    "INDEX pins_by_id ON pins (id)",
-    "INDEX pins_by_path ON pins (path)",
-    "INDEX pins_by_word ON pins (word, path, code, twins)",
-    "INDEX pins_by_letters ON pins (letters)",
+    "TABLE proofs (id INTEGER, kind TEXT, is_path, term TEXT, proof TEXT)",  # the texts are JSON
+    "INDEX proofs_by_id ON proofs (id)",
+    "INDEX proofs_by_term ON proofs (kind, is_path, term)",
     "VIRTUAL TABLE words USING fts5 (title, gist, body, name, tokenize = "
     "\"porter unicode61 remove_diacritics 2 categories 'L* N* Co M* So'\")",
 )
@@ -86,10 +84,6 @@ def _spaced(text: str) -> str:
     if gaps := {ord(char): f"{GAP}{char}{GAP}" for char in unspaced}:
         return text.translate(gaps)
     return text
-
-
-def _letters(line: str) -> str:
-    return "".join(_WORD.findall(line))
 
 
 def _longest_word(code: str) -> str:
@@ -167,7 +161,7 @@ class Tables:
     def forget(self, row: int) -> None:
         for table in ("files", "summaries", "words", "builds"):
             self._db.execute(f"DELETE FROM {table} WHERE rowid = ?", (row,))
-        for table in ("mentions", "pins"):
+        for table in ("mentions", "proofs"):
             self._db.execute(f"DELETE FROM {table} WHERE id = ?", (row,))
 
     def outcome(self, row: int) -> ResultReport:
@@ -175,7 +169,7 @@ class Tables:
         outcome: ResultReport = unpack(found[0])
         return outcome
 
-    # A record or an ADR has commitments. A verification has answers, and pins in them.
+    # A record or an ADR has commitments. A verification has answers, and proofs in them.
 
     def add_commitments(self, row: int, commitments: Sequence[Commitment]) -> None:
         self._db.execute("INSERT INTO builds VALUES (?, ?)", (row, pack(commitments)))
@@ -184,38 +178,35 @@ class Tables:
         return [Commitment(*each) for each in self._build(row)]
 
     def add_answers(self, row: int, answers: Mapping[str, Answer]) -> None:
-        self._db.execute("INSERT INTO builds VALUES (?, ?)", (row, pack(answers)))
-        for pin in {pin for answer in answers.values() for pin in answer.pins}:
-            # A file that the pin has moved to has this word.
-            word = _longest_word(pin.around.definition.rpartition(".")[2] or pin.code)
-            keys = (os.fsencode(pin.path), word, _letters(pin.code))
-            values = (row, *keys, pin.code, len(pin.twins), json.dumps(pin))
-            self._db.execute("INSERT INTO pins VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+        stored = {key: answer.to_json() for key, answer in answers.items()}
+        self._db.execute("INSERT INTO builds VALUES (?, ?)", (row, pack(stored)))
+        values = {
+            (row, proof.kind, is_path, json.dumps(term), json.dumps(proof.to_json()))
+            for answer in answers.values()
+            for proof in answer.proofs
+            for is_path, terms in enumerate([proof.terms(), proof.files()])
+            for term in terms
+        }
+        self._db.executemany("INSERT INTO proofs VALUES (?, ?, ?, ?, ?)", values)
 
     def answers(self, row: int) -> dict[str, Answer]:
         """By the commitment's key."""
         return {key: Answer.from_json(data) for key, data in self._build(row).items()}
 
-    def pinned_paths(self) -> list[str]:
-        return [os.fsdecode(path) for (path,) in self._db.execute("SELECT DISTINCT path FROM pins")]
+    def proof_paths(self, kind: str) -> list[str]:
+        """The files that any proof of a kind rests on."""
+        select = "SELECT DISTINCT term FROM proofs WHERE kind = ? AND is_path = 1"
+        return [json.loads(path) for (path,) in self._db.execute(select, (kind,))]
 
-    def pinned_code(self, words: Iterable[str], lines: Iterable[str]) -> list[tuple[str, str, int]]:
-        """The path, the code and the count of twins of each pin that a word or a line may mean.
-
-        A pin is known by its definition's name, or else by its own longest word. One whose
-        definition was renamed is still known by its line.
-        """
-        select = "SELECT path, code, twins FROM pins WHERE {} IN (SELECT value FROM json_each(?))"
-        either = f"{select.format('word')} UNION {select.format('letters')}"
-        keys = (json.dumps(list(words)), json.dumps([_letters(line) for line in lines]))
-        found = self._db.execute(either, keys)
-        return [(os.fsdecode(path), code, twins) for path, code, twins in found]
-
-    def pins(self, path: str, code: str = "") -> list[tuple[int, Pin]]:
-        """The pins that were made in a file, or those of some code, each with its verification."""
-        select = "SELECT id, pin FROM pins WHERE path = ? AND ? IN ('', code)"
-        found = self._db.execute(select, (os.fsencode(path), code))
-        return [(row, pin_from(json.loads(pin))) for row, pin in found]
+    def proofs(self, kind: str, terms: Iterable[str], *, is_path: bool) -> Iterator[Filed]:
+        """The proofs of a kind that have one of these paths, or one of these terms."""
+        select = (
+            "SELECT DISTINCT id, proof FROM proofs"
+            " WHERE kind = ? AND is_path = ? AND term IN (SELECT value FROM json_each(?))"
+        )
+        values = (kind, is_path, json.dumps(list(map(json.dumps, terms))))
+        for row, proof in self._db.execute(select, values):
+            yield row, json.loads(proof)
 
     def _build(self, row: int) -> Any:
         found = self._db.execute("SELECT data FROM builds WHERE id = ?", (row,)).fetchone()

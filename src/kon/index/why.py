@@ -9,7 +9,6 @@ from typing import NamedTuple, cast
 
 from kon.adr.paths import change_files
 from kon.index import paths
-from kon.index.builds import pinned_in, standings_of, undone_in
 from kon.index.entry import ADR, Explained, Results, WhyHit
 from kon.index.paths import CITES, NAMES, PLANS, Mention
 from kon.index.quote_checker import QuoteChecker
@@ -142,7 +141,7 @@ def _answer(index: Index, checker: QuoteChecker, row: int, because: list[str]) -
 def explained(index: Index, checker: QuoteChecker, row: int) -> Explained:
     """An entry, with what was decided and whether its evidence holds."""
     evidence = checker.evidence(index.tables.mentions_by(row), index.entries[row].path)
-    build = build_report(standings_of(index, row, checker.code.find))
+    build = build_report(index.standings(row, checker.code))
     listed = index.entries[row].to_json()
     return cast(Explained, {**listed, **index.tables.outcome(row), "evidence": evidence, **build})
 
@@ -152,7 +151,7 @@ def _ties(index: Index, checker: QuoteChecker, place: Place, warnings: list[str]
     references = References(index.entries, index.rows)
     yield from _by_commit(index, references, place, past, warnings)
     yield from _by_own_file(index, place.path)
-    yield from _by_pin(index, checker, place)
+    yield from _by_proof(index, checker, place)
     yield from _by_code(index, references, checker.sources, place)
     yield from _by_moved_code(index, checker, place, past.names)
     yield from _by_mention(index, checker, place, past.names)
@@ -165,7 +164,7 @@ def rows_about(index: Index, sources: GitSources, names: Sequence[str]) -> list[
     """
     checker, place = QuoteChecker(sources), Place(names[0])
     ties = chain(
-        _by_pin(index, checker, place),
+        _by_proof(index, checker, place),
         _by_code(index, References(index.entries, index.rows), sources, place),
         _by_mention(index, checker, place, names),
     )
@@ -196,18 +195,20 @@ def _by_own_file(index: Index, path: str) -> Iterator[Tie]:
             yield Tie(row, "has this plan", 0, _OWN_FILE)
 
 
-def _by_pin(index: Index, checker: QuoteChecker, place: Place) -> Iterator[Tie]:
-    """The records with a pin in the file, even if undone. An objection weighs more than a step."""
-    for row, standing, first, last in pinned_in(index, checker.code, place.path):
-        commitment = standing.commitment
+def _by_proof(index: Index, checker: QuoteChecker, place: Place) -> Iterator[Tie]:
+    """The records with a proof in the file, even a failed one. An objection outweighs a step."""
+    for row, commitment, result in index.results_in(checker.code, place.path):
+        _, first, last = result.place
         distance = max(first - place.last, place.first - last, 0) if place.first else _FAR
-        if distance:
+        if not result.holds:
+            yield Tie(
+                row, f"its {result.proof.kind} for {commitment.id} here is undone", _CODE_WEIGHT
+            )
+        elif distance:
             yield Tie(row, f"pins {place.path}", _CODE_WEIGHT, distance, (first, last))
         else:
             weight = _CODE_WEIGHT + bool(commitment.objection)
             yield Tie(row, f"this line is here because of {commitment.named}", weight, _PINNED)
-    for row, standing in undone_in(index, checker.code, place.path):
-        yield Tie(row, f"its pin for {standing.commitment.id} here is undone", _CODE_WEIGHT)
 
 
 def _by_code(

@@ -1,15 +1,30 @@
-"""Commitments, the kinds of proof, and the state that proofs give a commitment."""
+"""Commitments, the kinds of proof, and the state that its proofs give a commitment.
+
+To add a kind, write a subclass of `Proof`, list it in `KINDS`, and tell the Verifier of it in
+`templates/verification.j2`.
+"""
 
 import re
 import shlex
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kon.proof.pins import Pin
+from kon.proof import quotes
+from kon.proof.base import Proof, Result
+from kon.proof.pins import Tree
 from kon.text.strings import shorten
 
-# A commitment: one thing that an accepted decision asks of the code.
+KINDS: dict[str, type[Proof]] = {
+    each.kind: each
+    for each in (
+        quotes.Quote,
+        quotes.NoQuote,
+    )
+}
+
+GAPS = ("missing", "differs")
+WAYS = "Mend the code and verify, pin where it holds, waive it, or replace the decision:"
 
 
 class Commitment(NamedTuple):
@@ -43,17 +58,6 @@ class Commitment(NamedTuple):
         return f"{zlib.crc32(' '.join(tokens).encode(errors='replace')):08x}"
 
 
-# Where each commitment stands, given a verification's answers and where their pins are now.
-#
-# `kon check` and `kon why` import this module, so it imports no parser.
-
-GAPS = ("missing", "differs")
-WAYS = "Mend the code and verify, pin where it holds, waive it, or replace the decision:"
-
-# Gives the path, first line and last line that a pin has now, or None if it is undone.
-Find = Callable[[Pin], tuple[str, int, int] | None]
-
-
 class Answer(NamedTuple):
     """The row that counts for a commitment. Its texts are plain, with code in backticks."""
 
@@ -62,62 +66,44 @@ class Answer(NamedTuple):
     note: str = ""  # in a waiver, the reason
     by: str = ""  # the model or person
     at: str = ""
-    kind: str = ""  # of its turn: verification, pin or waiver
     commit: str = ""
     line: int = 1  # in the verification's file
-    pins: Sequence[Pin] = ()
-    quotes: Sequence[str] = ()  # of each pin
-    rests_on: Sequence[str] = ()  # what a `No quote:` names, files among it
-    # A `missing` from another branch, which counts in place of this unless the pins hold.
+    # A `missing` from another branch, which counts in place of this unless the proofs hold.
     otherwise: "Answer | None" = None
+    proofs: Sequence[Proof] = ()
+
+    def to_json(self) -> list[Any]:
+        return [*self[:-1], [(each.kind, each.to_json()) for each in self.proofs]]
 
     @classmethod
     def from_json(cls, data: Sequence[Any]) -> "Answer":
-        """Read what `json.dumps` made of one."""
-        answer = cls(*data)
-        pins = [pin_from(pin) for pin in answer.pins]
-        return answer._replace(pins=pins, otherwise=data[-1] and cls.from_json(data[-1]))
-
-
-def pin_from(data: Sequence[Any]) -> Pin:
-    """Read what `json.dumps` made of a pin."""
-    return Pin.from_json(dict(zip(Pin._fields, data, strict=True)))
+        *fields, otherwise, stored = data
+        proofs = [KINDS[kind].from_json(each) for kind, each in stored]
+        return cls(*fields)._replace(otherwise=otherwise and cls(*otherwise), proofs=proofs)
 
 
 class Standing(NamedTuple):
-    """A commitment with its state, its answer, and where its pins are now."""
+    """A commitment with its state, its answer, and what became of each of its proofs."""
 
     commitment: Commitment
     state: str  # that of its answer, or `undone`
     answer: Answer
-    places: Sequence[tuple[str, int, int] | None] = ()  # of each pin now
-
-    @property
-    def pins(self) -> Iterator[tuple[Pin, str, tuple[str, int, int] | None]]:
-        """Each pin, with its quote and its place now."""
-        return zip(self.answer.pins, self.answer.quotes, self.places, strict=True)
-
-
-def as_pinned(pin: Pin) -> tuple[str, int, int]:
-    """Take a pin to be where it was made, without a look at the code."""
-    return pin.path, pin.line, pin.line
+    results: Sequence[Result]
 
 
 def standings(
-    commitments: Iterable[Commitment], answers: Mapping[str, Answer], find: Find = as_pinned
+    commitments: Iterable[Commitment], answers: Mapping[str, Answer], tree: Tree
 ) -> list[Standing]:
-    """Where each commitment stands. `answers` are by the commitment's key."""
+    """Where each commitment stands in a tree. `answers` are by the commitment's key."""
     found = []
     for commitment in commitments:
         answer = answers.get(commitment.key, Answer())
-        places = [find(pin) for pin in answer.pins]
-        if all(places):
-            found.append(Standing(commitment, answer.state, answer, places))
-        elif answer.otherwise:
-            gap = answer.otherwise._replace(pins=answer.pins, quotes=answer.quotes)
-            found.append(Standing(commitment, gap.state, gap, places))
-        else:
-            found.append(Standing(commitment, "undone", answer, places))
+        results = [proof.check(tree) for proof in answer.proofs]
+        state = answer.state
+        if not all(each.holds for each in results):
+            state = answer.otherwise.state if answer.otherwise else "undone"
+            answer = answer.otherwise or answer
+        found.append(Standing(commitment, state, answer, results))
     return found
 
 

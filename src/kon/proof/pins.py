@@ -1,17 +1,19 @@
-"""Remember a line of code, and find it again in a later version of the repository."""
+"""Remember a line of code, and find it again in a later version of the repository.
+
+A pin needs no git history. It keeps the line's tokens, its enclosing definition and its
+neighbours, and the same of each identical line in the file, so that a twin cannot stand in for it.
+"""
 
 import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain, islice
-from os.path import commonprefix
+from posixpath import commonprefix
 from typing import Any, NamedTuple
 
-from kon.storage import git
-from kon.storage.sources import GitSources
 from kon.text.code import (
     DOCUMENT,
     Definition,
@@ -21,12 +23,7 @@ from kon.text.code import (
     tokenize,
     without_comments,
 )
-from kon.text.quotes import WORK_TREE, Place
-
-# Remember a line of code, and find it again in a later version of its file.
-#
-# A pin needs no git history. It keeps the line's tokens, its enclosing definition and its
-# neighbours, and the same of each identical line in the file, so that no twin can stand in for it.
+from kon.text.quotes import WORK_TREE, Place, Sources
 
 _NEIGHBOURS = 8  # words on each side
 _DIGITS = 3  # of each word's hash
@@ -322,27 +319,34 @@ def _likeness(then: Surroundings, now: Surroundings) -> float:
 # Follow a pinned or cited line through a repository: to another line, or to another file.
 
 
-class Follower:
+class Tree:
     """The files of one commit, or of the work tree, in which lines are pinned and found again."""
 
-    def __init__(self, sources: GitSources, commit: str = WORK_TREE) -> None:
+    def __init__(self, sources: Sources, commit: str = WORK_TREE) -> None:
         self.sources = sources
         self.commit = commit
         self.file = lru_cache(maxsize=256)(self._read)
-        self._files_with = lru_cache(maxsize=256)(self._grep)
+        self.find = cache(self._find)
+        self._files_with = lru_cache(maxsize=256)(sources.files_with_words)
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether this clone lacks the commit, as after a squash."""
+        return bool(self.commit) and not self.sources.has_commit(self.commit)
+
+    def lines(self, path: str) -> Sequence[str]:
+        """A file's lines. Empty if there is no such file."""
+        return self.sources.lines(self.commit, path) or ()
 
     def pins(self, path: str, first: int, last: int) -> list[Pin]:
         """Pin the lines of a range. Empty if the file is missing, or the lines are blank."""
-        file = self.file(path)
-        if file is None:
-            return []
-        return file.pins(first, last)
+        return file.pins(first, last) if (file := self.file(path)) else []
 
     def with_copies(self, pin: Pin) -> Pin:
         """Note the other files that have the same code, so that none is later taken for a move."""
         return pin._replace(copies=tuple(place.path for place in self._elsewhere(pin, True)))
 
-    def find(self, pin: Pin) -> Place | None:
+    def _find(self, pin: Pin) -> Place | None:
         """Where a pin is now. None if it is undone."""
         return self.find_in_own_file(pin) or self.find_moved(pin)
 
@@ -370,12 +374,12 @@ class Follower:
         """The files to which an undone pin's definition, or else its whole file, may have gone."""
         name, own = pin.around.definition, self.file(pin.path)
         if own is None or (name and not own.defines(name)):
-            files = self._others_with(_longest_words(name or pin.code)[:1], pin)
+            files = self._others_with(longest_words(name or pin.code)[:1], pin)
             yield from (file for file in files if file.path not in pin.copies)
 
     def _elsewhere(self, pin: Pin, may_be_renamed: bool) -> Iterator[Place]:
         """The lines in other files of the same language that would pass for the pin."""
-        for file in self._others_with(_longest_words(pin.code)[:4], pin):
+        for file in self._others_with(longest_words(pin.code)[:4], pin):
             find = file.find_moved
             if may_be_renamed and _kinship(file.path, pin.path)[0]:
                 find = file.find  # it is the same file, in another folder
@@ -386,13 +390,10 @@ class Follower:
         """The other files of a pin's language that hold all the words."""
         if not words:
             return
-        for path in self._files_with(words):
+        for path in self._files_with(words, self.commit):
             is_other = path != pin.path and language_of(path) == language_of(pin.path)
             if is_other and (file := self.file(path)):
                 yield file
-
-    def _grep(self, words: tuple[str, ...]) -> list[str]:
-        return git.files_with_words(self.sources.repo, words, self.commit)
 
     def _read(self, path: str) -> SourceFile | None:
         lines = self.sources.lines(self.commit, path)
@@ -401,14 +402,23 @@ class Follower:
         return SourceFile(path, lines)
 
 
-def _longest_words(text: str) -> tuple[str, ...]:
-    return tuple(sorted(set(re.findall(r"\w+", text)), key=lambda word: (-len(word), word)))
+def words_in(lines: Iterable[str]) -> set[str]:
+    return set(re.findall(r"\w+", "\n".join(lines)))
+
+
+def longest_words(text: str) -> tuple[str, ...]:
+    return tuple(sorted(words_in([text]), key=lambda word: (-len(word), word)))
+
+
+def letters(line: str) -> str:
+    """A line as it is looked up, whatever its spaces and punctuation."""
+    return re.sub(r"\W", "", line)
 
 
 def _kinship(path: str, other: str) -> tuple[bool, int]:
     """How likely a file is to be another one renamed: the same name, or else a like path."""
     has_same_name = path.rpartition("/")[2] == other.rpartition("/")[2]
-    return has_same_name, len(commonprefix([path, other]))  # noqa: RUF071  letters count too
+    return has_same_name, len(commonprefix([path, other]))  # letters count too
 
 
 # Where in the work tree a pinned line was changed or removed.
@@ -425,7 +435,7 @@ class ChangeSite(NamedTuple):
     is_removal: bool  # False if a line much like the pin is there
 
 
-def site_of_change(pin: Pin, quote: str, now: Follower, earlier: Iterable[Follower]) -> ChangeSite:
+def site_of_change(pin: Pin, now: Tree, earlier: Iterable[Tree]) -> ChangeSite:
     """Find the change by a comparison with the first of the earlier commits where the pin held.
 
     If there is none, as in a shallow clone, the line that is most like the quote has to do.
@@ -434,26 +444,22 @@ def site_of_change(pin: Pin, quote: str, now: Follower, earlier: Iterable[Follow
         if place := then.find(pin):
             path = place.path
             if now.file(path) is None:
-                path = git.renamed_to(now.sources.repo, then.commit, path) or path
-            old = then.sources.lines(then.commit, place.path) or ()
-            new = now.sources.lines(WORK_TREE, path) or ()
+                path = now.sources.renamed_to(then.commit, path) or path
+            old, new = then.lines(place.path), now.lines(path)
             between = _in_place_of(place.first, old, new)
             site = _likeliest(path, old[place.first - 1], new, between, between.start + 1)
             return _or_moved(site, pin, old[place.first - 1], now, then)
-    lines = now.sources.lines(WORK_TREE, pin.path) or ()
-    site = _likeliest(pin.path, quote, lines, range(len(lines)), pin.line)
-    return _or_moved(site, pin, quote, now, None)
+    lines = now.lines(pin.path)
+    site = _likeliest(pin.path, pin.quote, lines, range(len(lines)), pin.line)
+    return _or_moved(site, pin, pin.quote, now, None)
 
 
-def _or_moved(
-    site: ChangeSite, pin: Pin, was: str, now: Follower, then: Follower | None
-) -> ChangeSite:
+def _or_moved(site: ChangeSite, pin: Pin, was: str, now: Tree, then: Tree | None) -> ChangeSite:
     """In place of a removal, the changed line, if the code around it has gone to another file."""
     if not site.is_removal:
         return site
     for file in now.new_homes(pin):
-        before = then and then.file(file.path)
-        known = set(before.lines if before else ())
+        known = set(then.lines(file.path) if then else ())
         numbers = file.lines_of(pin.around.definition)
         new = [number - 1 for number in numbers if file.lines[number - 1] not in known]
         if line := _most_alike(was, file.lines, new, _ALIKE_ELSEWHERE):

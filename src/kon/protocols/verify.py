@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from kon import protocols
 from kon.checks.answers import names_a_change
-from kon.checks.built import states_of
 from kon.proof import Commitment
 from kon.protocols import planning
 from kon.protocols.base import Ask, Done, Motion, Protocol, Schedule, Step, Wave
@@ -14,6 +13,7 @@ from kon.record.format import VERIFY
 from kon.record.model import Record, Settings
 from kon.record.plan import current_plan, read_plan
 from kon.record.steps import read_steps
+from kon.record.verification import states_of
 from kon.text import escape
 from kon.text.markdown import Page, plain_with_code
 

@@ -1,11 +1,10 @@
 """A record, which is the markdown file that holds one debate: its settings and its turns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from kon.proof import Commitment
-from kon.proof.pins import Pin
 from kon.record.format import (
     ALL_FORMATS,
     ANSWERING,
@@ -62,7 +61,7 @@ class Row:
     note: str = ""  # in a waiver, the reason
     words: str = ""  # the commitment's words at the time
     key: str = ""  # the commitment's `key` at the time, which its turn's marker holds
-    pins: tuple[Pin, ...] = ()
+    proofs: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # as JSON, by their kind
     line: int = field(default=0, compare=False)
 
 

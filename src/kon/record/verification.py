@@ -1,15 +1,18 @@
 """What is special to a verification, the record that says which commitments the code keeps.
 
-Each of its turns holds a table of rows, and after it a comment with the pins of each built row.
+Each of its turns holds a table of rows, and after it comments with the proofs of the built rows.
 """
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from kon.proof import Answer, Commitment
-from kon.proof.pins import Pin
+from kon.proof import GAPS, KINDS, Answer, Commitment
+from kon.proof.base import Claim, Proof
 from kon.record import format, tables
 from kon.record.citations import find_citations
 from kon.record.finding import Finding
@@ -19,17 +22,12 @@ from kon.record.model import Record, Row, Settings, Turn
 from kon.record.sections import lost
 from kon.text import escape
 from kon.text.markdown import Block, Page, printable_line
+from kon.text.quotes import Place
 from kon.text.strings import one_line
-
-# What is special to a verification, the record that says which commitments the code keeps.
-#
-# Each of its turns holds a table of rows, and after it a comment with the pins of each built row.
 
 HEADER = ("ID", "State", "Evidence", "Note", "Commitment")
 
-_NO_QUOTE = re.compile(r"[*_]*no quote[*_]*:[*_]*", re.IGNORECASE)
-_PATH = re.compile(r"(?<![\w./@+-])\.?[\w@+-]+(?:[./][\w@+-]+)+|\b[A-Z][a-z]+file\b")
-_PINS = re.compile(r"\s*<!--\s*kon:pins\b(.*)-->\s*", re.DOTALL)
+_PROOFS = re.compile(r"\s*<!--\s*kon:([a-z-]+)s\b(.*)-->\s*", re.DOTALL)
 
 
 def require_fitting(settings: Settings, path: str) -> None:
@@ -50,6 +48,14 @@ def new_row(commitment: Commitment, key: str, state: str, evidence: str, note: s
     return Row(commitment.id, state, *cells, key)
 
 
+def with_proofs(row: Row, proofs: Iterable[Proof]) -> Row:
+    """The row with these proofs stored, each once, and as they will be read back."""
+    stored: dict[str, list[Any]] = {}
+    for kind, text in dict.fromkeys((each.kind, json.dumps(each.to_json())) for each in proofs):
+        stored.setdefault(kind, []).append(json.loads(text))
+    return replace(row, proofs=stored)
+
+
 def marker(record: Record, keys: Mapping[str, str]) -> dict[str, object]:
     """What a new turn's marker holds beyond a debate's: what it was asked, and what it saw."""
     return {"asked": dict(keys), "after": heads(record)}
@@ -63,19 +69,25 @@ def asked_of(turn: Turn) -> dict[str, str]:
     return {name: str(key) for name, key in asked.items()}
 
 
-def without_quote(row: Row) -> str | None:
-    """The reason that follows `No quote:`. None if the row's evidence does not start so."""
-    if match := _NO_QUOTE.match(row.evidence):
-        return row.evidence[match.end() :].strip()
-    return None
+def claim_of(record: Record, turn: Turn, row: Row) -> Claim:
+    """A built row, as the kinds of proof read it."""
+    return Claim(
+        row.id,
+        row.words,
+        row.evidence,
+        row.note,
+        turn.closing,
+        by_person=turn.kind == "pin",
+        is_evidence=partial(may_be_evidence, decision=[record.settings.verifies]),
+        cited=[(Place(*each[:3]), each.quote) for each in find_citations(row.evidence)],
+    )
 
 
-def files_named(row: Row) -> list[str]:
-    """What a `No quote:` row names that may be a file or a folder. Not all of it is one."""
-    reason = without_quote(row) or ""
-    found = [content for _, _, content in escape.code_spans(reason)]
-    found += _PATH.findall(reason)
-    return list(dict.fromkeys(re.sub(r"^\./|:\d+(-\d+)?$|/$", "", name) for name in found))
+def may_be_evidence(path: str, decision: Collection[str]) -> bool:
+    """Whether a file is something other than the decision's own words."""
+    # An entry of a decision log is named `FILE#ENTRY`.
+    states_it = any(each == path or each.startswith(f"{path}#") for each in decision)
+    return path.lower().partition("/")[0] != format.FOLDER and not states_it
 
 
 def heads(record: Record) -> list[str]:
@@ -100,16 +112,24 @@ def write_rows(rows: Sequence[Row]) -> str:
 
 
 def read_rows(turn: Turn, page: Page, blocks: Sequence[Block], findings: list[Finding]) -> Turn:
-    """The turn with the rows and pins among these blocks, and the prose around them."""
+    """The turn with the rows and their proofs among these blocks, and the prose around them."""
     before: list[Block] = []
     after: list[Block] = []
     rows: list[Row] = []
-    pins: dict[str, tuple[Pin, ...]] = {}
+    proofs: dict[str, dict[str, list[Any]]] = defaultdict(dict)  # by row, and then by kind
     for block in blocks:
         if block.kind == "table" and tuple(tables.cells(page.lines[block.start])) == HEADER:
             rows += _read_table(page, block, findings)
-        elif block.kind == "html_block" and (comment := _PINS.fullmatch(block.text)):
-            pins |= _read_pins(comment[1], block.start + 1, findings)
+        elif block.kind == "html_block" and (comment := _PROOFS.fullmatch(block.text)):
+            kind = comment[1]
+            try:
+                for name, stored in json.loads(comment[2]).items():
+                    if kind in KINDS:  # any other is a later kon's, and is kept as it is
+                        list(map(KINDS[kind].from_json, stored))
+                    proofs[name][kind] = stored
+            except (ValueError, TypeError, AttributeError, RecursionError):
+                problem = f"These {kind}s cannot be read. Restore them from git"
+                findings.append(lost(problem, block.start + 1))
         elif rows:
             after.append(block)
         else:
@@ -117,7 +137,7 @@ def read_rows(turn: Turn, page: Page, blocks: Sequence[Block], findings: list[Fi
     if not rows:
         findings.append(lost("This turn has lost its table. Restore it from git", turn.line))
     keys = asked_of(turn)
-    whole = tuple(replace(row, key=keys.get(row.id, ""), pins=pins.get(row.id, ())) for row in rows)
+    whole = tuple(replace(row, key=keys.get(row.id, ""), proofs=proofs[row.id]) for row in rows)
     return replace(turn, text=page.source(before), rows=whole, closing=page.source(after))
 
 
@@ -134,24 +154,14 @@ def _read_table(page: Page, block: Block, findings: list[Finding]) -> list[Row]:
     return rows
 
 
-def _read_pins(text: str, line: int, findings: list[Finding]) -> dict[str, tuple[Pin, ...]]:
-    try:
-        return {name: tuple(map(Pin.from_json, pins)) for name, pins in json.loads(text).items()}
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        findings.append(lost("These pins cannot be read. Restore them from git", line))
-        return {}
-
-
 # Which of a verification's rows counts for each commitment.
-
-_STATES = ("built", "missing", "differs", "fact")
 
 
 def answers_in(record: Record) -> dict[str, Answer]:
     """The answer for each commitment, by its key. A damaged verification answers nothing.
 
     The latest row counts. But a waiver stands until a person pins the commitment, and `missing`
-    does not override a `built` from another branch while that one's pins hold.
+    does not override a `built` from another branch while that one's proofs hold.
     """
     answers: dict[str, Answer] = {}
     turns: dict[str, Turn] = {}  # that gave each answer
@@ -159,45 +169,45 @@ def answers_in(record: Record) -> dict[str, Answer]:
         return answers
     for turn in record.of(*WITH_ROWS):
         for row in turn.rows:
-            if not _is_possible(row, turn):
+            if row.state not in states_of(row.id, turn.kind):  # `kon check` reports it
                 continue
             old = answers.get(row.key, Answer())
             if old.state == "waived" and turn.kind == "verification":
                 continue
+            new = _answer(record, turn, row, old.proofs)
             contradicts = (old.state, row.state) == ("built", "missing")
             if contradicts and side_by_side(record, turns[row.key], turn):
-                answers[row.key] = old._replace(otherwise=_answer(row, turn))
+                answers[row.key] = old._replace(otherwise=new)
             else:
-                answers[row.key] = _answer(row, turn)
-                turns[row.key] = turn
+                answers[row.key], turns[row.key] = new, turn
     return answers
 
 
-def _is_possible(row: Row, turn: Turn) -> bool:
-    """Whether a row has a state that it can have. `kon check` reports one that has not."""
-    if turn.kind == "waiver":
-        return row.state == "waived"
-    if row.state == "fact":
-        return row.id.startswith("U")
-    return row.state in _STATES
+def states_of(commitment_id: str, kind: str = "verification") -> tuple[str, ...]:
+    """What a kind of turn may say of a commitment. Only a direction can be a mere fact."""
+    if kind != "verification":
+        return ("waived",) if kind == "waiver" else ("built",)
+    if commitment_id.startswith("U"):
+        return ("built", *GAPS, "fact")
+    return ("built", *GAPS)
 
 
-def _answer(row: Row, turn: Turn) -> Answer:
-    cited = [each for each in find_citations(row.evidence) if each.first == each.last]
-    quotes = {(each.path, each.first): each.quote for each in cited}
-    pins = row.pins if row.state == "built" else ()
+def _answer(record: Record, turn: Turn, row: Row, earlier: Sequence[Proof]) -> Answer:
+    proofs: list[Proof] = []
+    if row.state == "built":
+        claim = claim_of(record, turn, row)
+        for name, kind in KINDS.items():
+            proofs += kind.load(claim, row.proofs.get(name, ()))
+        given = {each.kind for each in proofs}
+        only_joins = {each.joins for each in proofs} == {True}
+        proofs += [old for old in earlier if old.kind not in given and (old.joins or only_joins)]
     return Answer(
         state=row.state,
         evidence=printable_line(row.evidence),
         note=printable_line(row.note),
         by=one_line(turn.by or turn.name),
         at=one_line(turn.at),
-        kind=turn.kind,
         commit=turn.commit,
         line=row.line,
-        pins=pins,
-        quotes=[
-            one_line(quotes.get((pin.path, pin.line)) or pin.quote or pin.code) for pin in pins
-        ],
-        rests_on=files_named(row),
+        proofs=proofs,
     )

@@ -77,8 +77,7 @@ def render(turn: Turn, version: int, record: Record) -> str:
         parts.append(byline(turn))
     parts.append(body(turn))
     for row in turn.rows:
-        if row.pins:
-            parts.append(_comment("pins", {row.id: [pin.to_json() for pin in row.pins]}))
+        parts += [_comment(f"{kind}s", {row.id: stored}) for kind, stored in row.proofs.items()]
     if turn.plan is not None:
         parts.append(details("The plan as first drafted", escape.fence(turn.plan, "text", 4)))
     if turn.diff is not None:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from kon.text.strings import REDACTED
 
@@ -26,6 +26,43 @@ class Place(NamedTuple):
     path: str
     first: int = 0
     last: int = 0
+
+    @property
+    def start(self) -> str:
+        """Its first line, as `PATH:LINE`."""
+        return f"{self.path}:{self.first}"
+
+
+class Sources(Protocol):
+    """The repository's files at any commit, or in the work tree."""
+
+    def lines(self, commit: str, path: str) -> Sequence[str] | None:
+        """A file's lines. None if there is no such file."""
+
+    def is_folder(self, commit: str, path: str) -> bool: ...
+
+    def has_commit(self, commit: str) -> bool: ...
+
+    def ending_in(self, path: str, commit: str = WORK_TREE) -> Sequence[str]:
+        """Tracked files whose path ends in these whole parts."""
+
+    def in_submodule(self, commit: str, path: str) -> bool:
+        """Whether a path leads into a submodule."""
+
+    def in_missing_submodule(self, commit: str, path: str) -> bool:
+        """Whether a path leads into a submodule whose files are not here."""
+
+    def changed_together(self, path: str, other: str) -> bool:
+        """Whether a commit other than the first changed both files."""
+
+    def history(self, path: str) -> tuple[Sequence[str], bool]:
+        """The commits that touched a file and their parents, and whether that is all of them."""
+
+    def files_with_words(self, words: Sequence[str], commit: str) -> Sequence[str]:
+        """The text files outside `.kon/` that hold all the words."""
+
+    def renamed_to(self, commit: str, path: str) -> str:
+        """The name that a file of a commit has in the work tree, if it was renamed."""
 
 
 def exact_place(text: str) -> Place | None:

@@ -1,23 +1,23 @@
 """Write a verification: what is asked of the Verifier, its answers, and pins and waivers."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from kon import protocols
-from kon.api.debates import locked
-from kon.api.lookup import DecisionInForce, build
 from kon.checks import built
-from kon.checks.built import quoted_code
 from kon.checks.context import RuleContext
 from kon.errors import UsageError, muted, notify
-from kon.proof import Commitment
-from kon.proof.pins import Follower, Pin
+from kon.index.entry import DecisionInForce
+from kon.proof import KINDS, Commitment, Standing, standings
+from kon.proof.pins import Tree
+from kon.proof.quotes import LONGEST_QUOTE, Quote, code_lines
 from kon.record import verification
 from kon.record.format import FOLDER, Kind, is_verification
 from kon.record.model import Record, Row, Turn
-from kon.reports.model import CommitmentReport
 from kon.storage import records
 from kon.storage.config import Config
 from kon.storage.debate import DebateStore, marked
@@ -26,12 +26,8 @@ from kon.storage.seat_files import holds_secrets
 from kon.storage.sources import GitSources
 from kon.storage.spool import SavedInquiry
 from kon.text import escape
-from kon.text.quotes import WORK_TREE
+from kon.text.quotes import WORK_TREE, Place
 from kon.text.strings import MAX_TASK, plural, shorten, size_in_words
-
-# A verification's file. It is written like a debate's, and what is asked waits in the spool.
-
-_LONGEST = 200  # of the copy that a pin keeps of its line
 
 
 class VerificationStore(DebateStore):
@@ -60,10 +56,10 @@ class VerificationStore(DebateStore):
         return self.path
 
     def write(self, turns: Sequence[Turn], *, edits_taken: bool = False) -> None:
-        """Append turns, with the pins of what each built row quotes."""
+        """Append turns, with the proofs that each built row gives."""
         with GitSources(self.repo) as sources:
-            pinned = [self._with_pins(turn, sources) for turn in turns]
-        super().write(pinned)
+            proved = [self._with_proofs(turn, Tree(sources, turn.commit)) for turn in turns]
+        super().write(proved)
 
     def save(self, text: str, summary: str, *, take_plan: bool = False) -> None:
         self._commits = self.commits  # the saved text will not say what the inquiry said
@@ -96,28 +92,45 @@ class VerificationStore(DebateStore):
         detail = self.scrub(commitment.detail)
         return commitment._replace(text=text, objection=objection, detail=detail)
 
-    def pins(self, sources: GitSources, commit: str, path: str, first: int, last: int) -> list[Pin]:
-        """Pin some committed lines. One with a credential is left out, since a pin copies it."""
-        follower = Follower(sources, commit)
-        lines = sources.lines(commit, path) or ()
+    def standings(self, commitments: Iterable[Commitment]) -> list[Standing]:
+        """Where each commitment stands in the work tree."""
+        with GitSources(self.repo) as sources:
+            return standings(commitments, verification.answers_in(self.record), Tree(sources))
+
+    def may_copy(self, path: str, text: str) -> bool:
+        """Whether a proof may keep this text from this file, since neither has credentials."""
         with muted():
-            return [
-                follower.with_copies(pin)._replace(quote=shorten(lines[pin.line - 1], _LONGEST))
-                for pin in follower.pins(path, first, last)
-                if not holds_secrets(path)
-                and self.scrub(lines[pin.line - 1]) == lines[pin.line - 1]
-            ]
+            return not holds_secrets(path) and self.scrub(text) == text
 
-    def _with_pins(self, turn: Turn, sources: GitSources) -> Turn:
-        def pinned(row: Row) -> Row:
-            if row.state != "built" or row.pins:
+    def answer(self, kind: Kind, rows: Sequence[Row], by: str | None) -> None:
+        """Check a person's turn as `kon check` would, and commit it. The caller holds the lock."""
+        name, record = self.author(by), self.record
+        last = record.last(kind)
+        if last and (last.name, last.rows) == (name, tuple(rows)) and last is record.turns[-1]:
+            return  # the command is run again, after its commit failed
+        marker = verification.marker(record, {row.id: row.key for row in rows})
+        turn = Turn(kind, name, meta=marker, rows=tuple(rows))
+        turn = marked(turn, name, self.repo.last_code_commit())
+        with GitSources(self.repo) as sources:
+            alone, context = replace(record, turns=(turn,)), RuleContext(sources)
+            if any(built.commitments_are_answered(alone, context)):
+                raise UsageError("A waiver needs a reason. Give it with -m WHY.")
+            if any(built.built_has_evidence(alone, context)):
+                raise UsageError("Those lines cannot be quoted in a record. Pin others near them.")
+        self.write([turn])
+        self.withdraw([row.id for row in rows])
+
+    def _with_proofs(self, turn: Turn, tree: Tree) -> Turn:
+        """A row that a command has given its proofs is left as it is."""
+
+        def proved(row: Row) -> Row:
+            if row.state != "built" or row.proofs:
                 return row
-            pins = []
-            for each in quoted_code(row, turn.commit, sources, [self.record.settings.verifies]):
-                pins += self.pins(sources, turn.commit, each.path, each.first, each.last)
-            return replace(row, pins=tuple(dict.fromkeys(pins)))
+            claim = built.checked_claim(self.record, turn, row, tree)
+            read = (kind.read(claim, tree, self.may_copy) for kind in KINDS.values())
+            return verification.with_proofs(row, chain.from_iterable(read))
 
-        return replace(turn, rows=tuple(map(pinned, turn.rows)))
+        return replace(turn, rows=tuple(map(proved, turn.rows)))
 
 
 def asking(record: Record, saved: SavedInquiry) -> Record:
@@ -139,63 +152,57 @@ def unfinished(repo: Repo) -> list[str]:
 
 _PIN = re.compile(r"([^=]+)=(.+):L?(\d{1,9})(?:-L?(\d{1,9}))?")
 _MOST_LINES = 200
-_LONGEST_QUOTE = 200
 _MOST_NAMED = 5  # places, in a warning
 
 
-def write_waiver(
-    store: VerificationStore,
-    decision: DecisionInForce,
-    ids: Sequence[str],
-    why: str,
-    by: str | None,
-) -> None:
-    """Record that the code departs from these commitments on purpose."""
+def waiver_rows(
+    store: VerificationStore, decision: DecisionInForce, ids: Sequence[str], why: str
+) -> list[Row]:
+    """The rows that say that the code departs from these commitments on purpose."""
     if not ids:
         raise UsageError("Say which commitment is waived, such as S2.")
     if len(why.encode(errors="replace")) > MAX_TASK:
         raise UsageError(f"The reason is over the limit of {size_in_words(MAX_TASK)}.")
     waived = dict.fromkeys(_commitment(decision, name) for name in ids)
-    rows = [_row(store, each, "waived", "", store.scrub(why)) for each in waived]
-    _write(store, "waiver", rows, by)
+    return [_row(store, each, "waived", "", store.scrub(why)) for each in waived]
 
 
-def write_pins(
-    store: VerificationStore, decision: DecisionInForce, specs: Sequence[str], by: str | None
-) -> None:
-    """Record where commitments hold. Each spec is `C1=PATH:LINE` or `C1=PATH:LINE-LAST`."""
-    rows: dict[str, Row] = {}
+def pin_rows(
+    store: VerificationStore, decision: DecisionInForce, specs: Sequence[str]
+) -> list[Row]:
+    """The rows that say where commitments hold. Each spec is `C1=PATH:LINE[-LAST]`."""
+    evidence: dict[Commitment, list[str]] = defaultdict(list)
+    pins: dict[Commitment, list[Quote]] = defaultdict(list)
     with GitSources(store.repo) as sources:
+        tree = Tree(sources, store.repo.last_code_commit())
         for spec in dict.fromkeys(specs):
             match = _PIN.fullmatch(spec.strip())
             if not match:
                 raise UsageError(f"--pin takes C1=PATH:LINE[-LAST], not '{spec}'.")
-            commitment = _commitment(decision, match[1])
-            first, last = int(match[3]), int(match[4] or match[3])
-            evidence, pins = _pinned(store, decision, sources, match[2], first, last)
-            if earlier := rows.get(commitment.id):
-                evidence, pins = f"{earlier.evidence}; {evidence}", [*earlier.pins, *pins]
-            row = _row(store, commitment, "built", evidence, "")
-            rows[commitment.id] = replace(row, pins=tuple(dict.fromkeys(pins)))
-    before = build(store.repo, decision.entry.path)
-    _write(store, "pin", list(rows.values()), by)
-    for each in before["commitments"]:
-        if each["id"] in rows:
-            _warn_of_dropped(each, rows[each["id"]])
+            commitment, typed = _commitment(decision, match[1]), match[2]
+            path = store.repo.relative(typed) or typed
+            if sources.lines(WORK_TREE, path) is None and sources.lines(WORK_TREE, typed):
+                path = typed  # from the root, as kon prints it
+            place = Place(path, int(match[3]), int(match[4] or match[3]))
+            evidence[commitment].append(_evidence(store, decision, tree, place))
+            pins[commitment] += Quote.of_lines(place, tree, store.may_copy)
+    rows = {each: _row(store, each, "built", "; ".join(evidence[each]), "") for each in pins}
+    return [verification.with_proofs(rows[each], pins[each]) for each in pins]
 
 
-def _warn_of_dropped(before: CommitmentReport, row: Row) -> None:
-    """A new row replaces the old one, so say which lines still hold and are no longer watched."""
-    kept = {f"{pin.path}:{pin.line}" for pin in row.pins}
-    holding = [pin["now"] for pin in before["pins"] if pin["now"]]
-    dropped = [place for place in dict.fromkeys(holding) if place not in kept]
-    if len(dropped) > _MOST_NAMED:
-        dropped[_MOST_NAMED:] = [f"and {len(dropped) - _MOST_NAMED} more"]
-    if dropped:
-        notify(
-            f"Warning: {row.id} is no longer pinned at {', '.join(dropped)}. To keep those lines "
-            "watched, pin them together with the new ones."
-        )
+def warn_of_dropped(before: Sequence[Standing], after: Sequence[Standing]) -> None:
+    """A new row replaces the old one, so say which lines still held and are no longer watched."""
+    for old, new in zip(before, after, strict=True):
+        kept = {each.place.start for each in new.results}
+        held = dict.fromkeys(each.place.start for each in old.results if each.level == "holds")
+        dropped = [place for place in held if place not in kept]
+        if len(dropped) > _MOST_NAMED:
+            dropped[_MOST_NAMED:] = [f"and {len(dropped) - _MOST_NAMED} more"]
+        if dropped:
+            notify(
+                f"Warning: {new.commitment.id} is no longer pinned at {', '.join(dropped)}. To "
+                "keep those lines watched, pin them together with the new ones."
+            )
 
 
 def _commitment(decision: DecisionInForce, name: str) -> Commitment:
@@ -210,58 +217,27 @@ def _row(store: VerificationStore, each: Commitment, state: str, evidence: str, 
     return verification.new_row(store.scrubbed(each), each.key, state, evidence, note)
 
 
-def _pinned(
-    store: VerificationStore,
-    decision: DecisionInForce,
-    sources: GitSources,
-    typed: str,
-    first: int,
-    last: int,
-) -> tuple[str, list[Pin]]:
-    """The evidence and pins for some lines. Raises UsageError unless they are committed code."""
-    commit = store.repo.last_code_commit()
-    path = store.repo.relative(typed) or typed
-    if sources.lines(WORK_TREE, path) is None and sources.lines(WORK_TREE, typed) is not None:
-        path = typed  # from the root, as kon prints it
+def _evidence(store: VerificationStore, decision: DecisionInForce, tree: Tree, at: Place) -> str:
+    """Cite some lines. Raises UsageError unless they are committed code."""
+    path, first, last = at
     place = f"{path}:{first}" if first == last else f"{path}:{first}-{last}"
-    if not built.may_be_evidence(path, decision.own_files):
+    if not verification.may_be_evidence(path, decision.own_files):
         raise UsageError(f"{path} holds the decision, so it is no evidence that it is built.")
     if holds_secrets(path):
         raise UsageError(f"{path} is named like a file of secrets, so no record may quote it.")
-    lines = sources.lines(WORK_TREE, path)
+    lines = tree.sources.lines(WORK_TREE, path)
     if lines is None:
         raise UsageError(f"There is no file {path}.")
     if not 1 <= first <= last <= len(lines):
         raise UsageError(f"There is no {place}: the file has {plural(len(lines), 'line')}.")
     if last - first >= _MOST_LINES:
         raise UsageError(f"{place} is over the limit of {_MOST_LINES} lines.")
-    committed = (commit and sources.lines(commit, path)) or ()
+    committed = tree.lines(path) if tree.commit else ()
     if committed[first - 1 : last] != lines[first - 1 : last]:
         raise UsageError(f"{place} is not committed as it stands. Commit it, and then pin it.")
-    code = built.code_lines(path, committed)
+    code = code_lines(path, committed)
     numbers = [number for number in range(first, last + 1) if re.search(r"\w", code[number - 1])]
     if not numbers:
         raise UsageError(f"{place} holds no code, and a comment or a blank line is no evidence.")
-    quote = shorten(store.scrub(committed[numbers[0] - 1]), _LONGEST_QUOTE)
-    evidence = f"{escape.code(place)} {escape.code(quote)}"
-    return evidence, store.pins(sources, commit, path, first, last)
-
-
-def _write(store: VerificationStore, kind: Kind, rows: Sequence[Row], by: str | None) -> None:
-    """Check a person's turn by the rules of `kon check`, and commit it."""
-    name = store.author(by)
-    commit = store.repo.last_code_commit()
-    with locked(store), GitSources(store.repo) as sources:
-        record = store.record
-        last = record.last(kind)
-        if last and (last.name, last.rows) == (name, tuple(rows)) and last is record.turns[-1]:
-            return  # the command is run again, after its commit failed
-        marker = verification.marker(record, {row.id: row.key for row in rows})
-        turn = marked(Turn(kind, name, meta=marker, rows=tuple(rows)), name, commit)
-        alone, context = replace(record, turns=(turn,)), RuleContext(sources)
-        if any(built.commitments_are_answered(alone, context)):
-            raise UsageError("A waiver needs a reason. Give it with -m WHY.")
-        if any(built.built_has_evidence(alone, context)):
-            raise UsageError("Those lines cannot be quoted in a record. Pin others near them.")
-        store.write([turn])
-        store.withdraw([row.id for row in rows])
+    quote = shorten(store.scrub(committed[numbers[0] - 1]), LONGEST_QUOTE)
+    return f"{escape.code(place)} {escape.code(quote)}"

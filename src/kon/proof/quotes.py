@@ -1,0 +1,238 @@
+"""Two kinds of proof: a quoted line, which is pinned, and the reason why there is none to quote."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+from kon.proof.base import Change, Claim, Filed, MayCopy, Proof, Result
+from kon.proof.pins import Pin, Tree, letters, longest_words, site_of_change, words_in
+from kon.text.code import DOCUMENT, SPACE, is_import, language_of, without_comments
+from kon.text.quotes import Place, places
+from kon.text.strings import one_line, shorten
+
+LONGEST_QUOTE = 200  # of the copy that a pin keeps of its line
+
+_LAYOUT = str.maketrans("", "", " \t\"',;")
+_IMPORT_IS_THE_WORK = re.compile(r"\W*import only\W*:\W*\w", re.IGNORECASE)
+_NO_QUOTE = re.compile(r"[*_]*no quote[*_]*:[*_]*", re.IGNORECASE)
+_PATH = re.compile(r"(?<![\w./@+-])\.?[\w@+-]+(?:[./][\w@+-]+)+|\b[A-Z][a-z]+file\b")
+_ACCEPTANCE = re.compile(r"\bacceptance\b", re.IGNORECASE)
+# A removal is what the step itself does. "Keep 100 entries, dropping the oldest" is none.
+_REMOVES = re.compile(
+    r"(?:^|[.:;,—] |\b(?:and|then) )\W*"
+    r"(?:remove|delete|retire|uninstall|decommission|eliminate|get rid|rip out|take out)\b"
+    r"|(?:^|[.:;—] )\W*(?:drop|strip|stop|removal|deletion)\b"
+    r"|\b(?:is|are|be) (?:removed|deleted|retired)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Quote(Proof):
+    """A line that does the work. It is followed through the code, and fails if it changes."""
+
+    kind = "pin"
+    pin: Pin
+
+    @classmethod
+    def is_enough(cls, claim: Claim, tree: Tree) -> bool:
+        if tree.is_lost:
+            return any(quote and claim.is_evidence(place.path) for place, quote in claim.cited)
+        return any(_quoted_code(claim, tree))
+
+    @classmethod
+    def refusal(cls, claim: Claim, tree: Tree, has_other: bool) -> str:
+        if has_other or cls.is_enough(claim, tree):
+            return ""
+        paths = [place.path for place, quote in claim.cited if quote]
+        if not paths:
+            cause = "it quotes no line"
+        elif not any(map(claim.is_evidence, paths)):
+            cause = "it quotes only the decision itself"
+        else:
+            cause = "what it quotes is only in a comment, or is not in the committed file"
+        return (
+            f"{claim.id} is marked built, but {cause}. Give `path:line` and then the exact code "
+            "that does it in a second code span, or else mark it missing."
+        )
+
+    @classmethod
+    def doubt(cls, claim: Claim, tree: Tree) -> str:
+        imports = [
+            is_import(path, line)
+            for path, first, last in _quoted_code(claim, tree)
+            for line in code_lines(path, tree.lines(path))[first - 1 : last]
+            if line.strip()
+        ]
+        if claim.by_person or _IMPORT_IS_THE_WORK.match(claim.note) or set(imports) != {True}:
+            return ""
+        return (
+            f"{claim.id} is marked built, but it quotes only an import. Quote the line that uses "
+            "it. If the import is itself the work, start the note with `Import only:` and say why."
+        )
+
+    @classmethod
+    def read(cls, claim: Claim, tree: Tree, may_copy: MayCopy) -> Iterator[Self]:
+        for place in _quoted_code(claim, tree):
+            yield from cls.of_lines(place, tree, may_copy)
+
+    @classmethod
+    def of_lines(cls, place: Place, tree: Tree, may_copy: MayCopy) -> Iterator[Self]:
+        """Pin some lines. One with a credential is left out, since a pin copies it."""
+        for pin in tree.pins(*place):
+            line = tree.lines(pin.path)[pin.line - 1]
+            if may_copy(pin.path, line):
+                yield cls(tree.with_copies(pin)._replace(quote=shorten(line, LONGEST_QUOTE)))
+
+    def to_json(self) -> Any:
+        return self.pin.to_json()
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        return cls(Pin.from_json(data))
+
+    @classmethod
+    def load(cls, claim: Claim, stored: Iterable[Any]) -> Iterator[Self]:
+        """A pin is shown in the row's words, if the row quotes its line alone."""
+        quotes = dict(claim.cited)
+        for pin in map(Pin.from_json, stored):
+            quote = quotes.get(Place(pin.path, pin.line, pin.line)) or pin.quote or pin.code
+            yield cls(pin._replace(quote=one_line(quote)))
+
+    def files(self) -> list[str]:
+        return [self.pin.path]
+
+    def terms(self) -> list[str]:
+        """Its definition's name or its longest word, and its line in case that is renamed."""
+        pin = self.pin
+        name = pin.around.definition.rpartition(".")[2] or pin.code
+        return [*longest_words(name)[:1], letters(pin.code)]
+
+    @classmethod
+    def moved_to(
+        cls, tree: Tree, paths: Collection[str], likely: Iterable[Filed]
+    ) -> Iterator[Filed]:
+        """A search of their own files' bare text rules out most, far sooner than following them."""
+
+        @cache
+        def bare_text(path: str) -> str:
+            return "\n\n".join(["", *tree.lines(path), ""]).translate(_LAYOUT)
+
+        homes = [(file, words_in(file.lines)) for file in map(tree.file, paths) if file]
+        for row, data in likely:
+            path, line = data["path"], f"\n{data['code']}\n".translate(_LAYOUT)
+            if path not in paths and bare_text(path).count(line) <= len(data.get("twins", ())):
+                pin = Pin.from_json(data)
+                needed = words_in([pin.code])
+                if any(needed <= words and file.find_moved(pin) for file, words in homes):
+                    yield row, data
+
+    def check(self, tree: Tree) -> Result:
+        path, line, quote = self.pin.path, self.pin.line, self.pin.quote
+        place = tree.find(self.pin)
+        if place is None:
+            says = f"{path} no longer has `{shorten(quote, 80)}`"
+            return Result(self, "gone", says, Place(path, line, line), quote)
+        where = "still there" if place[:2] == (path, line) else f"now at {place.start}"
+        return Result(self, "holds", f"`{path}:{line}` is {where}", place, quote)
+
+    def changes(self, change: Change) -> Iterator[Result]:
+        for result in super().changes(change):
+            path, line, is_removal = site_of_change(self.pin, change.now, change.earlier)
+            level = "gone" if is_removal else "edited"
+            yield result._replace(level=level, place=Place(path, line, line))
+
+    @classmethod
+    def report(cls, results: Sequence[Result]) -> dict[str, Any]:
+        pins = [
+            {
+                "path": each.proof.pin.path,
+                "line": each.proof.pin.line,
+                "quote": each.code,
+                "now": each.place.start if each.holds else None,
+            }
+            for each in results
+            if isinstance(each.proof, cls)
+        ]
+        return {"pins": pins}
+
+
+def code_lines(path: str, lines: Sequence[str]) -> Sequence[str]:
+    """A file's lines without what is no evidence: its comments, unless it is a document."""
+    if language_of(path) is DOCUMENT:
+        return lines
+    return [line.replace(SPACE, " ") for line in without_comments(path, lines)]
+
+
+def _quoted_code(claim: Claim, tree: Tree) -> Iterator[Place]:
+    """The lines that hold each true quote as code. A quote may have a comment too."""
+    for (path, first, last), quote in claim.true:
+        code = code_lines(path, tree.lines(path))
+        bare = code_lines(path, [quote])[0].strip()
+        spans = list(places(quote, code, first))
+        if not spans and re.search(r"\w", bare):
+            spans = list(places(bare, code, first))
+        yield from [Place(path, *each) for each in spans if each[0] <= last and first <= each[1]][
+            :1
+        ]
+
+
+@dataclass(frozen=True)
+class NoQuote(Proof):
+    """`No quote:` and a reason, for a prohibition or a removal. Nothing in the code is followed."""
+
+    kind = "no-quote"
+    names: list[str]  # what the reason names that may be a file or a folder
+
+    @classmethod
+    def is_enough(cls, claim: Claim, tree: Tree) -> bool:
+        return bool(_NO_QUOTE.match(claim.evidence))
+
+    @classmethod
+    def refusal(cls, claim: Claim, tree: Tree, has_other: bool) -> str:
+        if has_other or not cls.is_enough(claim, tree):
+            return ""
+        if claim.id.startswith("S") and not _REMOVES.search(_ACCEPTANCE.split(claim.words)[0]):
+            return f"{claim.id} is a step that removes nothing, so it needs a quote of its code."
+        named = list(filter(claim.is_evidence, _names_in(claim.evidence)))
+        if not any(tree.is_lost or _is_or_was_there(path, tree) for path in named):
+            return (
+                f"{claim.id} has `No quote:`, and names no committed file. "
+                "Name those that you read."
+            )
+        reason = _NO_QUOTE.sub("", claim.evidence)
+        for path in named:
+            reason = reason.replace(path, "")
+        if not re.search(r"[^\W\d_]{2}", reason + claim.note):
+            return f"{claim.id} has `No quote:`, and no reason. Say what those files show."
+        return ""
+
+    @classmethod
+    def load(cls, claim: Claim, stored: Iterable[Any]) -> Iterator[Self]:
+        if _NO_QUOTE.match(claim.evidence):
+            yield cls(_names_in(claim.evidence))
+
+    def files(self) -> list[str]:
+        return self.names
+
+    def check(self, tree: Tree) -> Result:
+        return Result(self, "trusted", "No quote follows it in the code", Place(""))
+
+
+def _names_in(evidence: str) -> list[str]:
+    from kon.text.escape import code_spans
+
+    found = [content for _, _, content in code_spans(evidence)] + _PATH.findall(evidence)
+    return list(dict.fromkeys(re.sub(r"^\./|:\d+(-\d+)?$|/$", "", name) for name in found))
+
+
+def _is_or_was_there(path: str, tree: Tree) -> bool:
+    """Whether a commit has a file or a folder, or lacks a file that an earlier one had."""
+    if not tree.commit:
+        return False
+    if tree.file(path) or tree.sources.is_folder(tree.commit, path):
+        return True
+    commits, is_complete = tree.sources.history(path)
+    return not is_complete or any(tree.sources.lines(each, path) is not None for each in commits)
