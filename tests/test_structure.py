@@ -103,6 +103,10 @@ def test_no_modules_import_each_other():
     assert import_cycle({name: tree for name, tree in MODULES.items() if name != "kon"}) == []
 
 
+def test_no_module_hides_a_public_name():
+    assert not MODULES.keys() & {f"kon.{name}" for name in kon.__all__}
+
+
 def test_a_cycle_through_an_import_inside_a_function_is_seen():
     sources = {
         "kon.a": "from kon import b",

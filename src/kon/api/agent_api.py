@@ -23,7 +23,7 @@ from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles, why_private
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_FILE, one_line, size_in_words
-from kon.verify.store import VerificationStore
+from kon.verifying.store import VerificationStore
 
 
 class AgentReport(StatusReport):

@@ -16,7 +16,7 @@ from kon.record.format import FOLDER, is_verification, plan_path
 from kon.storage import files, git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.verify import survey
+from kon.verifying import survey
 
 if TYPE_CHECKING:
     from kon.checks.context import CitationReport

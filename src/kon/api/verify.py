@@ -36,8 +36,8 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.storage.spool import SavedInquiry
 from kon.text import escape
-from kon.verify import survey
-from kon.verify.store import (
+from kon.verifying import survey
+from kon.verifying.store import (
     VerificationStore,
     asking,
     pin_rows,

@@ -79,7 +79,7 @@ CHECKS = (
     Check("history-rewritten", "all records", "kon.history.checks:deleted"),
     Check("duplicate-id", "all records", "kon.history.checks:duplicate_ids"),
     Check("outdated-export", "all records", "kon.api.check:exports_are_current"),
-    Check("commitment-undone unbuilt", "code", "kon.verify:findings"),
+    Check("commitment-undone unbuilt", "code", "kon.verifying:findings"),
 )
 
 

@@ -11,36 +11,10 @@ from kon.checks import Needs, needing
 from kon.record.finding import Finding, Severity
 from kon.record.model import Record
 from kon.text.markdown import OverLimit, Page
-from kon.text.quotes import WORK_TREE
+from kon.text.quotes import Sources
 from kon.text.strings import plain_spaces
 
 MAX_FINDINGS = 1000  # of one check, in one record
-
-
-class Sources(Protocol):
-    """The repository's files at any commit, or in the work tree."""
-
-    def lines(self, commit: str, path: str) -> Sequence[str] | None:
-        """A file's lines. None if there is no such file."""
-
-    def is_folder(self, commit: str, path: str) -> bool: ...
-
-    def has_commit(self, commit: str) -> bool: ...
-
-    def ending_in(self, path: str, commit: str = WORK_TREE) -> Sequence[str]:
-        """Tracked files whose path ends in these whole parts."""
-
-    def in_submodule(self, commit: str, path: str) -> bool:
-        """Whether a path leads into a submodule."""
-
-    def in_missing_submodule(self, commit: str, path: str) -> bool:
-        """Whether a path leads into a submodule whose files are not here."""
-
-    def changed_together(self, path: str, other: str) -> bool:
-        """Whether a commit other than the first changed both files."""
-
-    def history(self, path: str) -> tuple[Sequence[str], bool]:
-        """The commits that touched a file and their parents, and whether that is all of them."""
 
 
 class Unverifiable(TypedDict):

@@ -30,7 +30,7 @@ from kon.reports.model import DecisionReport
 from kon.runner.options import Listener, RunOptions
 from kon.storage.debate import DebateStore
 from kon.text.strings import plural, printable
-from kon.verify.store import VerificationStore
+from kon.verifying.store import VerificationStore
 
 # A run's progress on stderr: live at a terminal, and plain lines in a pipe.
 

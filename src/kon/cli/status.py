@@ -23,7 +23,7 @@ from kon.runner.pool import effective_seat
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.text.strings import plural, shorten
-from kon.verify.store import VerificationStore
+from kon.verifying.store import VerificationStore
 
 _KINDS_WITH_ROUNDS = ("argument", "challenges", "responses")
 

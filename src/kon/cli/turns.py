@@ -17,7 +17,7 @@ from kon.index.entry import Entry
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.text.strings import MAX_FILE, MAX_TASK
-from kon.verify.store import VerificationStore
+from kon.verifying.store import VerificationStore
 
 _id = click.argument("name", metavar="ID")
 _optional_id = click.argument("name", metavar="[ID]", required=False)

@@ -18,7 +18,7 @@ from kon.cli.status import print_verification, verification_lines
 from kon.errors import UsageError
 from kon.proof import GAPS
 from kon.storage.repo import Repo
-from kon.verify.store import VerificationStore
+from kon.verifying.store import VerificationStore
 
 
 @click.command()

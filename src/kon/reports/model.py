@@ -8,6 +8,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
+from typing import Any, cast
+from kon.proof import KINDS
+from kon.proof.base import FAILED
 from kon.proof import Commitment, Standing, build_of
 from kon.text.strings import shorten
 
@@ -120,13 +123,14 @@ OWED = ("undone", "differs", "missing")
 STATES = (*OWED, "unverified", "waived", "built", "fact")
 
 
-class PinReport(TypedDict):
-    """A line that a verification quoted, and where it is in the work tree."""
+class ProofReport(TypedDict):
+    """What became of one proof, of any kind, in the work tree."""
 
-    path: str
-    line: int
-    quote: str
-    now: str | None  # `PATH:LINE`; None if it is undone
+    kind: str
+    state: str  # holds or trusted; or edited, gone or broken
+    says: str
+    place: str | None  # `PATH:LINE`
+    code: str
 
 
 class CommitmentReport(TypedDict):
@@ -140,7 +144,8 @@ class CommitmentReport(TypedDict):
     note: str  # for a waiver, the reason
     by: str | None  # the model or person that verified, pinned or waived it
     date: str | None
-    pins: list[PinReport]
+    proofs: list[ProofReport]
+    pins: list[dict[str, Any]]  # a kind of proof may give keys of its own
 
 
 class BuildReport(TypedDict):
@@ -159,32 +164,37 @@ def build_report(standings: Sequence[Standing]) -> BuildReport:
 
 
 def commitment_report(standing: Standing) -> CommitmentReport:
-    """Report one commitment, with where each of its pins is now."""
-    commitment, answer = standing.commitment, standing.answer
-    return {
+    """Report one commitment, with what became of each of its proofs."""
+    commitment, state, answer, results = standing
+    report: dict[str, object] = {
         "id": commitment.id,
         "text": commitment.text,
-        "state": standing.state,
+        "state": state,
         "evidence": answer.evidence,
         "objection": commitment.objection or None,
         "note": answer.note,
         "by": answer.by or None,
         "date": answer.at[:10] or None,
-        "pins": [
-            {
-                "path": pin.path,
-                "line": pin.line,
-                "quote": quote,
-                "now": now and f"{now[0]}:{now[1]}",
-            }
-            for pin, quote, now in standing.pins
+        "proofs": [
+            ProofReport(
+                kind=proof.kind,
+                state=level,
+                says=says,
+                place=place.start if place.path else None,
+                code=code,
+            )
+            for proof, level, says, place, code in results
         ],
     }
+    for kind in KINDS.values():
+        report |= kind.report(results)
+    return cast(CommitmentReport, report)
 
 
 def has_no_quote(commitment: CommitmentReport) -> bool:
     """Whether it is built on a reason alone, so that nothing follows it in the code."""
-    return commitment["state"] == "built" and not commitment["pins"]
+    is_trusted = all(each["state"] == "trusted" for each in commitment["proofs"])
+    return commitment["state"] == "built" and is_trusted
 
 
 def tally(commitments: Sequence[CommitmentReport]) -> str:
@@ -217,8 +227,8 @@ def verdict(commitment: CommitmentReport) -> str:
     """Such as "differs: The plan says 60 seconds."."""
     state = commitment["state"]
     if state == "undone":
-        lost = next(pin for pin in commitment["pins"] if not pin["now"])
-        return f"is undone: {lost['path']} no longer has `{shorten(lost['quote'], 80)}`"
+        says = next(each["says"] for each in commitment["proofs"] if each["state"] in FAILED)
+        return f"is undone: {says}"
     if state == "waived":
         return f"is waived by {commitment['by']}: {commitment['note']}"
     if state == "differs":
