@@ -200,7 +200,8 @@ def _facts(index: Index, rows: Iterable[int], pins: dict[int, list[str]]) -> Ite
 
     The decisions in force take turns, so that one with many pins does not crowd out another.
     """
-    later, turned_down, lost = [], [], []
+    turned_down: list[str] = []
+    later, lost = [], []
     for row in rows:
         entry, result = index.entries[row], index.tables.outcome(row)
         own = pins.get(row, [])

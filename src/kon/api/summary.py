@@ -1,6 +1,7 @@
 """`kon summary`: a branch's debates and ADRs, and its code beside the decisions in force."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from kon.adr.paths import change_files
 from kon.adr.reader import log_entries
@@ -20,12 +21,13 @@ from kon.history.amendment import read_amendment
 from kon.history.branch import Branch, branch_from, text_at
 from kon.history.checks import changes_since_accepted, check_since, copies_on, stale_on_branch
 from kon.history.edits import Edit, Snapshot, effects, since_written, snapshot_of
-from kon.index.builds import standings_of
 from kon.index.entry import ADR, Entry
 from kon.index.search import files_by_row
 from kon.index.store import Index, query
 from kon.index.summary import adr_text
-from kon.proof import Standing, as_pinned
+from kon.proof import Standing
+from kon.proof.base import with_folders
+from kon.proof.pins import Tree
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, MINOR
 from kon.record.headings import title_of
@@ -38,7 +40,7 @@ from kon.storage.files import record_paths
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, printable
-from kon.verify import DecisionBuild, survey, undoing
+from kon.verifying import DecisionBuild, survey
 
 
 def summary(repo: Repo, base: str) -> BranchSummary:
@@ -53,6 +55,8 @@ def summary(repo: Repo, base: str) -> BranchSummary:
         linker = Linker(sources, base)
         adrs = query(repo, lambda index: list(_changed_adrs(index, sources, branch, linker)))
         built = [_build_digest(each, linker) for each in builds]
+        tree = Tree(sources)
+        in_force = query(repo, lambda index: list(_earlier_decisions(index, tree, branch, touched)))
         copies = copies_on(branch, sources)
         for path, earlier in copies.kept.items():
             stored = records.load(repo, path)
@@ -75,7 +79,7 @@ def summary(repo: Repo, base: str) -> BranchSummary:
         "deleted": sorted(set(deleted)),
         "lost_challenges": lost,
         "builds": built,
-        "earlier": query(repo, lambda index: list(_earlier_decisions(index, branch, touched))),
+        "earlier": in_force,
         "trailers": [f"Kon-Debate: {one_line(name)}" for name in dict.fromkeys(named)],
     }
 
@@ -114,10 +118,6 @@ def _change(sources: GitSources, branch: Branch, entry: Entry) -> str | None:
 
 
 def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
-    undone = []
-    for path in dict.fromkeys(each.site.path for each in build.undone):
-        site, sentence = undoing([each for each in build.undone if each.site.path == path])
-        undone.append(f"`{path}:{site.line}`: {sentence}")
     report = build_report(build.standings)
     evidence = [each["evidence"] for each in report["commitments"]]
     return {
@@ -126,41 +126,35 @@ def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
         "path": build.entry.path,
         "verification": build.verification or None,
         "named": build.is_named,
-        "undone": undone,
+        "undone": [f"`{each.place.start}`: {each.sentence}" for each in build.undone],
         "links": linker.of_build([build.entry.path, build.verification], evidence),
         **report,
     }
 
 
 def _earlier_decisions(
-    index: Index, branch: Branch, touched: Sequence[str]
+    index: Index, tree: Tree, branch: Branch, touched: Sequence[str]
 ) -> Iterator[EarlierDecision]:
     """The decisions in force that cite, plan or rest on a file that the branch changes."""
-    changed = set()
-    for path in branch.changed:
-        while path:  # a decision may concern a whole folder
-            changed.add(path)
-            path = path.rpartition("/")[0]
+    changed = with_folders(branch.changed) - {"."}  # a decision may concern a whole folder
     mentioned = files_by_row(index)
     for row, entry in index.entries.items():
         # An exported ADR would repeat its record. One that the branch changes is not earlier.
         if entry.path in touched or entry.path in branch.changed or index.original(row) != row:
             continue
-        found = standings_of(index, row, as_pinned)
-        files = changed.intersection([*mentioned[row], *_evidence_files(found)])
-        if found and files:
+        proofs = [proof for each in index.answers(row).values() for proof in each.proofs]
+        files = changed.intersection(chain(mentioned[row], *(each.files() for each in proofs)))
+        if files and (found := index.standings(row, tree)):
             yield _earlier(entry, found, files)
-
-
-def _evidence_files(standings: Sequence[Standing]) -> Iterator[str]:
-    for each in standings:
-        yield from each.answer.rests_on
-        yield from (pin.path for pin in each.answer.pins)
 
 
 def _earlier(entry: Entry, standings: Sequence[Standing], files: set[str]) -> EarlierDecision:
     binding = [each.commitment for each in standings if each.state != "waived"]
-    unquoted = [each for each in standings if files.intersection(each.answer.rests_on)]
+    unquoted = [
+        each
+        for each in standings
+        if any(it.level == "trusted" and files & {*it.proof.files()} for it in each.results)
+    ]
     return {
         "id": entry.id,
         "title": entry.title,

@@ -26,7 +26,7 @@ from kon.index.why import explained
 from kon.protocols.seats import normal, spelled
 from kon.record.format import files_of
 from kon.record.model import Record
-from kon.reports.model import ThreadReport, has_no_quote, tally, worst_first
+from kon.reports.model import ThreadReport, tally, worst_first
 from kon.storage import records
 from kon.storage.config import SHIPPED
 from kon.text import words
@@ -123,7 +123,6 @@ def _templates() -> Environment:
     )
     for function in (in_words, plural, shorten, demoted, diff_lines, line_for, tally, worst_first):
         templates.filters[function.__name__] = function
-    templates.tests["without_quote"] = has_no_quote
     return templates
 
 

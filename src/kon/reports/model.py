@@ -6,13 +6,10 @@ this module, so it imports no parser.
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
-from typing import Any, cast
-from kon.proof import KINDS
+from kon.proof import KINDS, Commitment, Standing, build_of
 from kon.proof.base import FAILED
-from kon.proof import Commitment, Standing, build_of
-from kon.text.strings import shorten
 
 # A debate and its parts.
 
