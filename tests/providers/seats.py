@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from kon.providers import open_backend
 from kon.providers.base import Access, Message, Request, Tool
@@ -35,6 +36,13 @@ def use(provider, action, model=None, **access):
 
 def ask(provider, request=QUESTION, **options):
     return use(provider, lambda backend: backend.ask(request), **options)
+
+
+def responses(provider, request, **options):
+    """Each response of a tool loop. The last is the reply."""
+    steps = []
+    reply = ask(provider, replace(request, on_step=steps.append), **options)
+    return [*steps, reply]
 
 
 def traits(provider, **options):

@@ -92,6 +92,6 @@ def test_an_empty_base_url_means_the_hosted_service(provider, monkeypatch):
 
     async def host(backend):
         await backend.traits()  # makes no request to a hosted service
-        return backend.endpoint.get()._client.base_url.host
+        return backend.endpoint.get().client.base_url.host
 
     assert use(provider, host) == f"api.{provider}.com"

@@ -9,9 +9,9 @@ from dataclasses import replace
 import pytest
 
 from kon.errors import ContextOverflow, ModelError
-from kon.providers import open_backend
+from kon.providers import endpoint, open_backend
 from kon.providers.base import Access, Reply
-from providers.seats import MODELS, QUESTION, READ, ask, closing, use
+from providers.seats import MODELS, QUESTION, READ, ask, closing, responses, use
 from scripted.server import KEY, Cut, Hang, Say, Status, StreamError
 
 both = pytest.mark.parametrize("provider", MODELS)
@@ -38,7 +38,12 @@ def test_a_reply_comes_with_its_counts_and_progress(serve, provider):
         (Status(400, f"odd\n\x1b[31m{KEY}"), "rejected.*odd", 1),
         (Status(429, retry_after=86400), "rate limit.*86400 s", 1),
         (Status(429), "rate limit", 7),
-        (Status(429, "insufficient_quota"), "quota", 1),
+        (Status(429, "insufficient_quota"), "spend limit, quota or credit", 1),
+        (Status(429, "enforced_spend_limit_reached"), "spend limit", 1),
+        (Status(429, "GenerateRequestsPerDayPerProjectPerModel"), "spend limit", 1),
+        (Status(400, "Your credit balance is too low."), "spend limit.*too low", 1),
+        (Status(402, "Insufficient Balance"), "spend limit.*Balance", 1),
+        (StreamError("insufficient_quota"), "spend limit", 1),
         (Status(529), "overloaded", 7),
         (Cut(), "cut off", 3),
         (Cut(clean=False), "cut off", 3),
@@ -72,10 +77,11 @@ def test_a_passing_fault_is_retried_after_the_wait_that_the_server_asks(serve, p
 
 
 @both
-def test_a_silent_stream_times_out(serve, provider):
+def test_a_silent_stream_times_out_at_a_host_that_sends_pings(serve, provider, monkeypatch):
+    monkeypatch.setitem(endpoint._IDLE_SECONDS, "127.0.0.1", 0.3)
     serve([Hang()])
     with pytest.raises(ModelError, match=r"stalled.*0\.3 s"):
-        ask(provider, idle_timeout=0.3)
+        ask(provider)
 
 
 @both
@@ -125,12 +131,21 @@ def test_an_overflow_teaches_the_context_size(serve, provider, message):
 
 
 @both
-def test_tools_run_and_the_counts_cover_the_whole_loop(serve, provider):
-    calls = [("read", {"path": "a.py"}), ("write", {}), ("read", "{broken")]
+def test_tools_run_and_the_counts_come_for_each_step(serve, provider):
+    calls = [("read", {"path": "a.py"}), ("write", {}), ("read", "[1]")]
     server = serve([Say("Looking.", calls), "Done."])
-    assert ask(provider, replace(QUESTION, tools=[READ])) == Reply("Done.", 200, 40)
+    steps = responses(provider, replace(QUESTION, tools=[READ]))
+    assert steps == [Reply("", 100, 20), Reply("Done.", 100, 20)]
     for result in ("text of a.py", "no tool named write", "must be a JSON object"):
         assert result in server.requests[1].text
+
+
+@both
+def test_a_call_in_broken_json_does_not_fail_the_turn(serve, provider):
+    server = serve([Say(calls=[("read", "{broken")]), "Done."])
+    assert ask(provider, replace(QUESTION, tools=[READ])).text == "Done."
+    # Anthropic's SDK gives up on the stream, so that request is sent again as it was.
+    assert ("must be a JSON object" in server.requests[1].text) == (provider == "openai")
 
 
 @both

@@ -9,7 +9,7 @@ from kon.errors import ContextOverflow, ModelError
 from kon.providers import open_backend
 from kon.providers.base import Access, Message, Reply, Request
 from kon.providers.table import PROVIDERS
-from providers.seats import QUESTION, READ, ask, use
+from providers.seats import QUESTION, READ, ask, responses, use
 from scripted import design
 from scripted.server import KEY, Events, Say, Status, prompt_text
 
@@ -52,8 +52,8 @@ def openai_itself(serve, monkeypatch):
 def test_openai_itself_gets_tools_effort_and_its_reasoning_back_by_responses(openai_itself):
     aside = message("Let me check.", phase="commentary")
     server = openai_itself([responded(REASONING, CALL), responded(aside, message("Done."))])
-    reply = ask("openai", replace(WITH_TOOLS, effort="high"))
-    assert reply == Reply("Done.", 200, 40, 14)
+    steps = responses("openai", replace(WITH_TOOLS, effort="high"))
+    assert steps == [Reply("", 100, 20, 7), Reply("Done.", 100, 20, 7)]
     assert {request.path for request in server.requests} == {"/v1/responses"}
     body = server.requests[1].body
     assert (body["store"], body["include"]) == (False, ["reasoning.encrypted_content"])
@@ -74,7 +74,7 @@ def test_openai_itself_gets_tools_effort_and_its_reasoning_back_by_responses(ope
 )
 def test_openai_is_known_by_its_host(url, expected):
     backend = open_backend("openai", "m", Access(base_urls={"openai": url}))  # never started
-    assert backend._uses_responses is expected
+    assert bool(backend._is_openai) is expected
 
 
 def test_a_model_that_does_not_reason_is_asked_without_it(openai_itself):
@@ -182,6 +182,27 @@ def test_geminis_calls_stay_apart_and_get_their_signatures_back(serve, index):
     *_, sent_back, a, b = server.requests[1].body["messages"]
     assert sent_back["tool_calls"] == calls
     assert (a["content"], b["content"]) == ("text of a", "text of b")
+
+
+def test_what_a_server_repeats_in_each_chunk_is_taken_once(serve):
+    def piece(arguments):
+        call = {"index": 1, "id": "c", "function": {"name": "read", "arguments": arguments}}
+        return {"role": "assistant", "content": "", "tool_calls": [call]}
+
+    first = chunks(piece('{"path"'), piece(': "a"}'))
+    server = serve([Events([{"choices": []}, *first.events, {"choices": [{}]}]), "Done."])
+    assert ask("openai", WITH_TOOLS).text == "Done."
+    function = {"name": "read", "arguments": '{"path": "a"}'}
+    call = {"id": "c", "type": "function", "function": function}
+    sent_back = server.requests[1].body["messages"][-2]
+    assert sent_back == {"role": "assistant", "content": "", "tool_calls": [call]}
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+def test_a_stream_with_no_event_is_cut(serve, provider):
+    serve(lambda body: Events([]))
+    with pytest.raises(ModelError, match="cut off"):
+        ask(provider)
 
 
 def test_openrouters_signed_reasoning_goes_back_in_one_piece(serve):

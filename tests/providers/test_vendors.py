@@ -13,7 +13,7 @@ from kon.providers.table import PROVIDERS
 from kon.runner.cost import price_of
 from kon.runner.pool import access_for
 from kon.storage.config import load_config
-from providers.seats import QUESTION, READ, ask, traits
+from providers.seats import QUESTION, READ, ask, responses, traits, use
 from scripted import design
 from scripted.server import KEY, Say, ScriptedServer, Status
 
@@ -121,7 +121,7 @@ def test_max_cost_covers_a_provider_of_the_users_own(shop, mine):
     ["bedrock:global.anthropic.claude-opus-5", "vertex:claude-opus-5", "deepseek:deepseek-chat"],
 )
 def test_a_vendors_price_is_found_under_its_own_name(model):
-    assert price_of(model, load_config(None)).written > 0
+    assert price_of(model, load_config(None)).output_mtok > 0
 
 
 def test_a_repository_cannot_define_or_redirect_a_provider(shop):
@@ -189,13 +189,43 @@ def test_claude_uses_tools_on_each_cloud(serve, other_keys, monkeypatch, name):
     server = serve([Say(calls=[("read", {"path": "a"})], thinking="Hm."), "Done."])
     on_cloud(name, server, monkeypatch)
     require_ready(name, "", Access())
-    reply = ask(name, replace(QUESTION, tools=[READ]), model="")
-    assert (reply.text, reply.tokens_in) == ("Done.", 200)
+    steps = responses(name, replace(QUESTION, tools=[READ]), model="")
+    assert [(step.text, step.tokens_in) for step in steps] == [("", 100), ("Done.", 100)]
     last = server.requests[-1]
     assert last.path == CLOUDS[name][1] and "text of a" in last.text
     assert (credentials(last) or last.headers["api-key"]).endswith("cloud-0123456789")
     assert KEY not in json.dumps(last.headers)
     assert scrub("bad cloud-0123456789", Access()) == "bad [redacted]"
+
+
+@pytest.mark.parametrize(("name", "idle"), [("anthropic", 120), *((name, None) for name in CLOUDS)])
+def test_only_anthropics_own_silence_ends_a_turn_before_its_timeout(serve, monkeypatch, name, idle):
+    server = serve([])
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    if name in CLOUDS:
+        on_cloud(name, server, monkeypatch)
+
+    async def timeout(backend):
+        await backend.traits()  # makes no request
+        return backend.endpoint.get().client.timeout
+
+    found = use(name, timeout, model="")
+    assert (found.read, found.connect) == (idle, 10)
+
+
+@pytest.mark.parametrize(
+    ("model", "said", "cause"),
+    [
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "Malformed input", "4.7 and later"),
+        ("anthropic.claude-sonnet-4-20250514-v1:0", "Malformed input", "4.7 and later"),
+        ("team-profile", "Invalid API version: 2026-01-01", "4.7 and later"),
+        ("global.anthropic.claude-opus-4-7", "Malformed input", "rejected the request"),
+    ],
+)
+def test_a_claude_that_is_too_old_for_bedrock_is_named(serve, monkeypatch, model, said, cause):
+    on_cloud("bedrock", serve([Status(400, said)]), monkeypatch)
+    with pytest.raises(ModelError, match=f"{cause}.*{said}"):
+        ask("bedrock", model=model)
 
 
 def test_bedrock_signs_with_aws_keys_and_takes_any_name_for_claude(serve, monkeypatch):

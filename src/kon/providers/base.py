@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
@@ -41,6 +41,10 @@ class Workspace(Protocol):
         """Write the files into an empty folder."""
 
 
+async def _unlimited(tokens_in: int, wanted: int, can_lower: bool) -> tuple[int, bool]:
+    return wanted, True
+
+
 @dataclass(frozen=True)
 class Request:
     """A seat's whole conversation. It alternates, and starts and ends with the user."""
@@ -55,14 +59,22 @@ class Request:
     workspace: Workspace | None = None
     resend: bool = False  # a live conversation gets all the messages, not only the last
     on_output: Callable[[int], None] = lambda tokens: None  # told the tokens written so far
-    # Told the counts of each response that was paid for and is no part of the reply.
+    # Told of each response that called tools, and of each that failed and may have been billed.
+    on_step: Callable[["Reply"], None] = lambda counts: None
     on_lost: Callable[["Reply"], None] = lambda counts: None
+    # Awaited before each HTTP request, to keep within --max-cost. `Meter.hold` describes it.
+    reserve: Callable[[int, int, bool], Awaitable[tuple[int, bool]]] = _unlimited
     patience: float = 120  # the most seconds to spend on pauses between tries
+
+    @property
+    def most_tokens_in(self) -> int:
+        """The most that the prompt can count: a token for each byte, and room for the tools."""
+        return len(str((self.system, self.messages, self.schema)).encode()) + 1_500
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A complete, non-empty reply. Counts cover a whole tool loop; None means not reported."""
+    """A complete, non-empty reply. Counts are of one response; None means not reported."""
 
     text: str
     tokens_in: int | None = None  # includes the two cache counts
@@ -92,7 +104,6 @@ class Access:
     agents: Mapping[str, Sequence[str]] = field(default_factory=dict)  # command, by provider
     contexts: Mapping[str, int] = field(default_factory=dict)  # tokens, by model
     notify: Callable[[str], None] = lambda line: None  # announces a download or a wait
-    idle_timeout: float | None = None  # seconds that a server may be silent; None suits the model
     apis: Mapping[str, str] = field(default_factory=dict)  # of the providers that the user defines
     agent_variables: Mapping[str, str] = field(default_factory=dict)  # more to pass, by agent
 

@@ -1,23 +1,23 @@
 """A model server, reached through its SDK: one client for all seats, and faults as sentences.
 
-The two SDKs share their shape, so one class serves both. Requests and events stay plain dicts:
-that skips building the SDKs' typed models on first use, and keeps fields that they do not know.
+The two SDKs share their shape, so one class serves both.
 """
 
 import asyncio
-import contextlib
 import importlib
 import os
+import re
 import time
-from collections.abc import AsyncIterator, Callable, Hashable, Mapping
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from kon.errors import ModelError
 from kon.providers.base import Access
 from kon.providers.credentials import api_key, base_url, key_name, login, scrub
 from kon.providers.faults import (
+    Interrupted,
+    Transient,
     Unavailable,
     error_message,
     retention_fault,
@@ -26,52 +26,18 @@ from kon.providers.faults import (
 )
 from kon.providers.table import Provider
 
-# Letting one request write a server's prompt cache before others with the same opening are sent.
-#
-# Claude's cache can be read only once the response that writes it has begun. Requests that leave
-# together would each pay to write it.
-
-_LIFETIME = 300  # seconds for which an entry outlasts its last use
-_LONGEST_WAIT = 20  # seconds; one slow request must not hold up its whole wave
-
-
-class PromptCache:
-    """What one server is believed to have cached, or to be caching now."""
-
-    def __init__(self) -> None:
-        self._written: dict[Hashable, asyncio.Event] = {}
-        self._used_at: dict[Hashable, float] = {}
-
-    @asynccontextmanager
-    async def turn(self, opening: Hashable) -> AsyncIterator[Callable[[], None]]:
-        """Wait for any request that is writing this opening. Call the result as a reply begins."""
-        now = time.monotonic()
-        is_first = opening not in self._written or now - self._used_at[opening] > _LIFETIME
-        self._used_at[opening] = now
-        if is_first:
-            self._written[opening] = asyncio.Event()
-        written = self._written[opening]
-        if not is_first:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(written.wait(), _LONGEST_WAIT)
-        try:
-            yield written.set
-        finally:
-            if not written.is_set():  # it failed, so the next request is the first again
-                self._written.pop(opening, None)
-                written.set()
-
-
-# A model server, reached through its SDK: one client for all seats, and faults as sentences.
-
 Json = dict[str, Any]
 
 _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
+# How long a host that sends pings may be silent. At any other, a long thought is silence too, so
+# only the turn's timeout ends the wait.
+_IDLE_SECONDS = {"api.anthropic.com": 120}
+_LIFETIME = 300  # seconds for which an entry in the prompt cache outlasts its last use
+_LONGEST_WAIT = 20  # seconds for the cache; one slow request must not hold up its whole wave
 
 
-@dataclass(frozen=True)
-class Sdk:
+class Sdk(NamedTuple):
     """Which client of which SDK a backend uses."""
 
     module: str
@@ -83,37 +49,38 @@ class Endpoint:
     """The SDK's client for one server and one key."""
 
     def __init__(self, provider: Provider, access: Access, sdk: Sdk) -> None:
-        self.cache = PromptCache()
         self._names = sdk
         self._provider = provider
         self._access = access
         self._starting = asyncio.Lock()
-        self._sdk: Any = None
-        self._client: Any = None
+        self.client: Any = None
+        # For each opening of a prompt: whether the server has cached it, and when it was last used.
+        self._openings: dict[Hashable, tuple[asyncio.Event, float]] = {}
 
     async def start(self) -> None:
         """Import the SDK and make the client, once."""
         async with self._starting:
-            if self._client is None:
+            if self.client is None:
                 # The import takes a second or two, in which other seats can be starting.
                 await asyncio.to_thread(self._load)
 
     def _load(self) -> None:
         provider = self._provider
-        self._sdk = importlib.import_module(self._names.module)
+        sdk = self._sdk = importlib.import_module(self._names.module)
         options = {self._names.key_argument: self._key(), "base_url": self._url()}
         try:
             # The SDKs' own retries would sleep through a Retry-After of any length.
-            self._client = getattr(self._sdk, self._names.client_class)(**options, max_retries=0)
+            self.client = getattr(sdk, self._names.client_class)(**options, max_retries=0)
         except Exception as error:
             reason = scrub(str(error), self._access)
             raise ModelError(f"The {provider.name} client could not start: {reason}") from None
+        idle = _IDLE_SECONDS.get(self.client.base_url.host)
+        self.client.timeout = sdk.Timeout(idle, connect=_CONNECT_SECONDS)
         if provider.name != self._names.module:
             # An SDK reads its own vendor's account and extra headers, which may hold a key, from
             # the environment. No argument turns that off, and no other vendor may get them.
-            self._client._custom_headers = {}
-            self._client.organization = None
-            self._client.project = None
+            self.client._custom_headers = {}
+            self.client.organization = self.client.project = None
 
     def _key(self) -> str | None:
         """The key to give the client. None lets it use its own login."""
@@ -143,78 +110,82 @@ class Endpoint:
     @property
     def address(self) -> str:
         """The server's URL, safe to show."""
-        return scrub(str(self._client.base_url).rstrip("/"), self._access)
+        return scrub(str(self.client.base_url).rstrip("/"), self._access)
 
     async def probe(self, path: str) -> Json:
         """A JSON document that only some servers offer; empty if this one does not."""
-        with contextlib.suppress(self._sdk.APIError, ValueError):
-            found = await self._client.get(
-                path, cast_to=object, options={"timeout": _PROBE_SECONDS}
-            )
+        with suppress(self._sdk.APIError, ValueError):
+            found = await self.client.get(path, cast_to=object, options={"timeout": _PROBE_SECONDS})
             if isinstance(found, dict):
                 return found
         return {}
 
-    async def stream(
-        self, path: str, body: Json, idle: float, on_event: Callable[[Json], None]
-    ) -> None:
-        """Post a request, and hand over each event of the reply."""
-        sdk = self._sdk
-        model = body["model"]
-        try:
-            events = await self._client.post(
-                path,
-                body=body,
-                cast_to=object,
-                stream=True,
-                stream_cls=sdk.AsyncStream[object],
-                options={"timeout": sdk.Timeout(idle, connect=_CONNECT_SECONDS)},
-            )
-            async with events:
-                async for event in events:
-                    on_event(event)
-        except Exception as error:
-            # The original is dropped, since it holds the request and whatever the server echoed.
-            raise self._explain(error, model, idle) from None
+    @asynccontextmanager
+    async def turn_at_cache(self, opening: Hashable) -> AsyncIterator[asyncio.Event]:
+        """Wait for any request that is caching this opening. Set the result as a reply begins.
 
-    def _explain(self, error: Exception, model: str, idle: float) -> ModelError:
+        Claude's cache can be read only once the response that writes it has begun. Requests that
+        leave together would each pay to write it.
+        """
+        now = time.monotonic()
+        cached, used_at = self._openings.get(opening, (None, now))
+        if cached and now - used_at <= _LIFETIME:
+            self._openings[opening] = cached, now
+            with suppress(TimeoutError):
+                await asyncio.wait_for(cached.wait(), _LONGEST_WAIT)
+        else:
+            cached = asyncio.Event()
+            self._openings[opening] = cached, now
+        try:
+            yield cached
+        finally:
+            if not cached.is_set():  # it failed, so the next request is the first again
+                self._openings.pop(opening, None)
+                cached.set()
+
+    def explain(self, error: Any, model: str) -> ModelError:
         """Turn an exception from the SDK into one of ours, with no key in it."""
         import httpx2
 
-        sdk, access = self._sdk, self._access
-        server = self.address
-        cause: BaseException | None = error
-        if isinstance(error, sdk.APIConnectionError):
-            cause = error.__cause__
+        if isinstance(error, ModelError):
+            return error
+        sdk = self._sdk
+        cause = error.__cause__ if isinstance(error, sdk.APIConnectionError) else error
         if isinstance(cause, httpx2.ReadTimeout | httpx2.WriteTimeout):
-            stalled = f"The reply from {model} stalled: nothing came for {idle:g} s."
-            return Unavailable(stalled, retries=0)
+            idle = self.client.timeout.read
+            return Interrupted(
+                f"The reply from {model} stalled: nothing came for {idle} s.", retries=0
+            )
         if isinstance(cause, httpx2.RemoteProtocolError | httpx2.ReadError):
             return stop_fault(None, model)
         if isinstance(error, sdk.APIConnectionError | httpx2.TransportError):
-            return Unavailable(f"Could not connect to {server}: {scrub(_root(error), access)}.")
-        if isinstance(error, sdk.APIError):
-            status, headers = 200, {}  # an error inside a stream has no response of its own
-            if response := getattr(error, "response", None):
-                status, headers = response.status_code, response.headers
-            return self.fault(status, error.body, model, _retry_after(headers))
-        reason = scrub(f"{type(error).__name__}: {error}", access)
-        return ModelError(f"The exchange with {server} broke down ({reason}).")
+            return Unavailable(
+                f"Could not connect to {self.address}: {scrub(_root(error), self._access)}."
+            )
+        if isinstance(error, sdk.APIStatusError):
+            asked = error.response.headers.get("retry-after", "")
+            wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
+            return self.fault(error.status_code, error.body, model, wait)
+        if isinstance(error, sdk.APIError):  # inside a stream
+            return self.fault(200, error.body, model)
+        # A model's broken JSON is a ValueError, and it may do better at another try.
+        kind = Transient if isinstance(error, ValueError) else ModelError
+        reason = scrub(f"{type(error).__name__}: {error}", self._access)
+        return kind(f"The exchange with {self.address} broke down ({reason:.300}).")
 
     def fault(self, status: int, body: Any, model: str, wait: float | None = None) -> ModelError:
         """The error for a status and its body. `wait` is the pause that the server asked for."""
         provider, access = self._provider, self._access
         detail = scrub(error_message(body), access)
-        if fault := retention_fault(status, detail, provider.name, model):
-            return fault
         key = key_name(provider, access) or f"providers.{provider.name}.api_key_env in your config"
         if provider.own_login and not api_key(provider, access):
             key = provider.own_login
-        return status_fault(status, body, detail, wait, model, key)
+        retention = retention_fault(status, detail, provider.name, model)
+        return retention or status_fault(status, body, detail, wait, model, key)
 
     async def close(self) -> None:
-        if self._client is not None:
-            await self._client.close()
+        if self.client is not None:
+            await self.client.close()
 
 
 def _root(error: BaseException) -> str:
@@ -224,10 +195,3 @@ def _root(error: BaseException) -> str:
     if isinstance(error, ConnectionRefusedError):
         return "connection refused"
     return str(error).rstrip(".") or "timed out"
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    try:
-        return max(0.0, float(headers.get("retry-after", "")))
-    except ValueError:
-        return None

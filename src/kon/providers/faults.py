@@ -18,6 +18,11 @@ _LIMIT = re.compile(
     re.VERBOSE,
 )
 _RETENTION = re.compile(r"retention|data[ _-]sharing|\bZDR\b", re.IGNORECASE)
+# The codes and words with which Anthropic, OpenAI and Google say that an account may spend no more.
+_SPENT = re.compile(
+    r"enforced_spend_limit|API usage limits|credit balance|billing_(error|hard_limit)"
+    r"|insufficient_quota|PerDayPer"
+)
 _LONGEST_DETAIL = 300
 _BUSY_RETRIES = 6  # their pauses add up to about a minute
 
@@ -33,6 +38,14 @@ class Transient(ModelError):
 
 class Unavailable(Transient):
     """The server or the network is at fault, not the model, so a later `kon resume` may work."""
+
+
+class Interrupted(Unavailable):
+    """The server took the request and did not finish, so it may bill more than it has reported."""
+
+
+class OutputLimit(ModelError):
+    """The reply used all the tokens that its request allowed."""
 
 
 class Rejected(ModelError):
@@ -62,9 +75,9 @@ def stop_fault(reason: str | None, model: str, detail: str = "") -> ModelError:
     """
     match reason:
         case None:
-            return Unavailable(f"The reply from {model} was cut off before its end.")
-        case "max_tokens" | "length":
-            return ModelError(
+            return Interrupted(f"The reply from {model} was cut off before its end.")
+        case "max_tokens" | "max_output_tokens" | "length":
+            return OutputLimit(
                 f"{model} reached its output limit (max_tokens) before it finished: lower its "
                 "effort, or raise `max_output_tokens` in your config."
             )
@@ -79,9 +92,7 @@ def stop_fault(reason: str | None, model: str, detail: str = "") -> ModelError:
 
 def _said(detail: str) -> str:
     """The end of a sentence: what the server said, if it said anything."""
-    if not detail:
-        return "."
-    return f": {detail[:_LONGEST_DETAIL].rstrip('.')}."
+    return f": {detail[:_LONGEST_DETAIL].rstrip('.')}." if detail else "."
 
 
 def retention_fault(status: int, detail: str, provider: str, model: str) -> ModelError | None:
@@ -128,6 +139,12 @@ def status_fault(
     """The error for an HTTP status; 200 is an error inside a stream. `detail` is safe to show."""
     whole = json.dumps(body, default=str)
     said = _said(detail)
+    if status == 402 or _SPENT.search(whole):
+        return Unavailable(
+            f"The account's spend limit, quota or credit for {model} is used up, and no retry "
+            f"cures that. Raise it with the provider. The server said{said}",
+            retries=0,
+        )
     if status in (401, 403):
         return ModelError(
             f"The server refused the credentials (HTTP {status}; check {key_name}){said}"
@@ -140,8 +157,6 @@ def status_fault(
     if status == 429:
         pause = f", and asks for a wait of {wait:.0f} s" if wait else ""
         message = f"The server's rate limit for {model} is reached (HTTP 429){pause}{said}"
-        if "insufficient_quota" in whole:  # OpenAI's answer to an account with no credit
-            return ModelError(message)
         return Unavailable(message, wait, _BUSY_RETRIES)
     if status == 413 or _OVERFLOW.search(whole):
         limit = _LIMIT.search(whole)
@@ -151,7 +166,7 @@ def status_fault(
         detail = "max_tokens"
     if status == 200:
         message = f"The server reported an error in the middle of {model}'s reply{said}"
-        return Unavailable(message, wait, _BUSY_RETRIES)
+        return Interrupted(message, wait, _BUSY_RETRIES)
     if status in (408, 409) or status >= 500:
         state = "is overloaded" if status in (503, 529) else "failed"
         message = f"The server for {model} {state} (HTTP {status}){said}"

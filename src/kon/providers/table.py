@@ -36,14 +36,6 @@ _CLAUDE = {"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "c
 # For an organisation that does not allow the data retention which newer models require.
 CLAUDE_WITHOUT_RETENTION = "claude-opus-5-5"
 
-# For the names above, where genai-prices has none: USD for a million tokens that are read, written,
-# read from the cache, and cached. As of 2026-12-25.
-CLAUDE_PRICES = {
-    "opus": (4.00, 20.00, 0.20, 5.00),
-    "sonnet": (2.00, 10.00, 0.10, 2.50),
-    "haiku": (0.10, 0.50, 0.01, 0.125),
-}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:

@@ -1,98 +1,76 @@
-"""What calls cost, and what a debate would cost. An unknown price is None, never 0."""
+"""What calls cost, the meter behind `--max-cost`, and the estimate behind `--dry-run`.
 
+An unknown price or cost is None, never 0.
+"""
+
+import asyncio
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import product
-from typing import NamedTuple
+from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from kon import protocols
 from kon.errors import KonError, UsageError
 from kon.providers.base import Reply, Traits
-from kon.providers.table import CLAUDE_PRICES, Provider
 from kon.record.model import Record, Seat
 from kon.runner.pool import provider_of
 from kon.runner.prompts import BY_HAND, CHARS_PER_TOKEN, Prompts
-from kon.runner.tools import CALL_BYTES, MAX_CALLS, TURN_BYTES
+from kon.runner.tools import CALL_BYTES
 from kon.storage.config import Config, user_file
 
-# The cache's prices, as shares of the input price, for a model that is priced in the config.
-_CACHE_WRITE, _CACHE_READ = 1.25, 0.1
+if TYPE_CHECKING:
+    from genai_prices.types import ModelPrice
+
 _SMALLER_OUTPUT = 32_000  # tokens; the limit where --max-cost does not cover the configured one
+# The tokens that a reply tends to take, thinking included. A small model's is compact.
+_REPLY_TOKENS = 2_500
+_COMPACT_REPLY_TOKENS = 400
 
 
 class OverBudget(KonError):
-    """The next call could pass `--max-cost`."""
+    """The next request could pass `--max-cost`."""
 
 
-class Price(NamedTuple):
-    """USD for one token that the model reads, writes, reads from its cache, or caches."""
+def price_of(model: str, config: Config) -> "ModelPrice | None":
+    """The price of `PROVIDER:MODEL`: from the user's config, or else from genai-prices' list."""
+    from genai_prices import Usage, calc_price
+    from genai_prices.types import ModelPrice
 
-    read: float
-    written: float
-    cache_read: float
-    cache_write: float
-
-    def of(self, reply: Reply) -> float | None:
-        """What a reply cost; None if the model is paid for and did not report its tokens."""
-        if reply.tokens_in is None or reply.tokens_out is None:
-            if self.written:
-                return None
-            return 0.0
-        fresh = reply.tokens_in - reply.cache_read - reply.cache_write
-        cached = reply.cache_read * self.cache_read + reply.cache_write * self.cache_write
-        return fresh * self.read + cached + reply.tokens_out * self.written
-
-    def ceiling(self, tokens_in: int, tokens_out: int, tool_calls: int) -> float:
-        """The most that a turn can cost. Each tool call sends the conversation again."""
-        tokens = tokens_in + min(tool_calls * CALL_BYTES, TURN_BYTES) // 3
-        return tokens * (self.cache_write + tool_calls * self.read) + tokens_out * self.written
-
-
-_FREE = Price(0, 0, 0, 0)
-
-
-def price_of(model: str, config: Config) -> Price | None:
-    """The price of `PROVIDER:MODEL`: from the user's config, or else from a public list."""
-    name = model.partition(":")[2]
+    prefix, _, name = model.partition(":")
     if given := config.prices.get(model) or config.prices.get(name):
-        read, written = given[0] / 1e6, given[1] / 1e6
-        return Price(read, written, read * _CACHE_READ, read * _CACHE_WRITE)
-    if model.partition(":")[0] == "manual":
-        return _FREE
+        read, written = map(Decimal, given)
+        return ModelPrice(  # the cache is priced at Anthropic's usual rates
+            input_mtok=read,
+            output_mtok=written,
+            cache_read_mtok=read / 10,
+            cache_write_mtok=read * 5 / 4,
+        )
     provider = provider_of(model, config)
     if provider is None or provider.is_agent:
-        return None
-    if provider.metered:
-        name = provider.full_name(name)
-        return _listed(provider.price_list or provider.name, name) or _shipped(provider, name)
-    return _FREE
-
-
-def _shipped(provider: Provider, name: str) -> Price | None:
-    """kon's own price for a model that has a short name, which the list may not know yet."""
-    for alias, per_million in CLAUDE_PRICES.items():
-        if provider.aliases.get(alias) == name:
-            return Price(*(usd / 1e6 for usd in per_million))
-    return None
-
-
-@cache
-def _listed(provider: str, name: str) -> Price | None:
-    """The price in the list that the genai-prices package carries."""
-    from genai_prices import Usage, calc_price
-
-    def each(**usage: int) -> float:
-        return float(calc_price(Usage(**usage), name, provider_id=provider).total_price) / 1000
-
+        return ModelPrice() if prefix == "manual" else None
+    if not provider.metered:
+        return ModelPrice()
     try:
-        return Price(
-            each(input_tokens=1000),
-            each(output_tokens=1000),
-            each(input_tokens=1000, cache_read_tokens=1000),
-            each(input_tokens=1000, cache_write_tokens=1000),
-        )
+        vendor = provider.price_list or provider.name
+        return calc_price(Usage(), provider.full_name(name), provider_id=vendor).model_price
     except LookupError:
         return None
+
+
+def cost_of(counts: Reply, price: "ModelPrice | None") -> float | None:
+    """The USD for one request, at the tier of its own prompt. None if a count is not reported."""
+    from genai_prices import Usage
+
+    if price is None:
+        return None
+    if counts.tokens_in is None or counts.tokens_out is None:
+        return None if price.output_mtok else 0.0
+    usage = Usage(
+        input_tokens=max(counts.tokens_in, counts.cache_read + counts.cache_write),
+        output_tokens=counts.tokens_out,
+        cache_read_tokens=counts.cache_read,
+        cache_write_tokens=counts.cache_write,
+    )
+    return float(price.calc_price(usage)["total_price"])
 
 
 def require_price(model: str, config: Config) -> None:
@@ -105,61 +83,54 @@ def require_price(model: str, config: Config) -> None:
         )
 
 
-class Allowance(NamedTuple):
-    """What one call may use, and the USD that are held back for it."""
-
-    tool_calls: int
-    tokens_out: int
-    usd: float
-
-
 class Meter:
-    """Holds back the most that each running call could cost, so that a wave cannot overspend."""
+    """Holds back the most that each running request could cost, so that a run cannot overspend."""
 
     def __init__(self, cap: float | None) -> None:
         self.cap = cap
-        self.used = 0.0  # what has been spent, and what is held back
+        self._spent = 0.0
+        self._held: dict[str, float] = {}  # USD, by seat
+        self._settled = asyncio.Event()
 
-    def reserve(
-        self, price: Price | None, tokens_in: int, tokens_out: int, tools: bool, share: int
-    ) -> Allowance:
-        """Hold back the most that a turn can cost.
+    async def hold(
+        self, seat: str, price: "ModelPrice | None", tokens_in: int, wanted: int, can_lower: bool
+    ) -> tuple[int, bool]:
+        """Hold back the worst case of a seat's next request, in place of any that it has now.
 
-        `share` is how many seats are asked at once: tool calls and a long reply get only this
-        seat's part of what is left. Raises OverBudget if even the least could pass the cap.
+        Returns the request's output limit, and whether an answer would still fit after an ordinary
+        tool call. Waits while other seats hold what it needs, and raises OverBudget if none does.
         """
-        tool_calls = (MAX_CALLS, 8, 3, 0) if tools else (0,)
+        self.settle(seat, 0.0)
         if self.cap is None or price is None:
-            return Allowance(tool_calls[0], tokens_out, 0.0)
-        left = self.cap - self.used
-        least = (0, min(tokens_out, _SMALLER_OUTPUT))
-        for calls, output in product(tool_calls, (tokens_out, least[1])):
-            most = price.ceiling(tokens_in, output, calls)
-            room = left if (calls, output) == least else left / share
-            if most <= room:
-                self.used += most
-                return Allowance(calls, output, most)
-        raise OverBudget(
-            f"Stopped before a call that could cost ${most:.2f}, with ${max(left, 0):.2f} of "
-            f"--max-cost {self.cap:g} left."
-        )
+            return wanted, True
 
-    def spend(self, cost: float | None) -> bool:
-        """Count a cost besides what is held back. False if the two together pass the cap."""
-        self.used += cost or 0
-        return self.cap is None or self.used <= self.cap
+        def worst(tokens_in: int, tokens_out: int) -> float:
+            # Caching a prompt costs more than reading it at most vendors, and less at some.
+            cases = (Reply("", tokens_in, tokens_out, 0, cached) for cached in (0, tokens_in))
+            return max(cost_of(case, price) or 0 for case in cases)
 
-    def settle(self, held: float, cost: float | None) -> None:
-        """Replace what was held back by the real cost. If that is unknown, the sum stays held."""
-        if cost is not None:
-            self.used += cost - held
+        least = min(wanted, _SMALLER_OUTPUT) if can_lower else wanted
+        with_call = worst(tokens_in, _REPLY_TOKENS) + worst(tokens_in + CALL_BYTES, least)
+        while True:
+            left = max(self.cap - self._spent, 0)
+            for limit in (wanted, least):
+                most = worst(tokens_in, limit)
+                if most <= left - sum(self._held.values()):
+                    self._held[seat] = most
+                    return limit, with_call <= left
+            if not self._held:
+                raise OverBudget(
+                    f"Stopped before a call that could cost ${most:.2f}, with ${left:.2f} of "
+                    f"--max-cost {self.cap:g} left."
+                )
+            self._settled.clear()
+            await self._settled.wait()
 
-
-# The estimate behind `--dry-run`: what a debate would ask, send and cost, made without a call.
-
-# The tokens that a reply tends to take, thinking included. A small model's is compact.
-_REPLY_TOKENS = 2_500
-_COMPACT_REPLY_TOKENS = 400
+    def settle(self, seat: str, cost: float | None) -> None:
+        """Replace what a seat holds by the real cost. If that is unknown, all of it is spent."""
+        held = self._held.pop(seat, 0.0)
+        self._spent += held if cost is None else cost
+        self._settled.set()
 
 
 @dataclass(frozen=True)
@@ -191,9 +162,7 @@ def estimate(record: Record, prompts: Prompts, config: Config) -> tuple[list[Cal
             files += prompt.files
             tokens_in = len(prompt.text) // CHARS_PER_TOKEN + earlier_replies
             tokens_out = _COMPACT_REPLY_TOKENS if prompt.compact else _REPLY_TOKENS
-            usd = None
-            if price := price_of(seat.model, config):
-                usd = price.of(Reply("", tokens_in, tokens_out))
+            usd = cost_of(Reply("", tokens_in, tokens_out), price_of(seat.model, config))
             calls.append(Call(turn, seat.name, seat.model, tokens_in, tokens_out, usd))
     return calls, list(dict.fromkeys(files))
 

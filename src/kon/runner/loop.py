@@ -8,10 +8,10 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from kon import protocols
-from kon.errors import GitError, KonError, ModelError
+from kon.errors import GitError, KonError, ModelError, Refused
 from kon.protocols import base, people
 from kon.protocols.base import BUDGET, Ask, Wave
 from kon.providers.faults import Unavailable
@@ -27,22 +27,12 @@ from kon.storage.debate import DebateStore, marked
 from kon.storage.sources import GitSources
 from kon.storage.spool import SavedReply
 
-# Asking the models of one wave at the same time, and dealing with those that fail or run late.
-
 TurnsBySeat = dict[str, Turn]
 
 
 def prompts_for(debate: DebateStore, sources: GitSources, commit: str) -> Prompts:
     """The builder of this debate's prompts, which quote the code as it is at `commit`."""
     return Prompts(debate.repo, debate.visible(sources, commit), debate.record)
-
-
-@dataclass
-class _WaveResult:
-    """What came back from the models, by seat name. A seat that ran out of time is in neither."""
-
-    turns: TurnsBySeat = field(default_factory=dict)
-    errors: dict[str, ModelError] = field(default_factory=dict)
 
 
 class WaveCaller:
@@ -52,14 +42,13 @@ class WaveCaller:
         self._debate = debate
         self._options = options
         self._sources = sources
-        self._pool = BackendPool(access_for(debate.config, options.listener.line))
+        self.pool = BackendPool(access_for(debate.config, options.listener.line))
         self._meter = options.meter or Meter(options.max_cost)
         self._prompts: Prompts | None = None
         self._deadline: float | None = None
-
-    async def close(self) -> None:
-        """Stop the backends. A later call starts them again."""
-        await self._pool.close()
+        settings = debate.record.settings
+        self._time_budget = options.time_budget or settings.time_budget
+        self._on_budget = options.on_budget or settings.on_budget
 
     async def call(self, wave: Wave, owed: Sequence[Ask], saved: TurnsBySeat) -> TurnsBySeat | None:
         """Ask for the `owed` turns, and return them with those that were `saved` before.
@@ -69,45 +58,36 @@ class WaveCaller:
         So does None, which means that the time ran out.
         """
         asker = await self._prepare(owed)
-        answers = await _gather(asker, owed, self._seconds_left(wave))
-        turns = saved | answers.turns
-        anyone_spoke = bool(turns or self._debate.record.turns)
-        if answers.errors and not (wave.on_absence and anyone_spoke):
-            raise ModelError(_failures(owed, answers.errors))
-        may_pass = any(isinstance(error, Unavailable) for error in answers.errors.values())
+        turns, errors = await _gather(asker, owed, self._seconds_left(wave))
+        out_of_time = len(turns) + len(errors) < len(owed)
+        turns |= saved
+        failures = "\n".join(
+            f"{ask.seat.name} ({ask.seat.model}) failed. {errors[ask.seat.name]}"
+            for ask in owed
+            if ask.seat.name in errors
+        )
+        if errors and not (wave.on_absence and (turns or self._debate.record.turns)):
+            raise ModelError(failures)  # the wave needs every seat, or nobody has spoken yet
+        may_pass = any(isinstance(error, Unavailable) for error in errors.values())
         if may_pass and not self._options.skip_unavailable:
-            skip = f"{self._debate.resume_command} --skip-unavailable"
-            advice = f"If a server stays down, `{skip}` records its seats as absent."
-            raise ModelError(f"{_failures(owed, answers.errors)}\n{advice}")
-        out_of_time = len(answers.turns) + len(answers.errors) < len(owed)
+            raise ModelError(
+                f"{failures}\nIf a server stays down, `{self._debate.resume_command} "
+                "--skip-unavailable` records its seats as absent."
+            )
         if out_of_time and self._on_budget == "resume":
             self._options.listener.line("The time budget is spent. The replies that came are kept.")
             return None
-        if wave.on_absence is None:
-            return turns
         for ask in wave.asks:
             name = ask.seat.name
-            if name in answers.errors:
-                cause = self._debate.scrub(str(answers.errors[name]))
-                turns[name] = self._marked(ask, wave.on_absence(ask, cause))
-            elif out_of_time and name not in turns:
-                turns[name] = self._marked(ask, wave.on_absence(ask, BUDGET))
+            if wave.on_absence and name not in turns and (out_of_time or name in errors):
+                cause = self._debate.scrub(str(errors.get(name, BUDGET)))
+                absence = wave.on_absence(ask, cause)
+                # Its marker holds the cost of the seat's calls, if it had any.
+                if paid := self._debate.spool.paid(spool_key(self._debate.record, ask)):
+                    meta = {**absence.meta, **paid.usage(), "id": paid.turn_id}
+                    absence = replace(absence, meta=meta)
+                turns[name] = marked(absence, "kon")
         return turns
-
-    def _marked(self, ask: Ask, absence: Turn) -> Turn:
-        """An absence with its marker, which holds the cost of the seat's calls if it had any."""
-        if paid := self._debate.spool.paid(spool_key(self._debate.record, ask)):
-            meta = {**absence.meta, **paid.usage(), "id": paid.turn_id}
-            absence = replace(absence, meta=meta)
-        return marked(absence, "kon")
-
-    @property
-    def _time_budget(self) -> float:
-        return self._options.time_budget or self._debate.record.settings.time_budget
-
-    @property
-    def _on_budget(self) -> str:
-        return self._options.on_budget or self._debate.record.settings.on_budget
 
     def _seconds_left(self, wave: Wave) -> float | None:
         """The time that a wave may take. Only one that can do without a seat has a limit."""
@@ -125,54 +105,45 @@ class WaveCaller:
         seats = [ask.seat for ask in owed]
         if not debate.record.turns:  # the first call checks the seats of later waves too
             seats = [effective_seat(debate, seat) for seat in debate.record.settings.seats]
-        seats = [seat for seat in seats if not (seat.manual or self._pool.has(seat))]
+        seats = [seat for seat in seats if not (seat.manual or self.pool.has(seat))]
         for seat in seats:
             require_usable(debate, seat)
             if self._options.max_cost is not None:
                 require_price(seat.model, debate.config)
         for seat in seats:
-            self._pool.warm(seat)
+            self.pool.warm(seat)
         debate.spool.reserve_space()
         commit = debate.repo.last_code_commit()
         if self._prompts is None or self._prompts.visible.commit != commit:
             self._prompts = await asyncio.to_thread(prompts_for, debate, self._sources, commit)
         if self._time_budget:
             # Loading a model is not the debate's time. A seat that cannot load fails in its turn.
-            loading = [self._pool.get(ask.seat) for ask in owed]
+            loading = [self.pool.get(ask.seat) for ask in owed]
             await asyncio.gather(*loading, return_exceptions=True)
-        return Asker(debate, self._prompts, self._pool, self._meter, self._options, len(owed))
+        return Asker(debate, self._prompts, self.pool, self._meter, self._options)
 
 
-async def _gather(asker: Asker, asks: Sequence[Ask], seconds: float | None) -> _WaveResult:
-    """Ask every seat at once, and cancel those that have not answered in time."""
-    answers = _WaveResult()
-    if seconds is not None and seconds <= 0:
-        return answers
+async def _gather(
+    asker: Asker, asks: Sequence[Ask], seconds: float | None
+) -> tuple[TurnsBySeat, dict[str, ModelError]]:
+    """Ask every seat at once. One that has not answered in time has neither a turn nor an error."""
     tasks = [asyncio.create_task(asker.obtain(ask)) for ask in asks]
     try:
-        await asyncio.wait(tasks, timeout=seconds)
+        if seconds is None or seconds > 0:  # or else they are cancelled before they begin
+            await asyncio.wait(tasks, timeout=seconds)
     finally:
         for task in tasks:
             task.cancel()
         results = await asyncio.gather(*tasks, return_exceptions=True)
+    turns, errors = {}, {}
     for ask, result in zip(asks, results, strict=True):
         if isinstance(result, Turn):
-            answers.turns[ask.seat.name] = result
+            turns[ask.seat.name] = result
         elif isinstance(result, ModelError):
-            answers.errors[ask.seat.name] = result
+            errors[ask.seat.name] = result
         elif not isinstance(result, asyncio.CancelledError):
             raise result
-    return answers
-
-
-def _failures(asks: Sequence[Ask], errors: dict[str, ModelError]) -> str:
-    """A line for each seat that failed, which says why."""
-    seats = [ask.seat for ask in asks if ask.seat.name in errors]
-    lines = [f"{seat.name} ({seat.model}) failed. {errors[seat.name]}" for seat in seats]
-    return "\n".join(lines)
-
-
-# The loop that every protocol runs on: read the record, ask, validate, append, commit.
+    return turns, errors
 
 
 def run(debate: DebateStore, options: RunOptions) -> None:
@@ -234,7 +205,7 @@ class _Loop:
             while await self._take_step():
                 await asyncio.sleep(0)  # lets an interrupt in between two turns
         finally:
-            await self.caller.close()
+            await self.caller.pool.close()  # a later call starts the backends again
 
     async def _take_step(self) -> bool:
         step = protocols.step(self.debate.record)
@@ -248,7 +219,7 @@ class _Loop:
     async def _take_wave(self, wave: Wave) -> bool:
         """Write the wave's turns that are in the spool or that models can give."""
         asks = [replace(ask, seat=effective_seat(self.debate, ask.seat)) for ask in wave.asks]
-        saved = self._saved_turns(asks)
+        saved = {ask.seat.name: turn for ask in asks if (turn := self._saved_turn(ask))}
         owed = [ask for ask in asks if ask.seat.name not in saved and not ask.seat.manual]
         if saved and not owed:
             return self._write_wave(wave, asks, saved)
@@ -263,13 +234,6 @@ class _Loop:
 
     def _saved_reply(self, ask: Ask) -> SavedReply | None:
         return self.debate.spool.reply(spool_key(self.debate.record, ask))
-
-    def _saved_turns(self, asks: Sequence[Ask]) -> TurnsBySeat:
-        turns = {}
-        for ask in asks:
-            if turn := self._saved_turn(ask):
-                turns[ask.seat.name] = turn
-        return turns
 
     def _saved_turn(self, ask: Ask, after: Sequence[Turn] = ()) -> Turn | None:
         """The seat's reply in the spool, if it is valid, read as the turn that follows `after`."""
@@ -287,17 +251,29 @@ class _Loop:
         """Commit the turns together, in seat order. Return False if the run pauses here."""
         debate = self.debate
         answered = [ask for ask in asks if ask.seat.name in turns]
-        ordered: list[Turn] = []
-        for ask in answered:
-            turn = turns[ask.seat.name]
-            if ordered and turn.challenges:  # read again, so that its IDs follow the others'
-                turn = self._saved_turn(ask, after=ordered) or turn
-            ordered.append(turn)
         submitted = [reply for reply in map(self._saved_reply, answered) if reply and reply.by_hand]
-        plan_file = debate.stored.plan or ""
-        debate.write(ordered, edits_taken=any(each.edited_plan == plan_file for each in submitted))
+        edits_taken = any(each.edited_plan == (debate.stored.plan or "") for each in submitted)
+        ordered: list[Turn] = []
+        try:
+            for ask in answered:
+                turn = turns[ask.seat.name]
+                if ordered and turn.challenges:  # read again, so that its IDs follow the others'
+                    turn = self._saved_turn(ask, after=ordered) or turn
+                ordered.append(turn)
+            debate.write(ordered, edits_taken=edits_taken)
+        except Refused:
+            # Turns that do not fit together go in one at a time. The next step checks the others
+            # against the longer record, and a seat whose reply then fails is asked again.
+            first, *others = answered
+            if others:
+                return self._write_wave(wave, [first], turns)
+            if self._saved_reply(first) and not self._saved_turn(first):
+                return True
+            raise
         by_hand = len(submitted) == len(ordered)
-        self._announce(ordered, by_hand=by_hand)
+        receipt = "Committed: " if debate.commits else "Written: "
+        for turn in ordered:
+            self._announce(turn, receipt if by_hand else "")
         if not wave.pause_after:
             return True
         if not by_hand:
@@ -306,15 +282,10 @@ class _Loop:
 
     def _write(self, turn: Turn) -> None:
         self.debate.write([turn])
-        self._announce([turn])
+        self._announce(turn)
 
-    def _announce(self, turns: Sequence[Turn], *, by_hand: bool = False) -> None:
-        """Tell the listener of turns just written. Who submitted one hears what became of it."""
-        receipt = ""
-        if by_hand:
-            receipt = "Committed: " if self.debate.commits else "Written: "
-        for turn in turns:
-            self.options.listener.line(receipt + base.line(self.debate.record, turn))
+    def _announce(self, turn: Turn, receipt: str = "") -> None:
+        self.options.listener.line(receipt + base.line(self.debate.record, turn))
 
     def _write_direction(self) -> bool:
         """Write the oldest direction that `kon steer` has queued. Return False if there is none."""
@@ -322,8 +293,7 @@ class _Loop:
         if not queued:
             return False
         oldest = queued[0]
-        turn = people.direction(oldest.by, oldest.text)
-        self._write(replace(turn, meta=oldest.marker))
+        self._write(replace(people.direction(oldest.by, oldest.text), meta=oldest.marker))
         return True
 
     def _interview(self, turn: Turn) -> None:
@@ -343,17 +313,12 @@ class _Loop:
         started_yolo = record.settings.yolo and not record.of("decision", "review", "amendment")
         if not (self.options.yolo or started_yolo) or protocols.status(record) != "proposed":
             return False
-        if self._needs_a_person():
-            self.options.listener.line("--yolo cannot accept this one: it needs a person.")
-            return False
-        self._write(marked(people.approval(record, "", "yolo", {}), "yolo"))
-        return True
-
-    def _needs_a_person(self) -> bool:
-        record = self.debate.record
-        if not protocols.protocol_of(record).can_auto_accept(record):
+        if (
+            protocols.protocol_of(record).can_auto_accept(record)
+            and all(question.answer for question in protocols.decisions(record))
+            and all(each.severity != "error" for each in self.debate.stored.check(self.sources))
+        ):
+            self._write(marked(people.approval(record, "", "yolo", {}), "yolo"))
             return True
-        if not all(question.answer for question in protocols.decisions(record)):
-            return True
-        findings = self.debate.stored.check(self.sources)
-        return any(finding.severity == "error" for finding in findings)
+        self.options.listener.line("--yolo cannot accept this one: it needs a person.")
+        return False

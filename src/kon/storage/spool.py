@@ -89,6 +89,7 @@ class Attempt:
     cache_read: int = 0
     cache_write: int = 0
     usd: float | None = None
+    is_step: bool = False  # it called tools, so the next request is not a re-ask
 
 
 @dataclass
@@ -101,7 +102,7 @@ class SavedReply:
     by_hand: bool = False  # it came from `kon submit`
     given: str | None = None  # the text as submitted, before edits of the plan were added to it
     edited_plan: str | None = None  # the text of the plan's file, if the reply holds its edits
-    lost: list[Attempt] = field(default_factory=list)  # paid for, but failed or given up on
+    lost: list[Attempt] = field(default_factory=list)  # paid for, and no part of the reply
 
     @property
     def turn_id(self) -> str:
@@ -123,7 +124,7 @@ class SavedReply:
                 usage[name] = round(sum(known), 6)
         if cached := sum(call.cache_read for call in calls):
             usage["cached"] = cached
-        usage["reasks"] = len(calls) - 1
+        usage["reasks"] = max(sum(not call.is_step for call in calls) - 1, 0)
         return usage
 
 
