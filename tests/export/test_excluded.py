@@ -7,6 +7,7 @@ from kon.export.citations import Screen
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
+from project import SAMPLES
 
 MARGIN = "def margin():\n    floor = OKAPI_FLOOR | 7\n    return ZEBRA_MARGIN * 42\n"
 EXCLUDE = "exclude: [private/]\n"
@@ -47,6 +48,7 @@ def test_a_pin_and_a_note_are_withheld(decided):
         'private/m.py, line 3 says "ZEBRA_MARGIN * 42".',
         "`private/m.py:2-3`",
         f"Context: private/m.py\n\n```python\n{MARGIN}```",
+        "`private/old notes.txt` says that OKAPI are cheap.",
         "`private/m.py` has\n\n> return ZEBRA\\_MARGIN \\* 42",
         "Somewhere there is `return ZEBRA_MARGIN * 42`.",
         "`.env:1` `KEY=ZEBRA`",
@@ -55,6 +57,7 @@ def test_a_pin_and_a_note_are_withheld(decided):
 )
 def test_a_record_cannot_quote_a_hidden_file(shop, challenge):
     shop.write("private/m.py", MARGIN)
+    shop.write("private/old notes.txt", "OKAPI are cheap.\n")
     shop.write("private/chart.svg", "<svg/>")
     shop.write(".kon/config.yaml", EXCLUDE)
     shop.write(".kon/design-debate-m.md", typed(challenge))
@@ -101,3 +104,16 @@ def test_any_shape_of_proof_is_screened_and_public_code_is_not(shop):
         ["private/m.py", "‹excluded›"],
         ["src/open.py", "def margin():"],
     ]
+
+
+def test_a_plan_and_a_context_from_files_that_are_excluded_later(shop):
+    shop.write("private/rfc.md", "# Margins\n\n## Steps\n\n1. Charge ZEBRA for each order.\n")
+    shop.write("private/m.py", "floor = OKAPI_FLOOR\n")
+    shop.commit()
+    given = ("--plan", "private/rfc.md", "--context", "private/m.py")
+    shop.kon("design", *given, "--model", "manual", "--id", "m")
+    shop.submit("m", (SAMPLES / "turns/challenges.md").read_text())
+    assert all(word in published(shop) for word in ("ZEBRA", "OKAPI"))
+    shop.write(".kon/config.yaml", EXCLUDE)
+    site = published(shop)
+    assert not [word for word in ("ZEBRA", "OKAPI") if word in site]

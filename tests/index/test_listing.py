@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from kon.api import audit
+from kon.index.search import files_by_row
+from kon.index.store import query
 from kon.storage.repo import Repo
 from project import SAMPLES
 
@@ -122,7 +123,11 @@ def test_a_sparse_checkout_hides_nothing(decided, adr):
 
 def test_entries_hold_real_files_only(decided, adr):
     adr("adr/0001-a.md", "A", "We call `json.loads` in `prices.py`, and not in Node.js.")
-    files = {entry.id: entry.files for entry in audit.entries(Repo(decided.root)).entries}
+
+    def ask(index):
+        return {index.entries[row].id: sorted(own) for row, own in files_by_row(index).items()}
+
+    files = query(Repo(decided.root), ask)
     assert files == {"cache": ["src/checkout.py", "src/prices.py"], "0001-a": ["src/prices.py"]}
 
 

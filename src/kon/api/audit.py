@@ -3,20 +3,9 @@
 from collections.abc import Sequence
 
 from kon.index.entry import EVERYTHING, Filter, Hit, Listing, Results, WhyHit
-from kon.index.search import files_by_row, passing
-from kon.index.store import Index, query
+from kon.index.search import passing
+from kon.index.store import query
 from kon.storage.repo import Repo
-
-
-def entries(repo: Repo) -> Listing:
-    """Every record and ADR, newest first, with the files that it cites or plans."""
-
-    def ask(index: Index) -> Listing:
-        files = files_by_row(index)
-        found = [entry._replace(files=sorted(files[row])) for row, entry in index.entries.items()]
-        return Listing(found, index.warnings)
-
-    return query(repo, ask)
 
 
 def listing(repo: Repo, only: Filter = EVERYTHING) -> Listing:

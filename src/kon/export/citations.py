@@ -284,12 +284,12 @@ class Screen:
         text = "\n".join(_strings(report))
         lines = text.split("\n")
         cited = list(cited_in(enumerate(lines), text))
-        names = {*_PATH.findall(text.replace("\\", "")), *(each.path for each in cited)} - {own}
+        code = {_bare(span) for line in lines for *_, span in code_spans(line)}
+        names = {*_PATH.findall(text.replace("\\", "")), *code, *(c.path for c in cited)} - {own}
         paths = {path for name in names for path in self._meant(name)}
 
         # Code that is a line of any hidden file, and all that is from one which the report names.
-        code = (_bare(span) for line in lines for *_, span in code_spans(line))
-        found = {span for span in code if len(span) >= _LEAST_LINE} & self._hidden_lines
+        found = {span for span in code & self._hidden_lines if len(span) >= _LEAST_LINE}
         if hidden := set().union(*map(self._every_version, filter(self.hides, paths))):
             ours, theirs = one_line(text), "\n".join(hidden)
             pieces = [*lines, *re.split("[`…\n]", text), *re.split('[“”"\n]', text)]
