@@ -96,8 +96,8 @@ def test_the_cap_holds_back_the_dearer_tier(shop, serve):
 
 
 def test_the_estimate_has_tiers(shop):
-    shop.write("big.md", "Prices change once a day.\n" * 8_000)
-    panel = ("debate", "Cache?", *["--seat", "haiku"] * 8, "--rounds", 4, "--context", "big.md")
+    shop.write("big.md", "Prices change once a day.\n" * 12_500)
+    panel = ("debate", "Cache?", *["--seat", "haiku"] * 2, "--rounds", 1, "--context", "big.md")
     last = shop.kon(*panel, "--dry-run", "--json").json["calls"][-1]
     assert last["tokens_in"] > 100_000
     assert last["usd"] == pytest.approx((last["tokens_in"] + 5 * last["tokens_out"]) * 0.5e-6)
