@@ -4,7 +4,6 @@ from kon.errors import UsageError
 from kon.protocols.seats import Panel
 from kon.providers.credentials import base_url
 from kon.providers.table import PROVIDERS
-from kon.runner.pool import access_for
 from kon.storage.config import load_config
 from kon.storage.repo import Repo
 
@@ -29,9 +28,9 @@ def test_flags_beat_the_environment_then_the_user_then_the_repository(shop, mine
 
 def test_the_environments_server_beats_the_users(mine, monkeypatch):
     mine.write_text("providers: {openai: {base_url: 'https://user.example'}}")
-    assert base_url(OPENAI, access_for(load_config(None))) == "https://user.example"
+    assert base_url(OPENAI, load_config(None)) == "https://user.example"
     monkeypatch.setenv("OPENAI_BASE_URL", "https://environment.example")
-    assert base_url(OPENAI, access_for(load_config(None))) == "https://environment.example"
+    assert base_url(OPENAI, load_config(None)) == "https://environment.example"
 
 
 def test_patterns_add_up_and_each_panel_has_its_own_origin(shop, mine):

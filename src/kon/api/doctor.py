@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
@@ -12,13 +13,13 @@ from kon.api.drafting import default_seat, seat_from, settings_for
 from kon.errors import KonError, ModelError, NotARepository, UsageError, install_line
 from kon.protocols.base import Motion
 from kon.providers import credentials
-from kon.providers.base import Access, Message, Request
+from kon.providers.base import Message, Request
 from kon.providers.faults import timeout_fault
 from kon.providers.local_worker import on_disk
 from kon.providers.table import EXTRAS, Agent, Provider, agents
 from kon.record.format import record_path
 from kon.record.model import Seat
-from kon.runner.pool import access_for, require_ready, runs_here
+from kon.runner.pool import require_ready, runs_here
 from kon.storage import commit
 from kon.storage.config import REPOSITORY_FILE, SETTINGS, Config, load_config, role_names, user_file
 from kon.storage.repo import Repo
@@ -160,15 +161,12 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
 
-    for panel in panels:
-        if panel.error:
-            problems.append(f"Panel {panel.name}: {panel.error}")
+    problems += [f"Panel {panel.name}: {panel.error}" for panel in panels if panel.error]
     for check in models:
         # A team's panel may seat what this person lacks, and that stops only the panel.
         if check.state == "failed" and (check.default or check.yours):
             problems.append(f"{check.model}: {check.detail}")
-    access = access_for(config)
-    known = providers.providers(access).values()
+    known = providers.providers(config).values()
     return Diagnosis(
         version=__version__,
         git=git_check,
@@ -177,8 +175,10 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
             _check_credentials(provider, config) for provider in known if not provider.is_agent
         ],
         models=models,
-        agents=[_check_agent(agent, config) for agent in agents(access).values()],
-        extras=[ExtraCheck(name, providers.has_extra(name), install_line(name)) for name in EXTRAS],
+        agents=[_check_agent(agent, config) for agent in agents(config).values()],
+        extras=[
+            ExtraCheck(name, credentials.has_extra(name), install_line(name)) for name in EXTRAS
+        ],
         roles=roles,
         panels=panels,
         problems=problems,
@@ -197,11 +197,10 @@ def _check_git(problems: list[str]) -> tuple[Repo | None, GitCheck]:
     except UsageError as error:
         problems.append(str(error))
     branch = repo.branch()
-    identity = repo.identity()
     note = None
     if obstacle := commit.obstacle(repo, branch):
         note = f"No turn can be committed while {obstacle}."
-    return repo, GitCheck(repo.root, branch or None, identity or None, note)
+    return repo, GitCheck(repo.root, branch or None, repo.identity() or None, note)
 
 
 def _load_what_loads(repo: Repo | None, problems: list[str]) -> tuple[Config, bool]:
@@ -216,9 +215,11 @@ def _load_what_loads(repo: Repo | None, problems: list[str]) -> tuple[Config, bo
 
 
 def _check_config(repo: Repo | None, config: Config, loaded: bool) -> ConfigCheck:
-    files = {"user": _config_file(str(user_file())), "repository": None}
-    if repo:
-        files["repository"] = _config_file(f"{repo.root}/{REPOSITORY_FILE}")
+    paths = {"user": str(user_file()), "repository": repo and f"{repo.root}/{REPOSITORY_FILE}"}
+    files = {
+        whose: ConfigFile(path, os.path.lexists(path)) if path else None
+        for whose, path in paths.items()
+    }
     values = {key: getattr(config, key) for key in SETTINGS}
     values |= {f"prices.{name}": price for name, price in config.prices.items()}
     values |= {f"contexts.{name}": tokens for name, tokens in config.contexts.items()}
@@ -226,31 +227,28 @@ def _check_config(repo: Repo | None, config: Config, loaded: bool) -> ConfigChec
     return ConfigCheck(files, loaded, settings)
 
 
-def _config_file(path: str) -> ConfigFile:
-    return ConfigFile(path, os.path.lexists(path))
-
-
 def _origin(config: Config, key: str) -> str:
     return config.origins.get(key, "default")
 
 
 def _check_credentials(provider: Provider, config: Config) -> CredentialsCheck:
-    access = access_for(config)
-    variable = credentials.key_name(provider, access)
-    source = credentials.login(provider, access) or None
-    if credentials.api_key(provider, access):
-        source = variable
-    url = credentials.base_url(provider, access)
+    variable = credentials.key_name(provider, config)
+    source = (
+        variable
+        if credentials.api_key(provider, config)
+        else credentials.login(provider, config) or None
+    )
+    url = credentials.base_url(provider, config)
     if not url and not provider.metered:
         url = provider.default_url  # a server of the user's own, at its usual address
-    server = credentials.scrub(url.partition("?")[0], access) or None  # a query can hold a key
+    server = credentials.scrub(url.partition("?")[0], config) or None  # a query can hold a key
     origin = _origin(config, f"base_urls.{provider.name}")
     if os.environ.get(provider.url_variable):
         origin = provider.url_variable
-    missing = credentials.missing_variables(provider, access)
-    if not credentials.has_credentials(provider, access):
+    missing = credentials.missing_variables(provider, config)
+    if not credentials.has_credentials(provider, config):
         missing.insert(0, variable)
-    if not providers.has_extra(provider.extra):
+    if not credentials.has_extra(provider.extra):
         missing.insert(0, f"the {provider.extra} extra")
     return CredentialsCheck(provider.name, variable, source, server, origin, not missing, missing)
 
@@ -277,8 +275,7 @@ def _named_models(config: Config, model: str | None, problems: list[str]) -> lis
 
     def add(seat: Seat, use: str, origin: str, default: bool = False) -> None:
         check = checks.setdefault(seat.model, ModelCheck(seat.model, default))
-        if origin != REPOSITORY_FILE:
-            check.yours = True
+        check.yours |= origin != REPOSITORY_FILE
         if use not in check.used_by:
             check.used_by.append(use)
 
@@ -291,11 +288,9 @@ def _named_models(config: Config, model: str | None, problems: list[str]) -> lis
             problems.append(f"The default model: {error}")
     for name, panel in config.panels.items():
         for spec in filter(None, (*panel.seats, panel.judge)):
-            try:
-                seat = seat_from(spec, config)
-            except UsageError:
-                continue  # a judge given by label, or a fault that the panel's own line reports
-            add(seat, f"panel {name}", _origin(config, f"panels.{name}"))
+            # A judge may be given by label, and the panel's own line reports any fault.
+            with suppress(UsageError):
+                add(seat_from(spec, config), f"panel {name}", _origin(config, f"panels.{name}"))
     return list(checks.values())
 
 
@@ -321,15 +316,16 @@ async def _ask(check: ModelCheck, config: Config, reason_to_skip: str, timeout: 
         if seat.manual:
             check.detail = "its turns come through `kon next` and `kon submit`"
         elif runs_here(seat, config) and not check.yours:
-            command = f"kon doctor --model {seat.model}"
-            check.detail = f"only the repository names it; try it with `{command}`"
+            check.detail = (
+                f"only the repository names it; try it with `kon doctor --model {seat.model}`"
+            )
         elif reason_to_skip:
             check.detail = reason_to_skip
         elif _would_download(seat):
             check.detail = "it is not downloaded; its first debate does that"
         else:
             began = time.monotonic()
-            await _probe(seat, access_for(config), timeout)
+            await _probe(seat, config, timeout)
             check.state = "answers"
             check.detail = f"in {time.monotonic() - began:.1f} s"
     except KonError as error:
@@ -346,15 +342,15 @@ def _would_download(seat: Seat) -> bool:
         ) from None
 
 
-async def _probe(seat: Seat, access: Access, seconds: float) -> None:
+async def _probe(seat: Seat, config: Config, seconds: float) -> None:
     """Send a model one short question. Raises ModelError with the cause if it does not answer."""
-    backend = providers.open_backend(seat.provider, seat.model_name, access)
+    backend = providers.open_backend(seat.provider, seat.model_name, config)
     answered = False
 
     def on_output(tokens: int) -> None:
         nonlocal answered
         # A model may ramble, so its first words are enough. An agent's may be "please log in".
-        if tokens and not limit.expired() and seat.provider not in agents(access):
+        if tokens and not limit.expired() and seat.provider not in agents(config):
             answered = True
             limit.reschedule(0)
 

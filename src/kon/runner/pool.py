@@ -14,21 +14,13 @@ from kon.storage.debate import DebateStore
 
 
 def access_for(config: Config, notify: Callable[[str], None] = lambda line: None) -> Access:
-    """The part of the config that providers read. `notify` shows their notices."""
-    return Access(
-        config.base_urls,
-        config.key_names,
-        config.agents,
-        config.contexts,
-        notify,
-        apis=config.apis,
-        agent_variables=config.agent_variables,
-    )
+    """The config, with a function that shows the providers' notices."""
+    return replace(config, notify=notify)
 
 
 def provider_of(model: str, config: Config) -> Provider | None:
     """The provider of `PROVIDER[:MODEL]`; None for `manual`, or a name that this user lacks."""
-    return providers.providers(access_for(config)).get(model.partition(":")[0])
+    return providers.providers(config).get(model.partition(":")[0])
 
 
 def runs_here(seat: Seat, config: Config) -> bool:
@@ -80,7 +72,7 @@ def require_verifier(seat: Seat, config: Config) -> None:
 def require_ready(seat: Seat, config: Config) -> None:
     """Raise if a seat is sure to fail, as it is with no key. Uses no network."""
     if not seat.manual:
-        providers.require_ready(seat.provider, seat.model_name, access_for(config))
+        providers.require_ready(seat.provider, seat.model_name, config)
 
 
 class BackendPool:

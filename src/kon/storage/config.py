@@ -15,6 +15,7 @@ from platformdirs import user_config_path
 
 from kon.errors import UsageError, notify
 from kon.protocols.seats import ON_BUDGET, Panel, nearest
+from kon.providers.base import Access
 from kon.providers.table import AGENTS, APIS, PROVIDERS, RESERVED
 from kon.storage import files
 from kon.storage.repo import Repo
@@ -43,8 +44,8 @@ _ENVIRONMENT = {"KON_MODEL": "model", "KON_TURN_TIMEOUT": "turn_timeout"}
 
 
 @dataclass(frozen=True)
-class Config:
-    """The settings in force. docs/configuration.md describes each."""
+class Config(Access):
+    """The settings in force. `Access` has those that providers read."""
 
     model: str = "anthropic"
     exclude: tuple[str, ...] = ()
@@ -56,13 +57,7 @@ class Config:
     turn_timeout: float = 900.0
     max_output_tokens: int = 64_000
     panels: Mapping[str, Panel] = field(default_factory=dict)
-    agents: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    agent_variables: Mapping[str, str] = field(default_factory=dict)  # with spaces between
-    apis: Mapping[str, str] = field(default_factory=dict)  # of the providers that the user defines
-    base_urls: Mapping[str, str] = field(default_factory=dict)
-    key_names: Mapping[str, str] = field(default_factory=dict)
     prices: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # USD per million
-    contexts: Mapping[str, int] = field(default_factory=dict)
     origins: Mapping[str, str] = field(default_factory=dict)  # by `key`, or `table.name`
 
 
