@@ -58,6 +58,5 @@ def require_ready(name: str, model: str, access: Access) -> None:
 def open_backend(name: str, model: str, access: Access) -> Backend:
     """Make one seat's backend. It does nothing until `traits` or `ask`, and must be closed."""
     provider = find(name, access)
-    backend_class = resolve_name(provider.backend)
-    backend: Backend = backend_class(provider, provider.full_name(model), access)
+    backend: Backend = resolve_name(provider.backend)(provider, provider.full_name(model), access)
     return backend

@@ -269,19 +269,17 @@ def _what_is_new(request: Request, told: str | None, sent: set[str]) -> str:
     """What the agent has not seen yet. `told` is its system prompt, and `sent` the parts it has."""
     *earlier, last = request.messages
     whole = told is None or request.resend
-    pieces = []
-    if whole or request.system != told:
-        pieces.append(request.system)
+    pieces = [request.system] if whole or request.system != told else []
     if whole:
         for message in earlier:
-            if message.role == "user":
-                pieces.append(message.text)
-            else:
-                pieces.append(f"<your-reply>\n{message.text}\n</your-reply>")
+            is_own = message.role == "assistant"
+            pieces.append(
+                f"<your-reply>\n{message.text}\n</your-reply>" if is_own else message.text
+            )
     # A small model's prompt stands alone each turn, and would fill this conversation with repeats.
     *material, brief = last.parts
     pieces += [part for part in material if whole or part not in sent]
-    return "\n\n".join(piece for piece in (*pieces, brief) if piece)
+    return "\n\n".join(filter(None, [*pieces, brief]))
 
 
 class _Heard:
@@ -342,8 +340,9 @@ def _reply(text: str, usage: Counter[str]) -> Reply:
     total, written = usage["totalTokens"], usage["outputTokens"]
     if not total or "outputTokens" not in usage:
         return Reply(text)
-    cache = usage["cachedReadTokens"], usage["cachedWriteTokens"]
-    return Reply(text, total - written, written, *cache)
+    return Reply(
+        text, total - written, written, usage["cachedReadTokens"], usage["cachedWriteTokens"]
+    )
 
 
 class _Choice(NamedTuple):
@@ -437,12 +436,9 @@ def _may_run(call: Json, folder: Path) -> bool:
     paths = [location.get("path") for location in call.get("locations") or ()]
     if isinstance(arguments := call.get("rawInput"), dict):
         paths += [arguments[name] for name in _PATH_ARGUMENTS if arguments.get(name)]
-    # An agent reads its own folder without asking, so a request that names no path is suspect.
-    return bool(paths) and all(_inside(path, folder) for path in paths)
-
-
-def _inside(path: Any, folder: Path) -> bool:
     try:
-        return (folder / Path(path).expanduser()).resolve().is_relative_to(folder)
+        found = [(folder / Path(path).expanduser()).resolve() for path in paths]
     except (TypeError, ValueError, OSError, RuntimeError):
         return False
+    # An agent reads its own folder without asking, so a request that names no path is suspect.
+    return bool(found) and all(path.is_relative_to(folder) for path in found)

@@ -44,10 +44,9 @@ def _from_hub(model: str, cached: bool) -> Path:
         return Path(hf_hub_download(model, name, local_files_only=cached))
 
     paths = [get(name) for name in _NEEDED]
-    if not cached:
-        for name in _OPTIONAL:
-            with contextlib.suppress(EntryNotFoundError):
-                get(name)
+    for name in _OPTIONAL:
+        with contextlib.suppress(EntryNotFoundError):
+            get(name)
     try:
         get("model.safetensors")
     except EntryNotFoundError:

@@ -117,14 +117,11 @@ class _PromptBuilder:
         }
 
     def _code_budget(self) -> int:
+        if self.traits is BY_HAND:
+            return 31_000
+        most = 40_000 if self.reads_files else 100_000
         if self.compact:
             most = 3_500
-        elif self.traits is BY_HAND:
-            return 31_000
-        elif self.reads_files:
-            most = 40_000
-        else:
-            most = 100_000
         return min(self.room // 5, most // self.squeeze)
 
     def single_message(self, record: Record, ask: Ask) -> Message:
