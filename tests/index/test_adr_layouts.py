@@ -2,6 +2,10 @@
 
 import re
 
+import pytest
+
+from kon.index.paths import glob_covers
+
 LOG = """# Decisions
 
 ## D-001 Keep orders in SQLite
@@ -127,3 +131,61 @@ def test_a_log_with_no_entries_to_tell_apart_is_named(shop):
     assert "DECISIONS.md looks like a decision log" in shop.kon("list").err
     shop.write("DECISIONS.md", "# Decisions\n\nThey are in docs.\n\n- [One](docs/one.md)\n")
     assert "DECISIONS.md" not in shop.kon("list").err
+
+
+def ids(project, *command):
+    return [each["id"] for each in project.kon(*command, "--json").json]
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        'files: ["src/prices.py"]',
+        "files:\n  - ./src/",
+        "paths: docs/**, src/**/p*.{py,pyi}",
+        "applies-to: '*.py'",
+    ],
+)
+def test_an_adr_concerns_the_files_in_its_front_matter(shop, front):
+    shop.write("adr/0001-quiet.md", f"---\n{front}\n---\n# Never print\n")
+    shop.write("notes.txt", "")
+    for command in (["why", "src/prices.py"], ["why", "src"], ["list", "--path", "src"]):
+        assert ids(shop, *command) == ["0001-quiet"]
+    assert ids(shop, "why", "notes.txt") == []
+
+
+@pytest.mark.parametrize(
+    ("glob", "path", "covers"),
+    [
+        ("src/*.ts", "src/a/b.ts", False),
+        ("src/**/*.ts", "src/b.ts", True),
+        ("src/**/*.ts", "web/src/b.ts", False),
+        ("packages/*", "packages/a/b.ts", True),
+        ("app/[id]/*.{ts,tsx}", "app/[id]/page.tsx", True),
+    ],
+)
+def test_what_a_glob_covers(glob, path, covers):
+    assert glob_covers(glob, path) == covers
+
+
+def test_a_symbolic_link_hides_no_decision(shop, adr):
+    (shop.root / "lib").symlink_to("src")
+    (shop.root / "main.py").symlink_to("src/prices.py")
+    adr("adr/0001-real.md", "Real", "See `src/prices.py`.")
+    adr("adr/0002-linked.md", "Linked", "See `lib/prices.py`.")
+    for path in ("src/prices.py", "lib/prices.py:1", "main.py"):
+        assert sorted(ids(shop, "why", path)) == ["0001-real", "0002-linked"]
+
+
+def test_every_successor_is_given(shop, adr):
+    shop.write("adr/0001-old.md", "# Old\n\nStatus: superseded by ADR-2\n")
+    adr("adr/0002-new.md", "New")
+    shop.commit()
+    shop.design("cache", "--supersedes", "ADR-1")
+    shop.kon("approve", "cache")
+    entries = {each["id"]: each for each in shop.kon("list", "--json").json}
+    old = entries["0001-old"]
+    assert (old["superseded_by"], old["successors"]) == ("0002-new", ["0002-new", "cache"])
+    assert entries["cache"]["supersedes"] == entries["0002-new"]["supersedes"] == ["0001-old"]
+    assert "→ 0002-new, cache" in shop.kon("list").out
+    assert "by 0002-new, cache" in shop.kon("why", "adr/0001-old.md").out

@@ -39,12 +39,11 @@ _NOT_RECORDS = _FRONT_PAGES | {"toc", "summary", "_sidebar", "changelog", "contr
 _TEMPLATE = re.compile(
     r"(?<![a-z])(?:template|vorlage|plantilla|mod[eè]le|modelo|skeleton|example|sample)(?![a-z])"
 )
-_LOG = re.compile(
+_LOG = (
     r"(?:[a-z]+[-_ .]){0,2}(?:m?adrs?|d[eé]cisions|decision[-_ ]?(?:log|record)s?|entscheidungen"
     r"|decisiones|decis[oõ]es|decisioni|besluiten|beslut)(?:[-_ ]log)?"
 )
-_IN_OPENSPEC = re.compile(r"(?:^|/)openspec/changes/")
-_CHANGE = re.compile(r"((?:.*/)?openspec/changes(?:/archive)?)/([^/]+)/(?:proposal|design)\.md")
+_CHANGE = r"((?:.*/)?openspec/changes(?:/archive)?/[^/]+)/(?:proposal|design)\.md"
 
 
 class Location(NamedTuple):
@@ -76,15 +75,15 @@ def file_of(path: str) -> str:
 
 def change_files(path: str) -> list[str]:
     """If this is a file of an OpenSpec change, return its proposal and its design."""
-    if "openspec/" in path and (change := _CHANGE.fullmatch(path)):
-        return [f"{change[1]}/{change[2]}/{name}.md" for name in ("proposal", "design")]
+    if "openspec/" in path and (change := re.fullmatch(_CHANGE, path)):
+        return [f"{change[1]}/{name}.md" for name in ("proposal", "design")]
     return []
 
 
 def may_be_log(path: str, folders: Sequence[str] = ()) -> bool:
     """Whether the file's name, or the config, says that it holds many decisions."""
     stem = locate(path).stem.lower()
-    return bool(_LOG.fullmatch(stem)) or path in map(normalise_folder, folders)
+    return bool(re.fullmatch(_LOG, stem)) or path in map(normalise_folder, folders)
 
 
 def locate(path: str) -> Location:
@@ -131,7 +130,7 @@ def is_candidate(path: str, folders: Sequence[str] = ()) -> bool:
     lower = path.lower()
     if not lower.endswith(SUFFIXES) or "/.kon/" in f"/{lower}":
         return False
-    if "openspec/" in path and _IN_OPENSPEC.search(path):
+    if "/openspec/changes/" in f"/{path}":
         return bool(change_files(path)) and not _NOT_OURS.search(lower.partition("openspec/")[0])
     folder, stem = locate(path)
     folder, name = folder.lower(), split_name(stem)

@@ -85,7 +85,7 @@ def status(repo: Repo, entry: Entry) -> StatusReport:
 def handoff(repo: Repo, entry: Entry) -> str:
     """The builder's brief in markdown. Refuse an ADR that is not in force."""
     asked = lookup.decision(repo, entry.path).commitments
-    text = printable(adr_text(repo, entry.path)[0])
+    text = printable(adr_text(repo, entry.path))
     return adr_brief(entry.id, entry.title, entry.path, asked, _result(repo, entry)["lost"], text)
 
 

@@ -175,7 +175,7 @@ def outdated_exports(repo: Repo, rejected: Collection[str]) -> Iterator[Finding]
             continue
         try:
             # It names its record, so it is an ADR in whatever folder it is.
-            adr = read_adr(path, adr_text(repo, path)[0], [path])
+            adr = read_adr(path, adr_text(repo, path), [path])
         except KonError:
             continue
         if adr and adr.debate in rejected and (message := outdated_export(adr)):

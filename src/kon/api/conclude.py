@@ -180,7 +180,7 @@ def _recorded_already(repo: Repo, known: Sequence[Entry], minutes: Minutes) -> s
     """The path of the ADR in force that the same command wrote, as when it was then killed."""
     for entry in known:
         if entry.kind == ADR and entry.build and entry.path == entry.file:  # not part of a log
-            text = adr_text(repo, entry.path)[0]
+            text = adr_text(repo, entry.path)
             then = replace(minutes, date=entry.date or "")
             if escape.literal(then.title) in text and same_text(
                 text, write_minutes(entry.path, then)

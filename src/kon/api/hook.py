@@ -106,11 +106,10 @@ def _worktrees(repo: Repo) -> list[str]:
 
 
 def _news(repo: Repo, file: str) -> str:
-    given = repo.relative(file)
-    path = repo.relative(os.path.realpath(file)) or given
+    path = repo.relative(os.path.realpath(file)) or repo.relative(file)
     if path is None or path == "." or path.startswith((f"{FOLDER}/", ".git/")):
         return ""
-    other_names = _old_names(repo, path) + ([given] if given and given != path else [])
+    other_names = [*_old_names(repo, path), repo.relative(file) or path]
     return query(repo, lambda index: briefing(index, path, other_names))
 
 

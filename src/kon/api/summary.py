@@ -112,7 +112,7 @@ def _change(sources: GitSources, branch: Branch, entry: Entry) -> str | None:
     if entry.file != entry.path:
         logged = log_entries(entry.file, printable(before))
         before = "".join(e.text for e in logged if entry.path == f"{entry.file}#{e.anchor}")
-        if one_line(before) == one_line(adr_text(sources.repo, entry.path)[0]):
+        if one_line(before) == one_line(adr_text(sources.repo, entry.path)):
             return None
     return "changed" if before else "added"
 

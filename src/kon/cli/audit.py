@@ -283,7 +283,7 @@ def print_table(entries: Sequence[Entry]) -> None:
     indent = status + 22
     lines = []
     for entry in entries:
-        fate = f"  → {entry.superseded_by}" if entry.superseded_by else ""
+        fate = f"  → {', '.join(entry.successors)}" if entry.successors else ""
         if entry.build in _BUILDS:
             fate = f"  [{entry.build}]"
         date = f"{entry.date or '-':10}"
@@ -374,7 +374,7 @@ def _rows(answer: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
     choices = [each for each in result["choices"] if not each.get("takes_side")]
     verdict = filter(None, [in_words(result["decided"]), result["rejected_because"]])
     return {
-        "Superseded": [answer["superseded_by"] and f"by {answer['superseded_by']}"],
+        "Superseded": [answer["superseded_by"] and f"by {', '.join(answer['successors'])}"],
         "Link": ["; ".join(links)],
         decision: [result["decision"]],
         "Outcome": [result["ending"]],

@@ -67,7 +67,7 @@ class Shown(Explained, Document):
 def document(repo: Repo, entry: Entry) -> Document:
     """Read the record or ADR that an entry of the index stands for."""
     if entry.kind == ADR:
-        _, body = split_front_matter(printable(adr_text(repo, entry.path)[0]))
+        _, body = split_front_matter(printable(adr_text(repo, entry.path)))
         text = demoted(without_html(as_markdown(entry.path, body)), 0)
         return {"text": text, "turns": [], "challenges": [], "plan": ""}
     stored = records.load(repo, entry.path)
@@ -132,7 +132,7 @@ def as_transcript(shown: Shown, only_challenges: bool) -> str:
     facts = [shown["kind"], f"**{shown['status']}**", shown["date"], escape.code(shown["path"])]
     parts = [escape.heading(1, escape.literal(shown["title"])), " · ".join(filter(None, facts))]
     if shown["superseded_by"]:
-        parts.append(f"Superseded by {escape.code(shown['superseded_by'])}.")
+        parts.append(f"Superseded by {', '.join(map(escape.code, shown['successors']))}.")
     if shown["supersedes"]:
         parts.append(f"Supersedes {', '.join(map(escape.code, shown['supersedes']))}.")
     if shown["same_as"]:

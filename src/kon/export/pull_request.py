@@ -239,8 +239,7 @@ def _adr(adr: AdrDigest) -> str:
     if adr["same_as"]:  # the record says the same
         details = [f"Exported from {as_code(adr['same_as'])}."]
     details += [f"Supersedes {as_code(name)}." for name in adr["supersedes"][:3]]
-    if adr["superseded_by"]:
-        details.append(f"Superseded by {as_code(adr['superseded_by'])}.")
+    details += [f"Superseded by {as_code(name)}." for name in adr["successors"][:3]]
     line = linked(" · ".join(facts), adr["links"])
     return f"- {line}\n{indent(bullets(details, 6), '  ')}".rstrip()
 

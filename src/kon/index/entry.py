@@ -11,7 +11,11 @@ from kon.record.approval import Approval
 from kon.record.format import PROTOCOL_FORMATS
 from kon.reports.model import CommitmentReport, Decided, ResultReport
 
-# The shapes of what the index stores about a file, and of what queries answer in JSON.
+T = TypeVar("T")
+
+ADR = "adr"
+KINDS = (*PROTOCOL_FORMATS, ADR)
+STATUSES = ("open", "proposed", "accepted", "rejected", "superseded", "deprecated", "unknown")
 
 
 class Head(TypedDict, total=False):
@@ -25,7 +29,7 @@ class Head(TypedDict, total=False):
     path: str
     supersedes: Sequence[str]
     warning: str
-    adr: dict[str, Any]  # the fields of an `Adr`
+    adr: dict[str, Any]  # the fields of an `Adr`; with no `kind`, it waits for peers
     keys: list[str]  # of its commitments
     verifies: str  # for a verification, which has no `kind`: the path of its record or ADR
     states: dict[str, str]  # for a verification, by the commitment's key
@@ -51,6 +55,7 @@ class Listed(TypedDict):
     date: str | None
     path: str
     superseded_by: str | None
+    successors: Sequence[str]
     supersedes: Sequence[str]
     same_as: str | None
     build: str | None  # unverified, gaps or built; `why` and `show` also say undone
@@ -92,15 +97,6 @@ class WhyHit(Explained):
     weak: NotRequired[bool]  # as in `Hit`
 
 
-# A record or an ADR as a line of a listing. Queries import this, so it imports little.
-
-T = TypeVar("T")
-
-ADR = "adr"
-KINDS = (*PROTOCOL_FORMATS, ADR)
-STATUSES = ("open", "proposed", "accepted", "rejected", "superseded", "deprecated", "unknown")
-
-
 class Entry(NamedTuple):
     """What a listing shows of a record or an ADR."""
 
@@ -110,7 +106,8 @@ class Entry(NamedTuple):
     status: str
     date: str | None
     path: str
-    superseded_by: str | None = None  # an ID, as are the next two
+    superseded_by: str | None = None  # the first of `successors`; these four hold IDs
+    successors: Sequence[str] = ()
     supersedes: Sequence[str] = ()
     same_as: str | None = None  # a record's exported ADR, or that ADR's record
     build: str | None = None  # as recorded: unverified, gaps or built; None with no commitments
@@ -122,10 +119,7 @@ class Entry(NamedTuple):
         return file_of(self.path)
 
     def to_json(self) -> Listed:
-        listed = cast(Listed, dict(zip(COLUMNS, self, strict=False)))
-        if "#" in self.path:
-            listed["path"] = self.file
-        return listed
+        return cast(Listed, dict(zip(COLUMNS, self, strict=False), path=self.file))
 
 
 COLUMNS = Entry._fields[:-1]
@@ -138,7 +132,7 @@ class Filter(NamedTuple):
     kinds: Sequence[str] = ()
     since: str = ""
     until: str = ""
-    paths: Sequence[str] = ()  # as the user typed them; `listing.passing` applies these
+    paths: Sequence[str] = ()  # as the user typed them; `search.passing` applies these
 
     def checked(self) -> "Filter":
         """The same filter. Raises UsageError for an unknown status or kind, or a bad date."""

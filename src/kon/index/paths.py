@@ -1,5 +1,6 @@
 """The paths that records mention, the real files that those mean, and their history."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from kon.storage.repo import Repo
 
 # How a record mentions a path: with a line number, in a step of its plan, or in passing.
 CITES, PLANS, NAMES = "cites", "plans", "names"
+GLOB = "*"
 _MOST_BRACES = 4  # in a glob, since their choices multiply
 
 
@@ -42,6 +44,16 @@ def as_path(text: str) -> str:
     shaped = re.fullmatch(r"[\w.@+\[\]()/ -]{2,300}", path)
     named = re.search(r"/|\.[^\W\d]\w*$|file$", path) or text.endswith("/")
     return path if shaped and named else ""
+
+
+def real_path(repo: Repo, path: str) -> str:
+    """The path with its symbolic links followed, unless they lead out of the repository."""
+    return repo.relative(os.path.realpath(f"{repo.root}/{path}")) or path
+
+
+def last_part(path: str) -> str:
+    """The name by which a mentioned path is looked up. Every glob has the same one."""
+    return GLOB if re.search("[*?{]", path) else path.rpartition("/")[2]
 
 
 def glob_covers(glob: str, path: str) -> bool:
@@ -76,7 +88,7 @@ class Files:
 
         A cited or planned file also counts if it is gone or yet to come.
         """
-        if re.search("[*?{]", mention):
+        if last_part(mention) == GLOB:
             return [path for path in self._paths if glob_covers(mention, path)]
         same = self._by_name[mention.rpartition("/")[2]]
         ending = [path for path in same if path.endswith(f"/{mention}")]

@@ -234,6 +234,7 @@ class _Lineage:
                 date=head["created"][:10] or None,
                 path=head["path"],
                 superseded_by=next(iter(successors[row]), None),
+                successors=successors[row],
                 supersedes=replaced[row],
                 same_as=self.ids.get(self.twin.get(row, -1)),
                 build=self._build(row, states),

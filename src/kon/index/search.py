@@ -11,7 +11,7 @@ from kon.adr.paths import locate, split_name
 from kon.errors import UsageError
 from kon.index import ranking
 from kon.index.entry import ADR, Entry, Filter, Hit, NearMiss, Results, Snippet
-from kon.index.paths import NAMES, Files, is_within
+from kon.index.paths import NAMES, Files, is_within, real_path
 from kon.index.ranking import Match
 from kon.index.store import Index
 from kon.index.tables import MARK, phrase
@@ -52,7 +52,7 @@ def _from_root(index: Index, path: str) -> str:
     inside = index.repo.relative(path)
     if inside is None:
         raise UsageError(f"--path {path} is outside this repository.")
-    return inside
+    return real_path(index.repo, inside)
 
 
 def _concerns(files: Iterable[str], places: Sequence[str]) -> bool:

@@ -69,7 +69,7 @@ def summarise(repo: Repo, path: str, folders: Sequence[str]) -> list[Summarised]
         return [_summarise_record(records.load(repo, path))]
     warning = ""
     try:
-        text = printable(adr_text(repo, path)[0])
+        text = printable(adr_text(repo, path))
         if entries := read_log(path, text, folders):
             return [({}, None), *(_summarise_adr(*entry) for entry in entries)]
         if adr := read_adr(path, text, folders):
@@ -83,7 +83,7 @@ def summarise(repo: Repo, path: str, folders: Sequence[str]) -> list[Summarised]
     return [({"warning": warning}, None)]
 
 
-def adr_text(repo: Repo, path: str) -> tuple[str, str]:
+def adr_text(repo: Repo, path: str) -> str:
     """The text of an ADR in the work tree: a file, an entry of a log, or an OpenSpec change."""
     file = file_of(path)
     try:
@@ -92,9 +92,9 @@ def adr_text(repo: Repo, path: str) -> tuple[str, str]:
         raise KonError(f"{file} cannot be read: {error}.") from None
     text = "\n\n".join(filter(None, texts))
     if file == path:
-        return text, ""
+        return text
     entries = log_entries(file, printable(text))
-    return next((each.text for each in entries if path == f"{file}#{each.anchor}"), ""), ""
+    return next((each.text for each in entries if path == f"{file}#{each.anchor}"), "")
 
 
 def _summarise_verification(stored: records.RecordFiles) -> Summarised:

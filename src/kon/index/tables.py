@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kon.index.entry import Head
-from kon.index.paths import Mention, Quoted
+from kon.index.paths import Mention, Quoted, last_part
 from kon.index.ranking import WEIGHTS
 from kon.proof import Answer, Commitment
 from kon.proof.base import Filed
@@ -30,8 +30,9 @@ _SCHEMA = (
     "TABLE state (name TEXT PRIMARY KEY, value BLOB)",
     "TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp, digest, head BLOB)",
     "TABLE summaries (id INTEGER PRIMARY KEY, summary BLOB)",
-    "TABLE mentions (id INTEGER, path TEXT, how, first, last, quote, at, word TEXT)",
+    "TABLE mentions (id INTEGER, path TEXT, how, first, last, quote, at, word TEXT, name TEXT)",
     "INDEX by_path ON mentions (path)",
+    "INDEX by_name ON mentions (name, path)",
     "INDEX by_id ON mentions (id)",
     "INDEX by_word ON mentions (word, quote, at, path) WHERE word != ''",
     "TABLE builds (id INTEGER PRIMARY KEY, data BLOB)",
@@ -150,8 +151,10 @@ class Tables:
         )
 
     def add_content(self, row: int, outcome: ResultReport, mentions: Iterable[Mention]) -> None:
-        values = ((row, *mention, _longest_word(mention.quote)) for mention in mentions)
-        self._db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+        values = (
+            (row, *each, _longest_word(each.quote), last_part(each.path)) for each in mentions
+        )
+        self._db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         self._db.execute("INSERT INTO summaries VALUES (?, ?)", (row, pack(outcome)))
 
     def update(self, file: KnownFile) -> None:
@@ -219,6 +222,11 @@ class Tables:
 
     def mentions_of(self, path: str) -> list[tuple[int, Mention]]:
         return self._mentions("path = ? ORDER BY rowid", path)
+
+    def paths_named(self, name: str) -> list[str]:
+        """The mentioned paths that have this `last_part`."""
+        found = self._db.execute("SELECT DISTINCT path FROM mentions WHERE name = ?", (name,))
+        return [path for (path,) in found]
 
     def mentions_inside(self, folder: str) -> list[tuple[int, Mention]]:
         """Of everything below a folder. `.` is the whole repository."""

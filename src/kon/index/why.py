@@ -8,9 +8,9 @@ from itertools import chain
 from typing import NamedTuple, cast
 
 from kon.adr.paths import change_files
-from kon.index import paths
+from kon.index import paths, search
 from kon.index.entry import ADR, Explained, Results, WhyHit
-from kon.index.paths import CITES, NAMES, PLANS, Mention
+from kon.index.paths import CITES, GLOB, NAMES, PLANS, Mention, glob_covers, real_path
 from kon.index.quote_checker import QuoteChecker
 from kon.index.ranking import Match, is_question
 from kon.index.search import LIKELY_LINE, References
@@ -21,56 +21,6 @@ from kon.storage import git
 from kon.storage.sources import GitSources
 from kon.text.quotes import WORK_TREE, Place, pasted_place
 from kon.text.strings import one_line, plural
-
-# Which file, folder or lines a user means by the argument of `kon why`.
-
-_LONGEST_PATH = 4096
-
-
-def place_meant(index: Index, sources: GitSources, text: str) -> Place | None:
-    """None if the text names nothing that is, was, or is planned to be in the repository."""
-    repo = index.repo
-    if not text.strip() or "\0" in text or len(text) > _LONGEST_PATH:
-        return None
-    readings = [Place(text)]
-    if place := pasted_place(text):
-        readings.append(Place(place.path, *sorted((place.first, place.last))))
-    for reading in readings:
-        for path in _spellings(index, reading.path):
-            if os.path.lexists(f"{repo.root}/{path}"):
-                return reading._replace(path=path)
-    reading = readings[-1]
-    for path in _spellings(index, reading.path):
-        if re.search(r"[./]", reading.path) and (ending := sources.ending_in(path)):
-            return reading._replace(path=ending[0]) if len(ending) == 1 else None
-        if name := paths.last_name(repo, path):
-            return reading._replace(path=name)
-        mentions = index.tables.mentions_of(one_line(path))
-        if "/" in path and any(mention.how == PLANS for _, mention in mentions):
-            return reading._replace(path=path)
-    return None
-
-
-def _spellings(index: Index, path: str) -> list[str]:
-    """The path read from the user's folder, and then from the root, as records write it."""
-    repo, path = index.repo, path.replace("\\", "/")
-    found = (repo.relative(path), repo.relative(os.path.join(repo.root, path)))  # noqa: PTH118
-    return list(dict.fromkeys(filter(None, found)))
-
-
-def in_range(place: Place, sources: GitSources, warnings: list[str]) -> Place:
-    """The place less any lines that its file lacks."""
-    lines = sources.lines(WORK_TREE, place.path) if place.last else None
-    if lines is None:
-        return Place(place.path)
-    if 1 <= place.first <= len(lines):
-        return place._replace(last=min(place.last, len(lines)))
-    size = plural(len(lines), "line")
-    warnings.append(f"{place.path} has {size}, so this is about the whole file.")
-    return Place(place.path)
-
-
-# The decisions behind a line, a file or a folder, closest first.
 
 _LONGEST_LINE = 2000
 _WEIGHTS = {PLANS: 4, CITES: 2, NAMES: 1}
@@ -95,12 +45,13 @@ def why(index: Index, text: str, limit: int) -> Results[WhyHit]:
     """The records that are tied to a place. Text that names no place is searched for."""
     with GitSources(index.repo) as sources:
         checker = QuoteChecker(sources)
-        place = place_meant(index, sources, text)
+        place = _place_meant(index, sources, text)
         if place is None:
             return _searched(index, checker, one_line(text), limit)
         warnings = list(index.warnings)
-        place = in_range(place, sources, warnings)
-        ties = _closest(index, _ties(index, checker, place, warnings))
+        given, real = place.path, real_path(index.repo, place.path)
+        place = _in_range(place._replace(path=real), sources, warnings)
+        ties = _closest(index, _ties(index, checker, place, given, warnings))
         found = []
         for row in list(ties)[: limit or None]:
             answer = _answer(index, checker, row, _reasons(ties[row]))
@@ -112,8 +63,6 @@ def why(index: Index, text: str, limit: int) -> Results[WhyHit]:
 
 def _searched(index: Index, checker: QuoteChecker, text: str, limit: int) -> Results[WhyHit]:
     """The records that `search` finds, each with its decision."""
-    from kon.index import search
-
     matches: dict[int, Match] = {}
     for row, match in search.find(index, text, index.entries).items():
         matches.setdefault(index.original(row), match)
@@ -146,7 +95,10 @@ def explained(index: Index, checker: QuoteChecker, row: int) -> Explained:
     return cast(Explained, {**listed, **index.tables.outcome(row), "evidence": evidence, **build})
 
 
-def _ties(index: Index, checker: QuoteChecker, place: Place, warnings: list[str]) -> Iterator[Tie]:
+def _ties(
+    index: Index, checker: QuoteChecker, place: Place, given: str, warnings: list[str]
+) -> Iterator[Tie]:
+    """`given` is the path that was asked about, which may lead to the place by a symbolic link."""
     past = paths.past_of(index.repo, place.path)
     references = References(index.entries, index.rows)
     yield from _by_commit(index, references, place, past, warnings)
@@ -154,7 +106,7 @@ def _ties(index: Index, checker: QuoteChecker, place: Place, warnings: list[str]
     yield from _by_proof(index, checker, place)
     yield from _by_code(index, references, checker.sources, place)
     yield from _by_moved_code(index, checker, place, past.names)
-    yield from _by_mention(index, checker, place, past.names)
+    yield from _by_mention(index, checker, place, [*past.names, given])
 
 
 def rows_about(index: Index, sources: GitSources, names: Sequence[str]) -> list[int]:
@@ -175,8 +127,8 @@ def _by_mention(
     index: Index, checker: QuoteChecker, place: Place, names: Sequence[str]
 ) -> Iterator[Tie]:
     """The records that cite, plan or name the path under any of its names."""
-    for name in names:
-        for row, mention in mentions_around(index, checker.sources, name):
+    for name in dict.fromkeys(names):
+        for row, mention in _mentions_around(index, checker.sources, name):
             is_folder_above = name.startswith(f"{mention.path}/")
             weight = 0 if is_folder_above else _WEIGHTS[mention.how]
             lines = (mention.first, mention.last) if mention.first else None
@@ -290,16 +242,22 @@ def _named_in_message(index: Index, references: References, message: str, path: 
     return {row for row in rows if row is not None}
 
 
-def mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[tuple[int, Mention]]:
-    """Each row that mentions the path, an ending that only it has, its contents or its folders."""
+def _mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[tuple[int, Mention]]:
+    """Each row that mentions the path, its contents, its folders or a glob that covers it."""
     tables, parts = index.tables, one_line(path).split("/")
     yield from tables.mentions_inside("/".join(parts))
-    yield from tables.mentions_of("/".join(parts))
-    for start in range(1, len(parts)):
-        ending = "/".join(parts[start:])
-        found = tables.mentions_of(ending)
-        if found and _can_only_mean(sources, ending, path):
-            yield from found
+    for other in tables.paths_named(parts[-1]):
+        if _means(sources, other, path):
+            yield from tables.mentions_of(other)
+    if globs := tables.paths_named(GLOB):
+        files = [path]
+        if sources.is_folder(WORK_TREE, path):
+            files = [
+                each for each in git.work_tree_files(index.repo) if each.startswith(f"{path}/")
+            ]
+        for glob in globs:
+            if any(glob_covers(glob, file) for file in files):
+                yield from tables.mentions_of(glob)
     # Nearly every record names `src/`, so a folder at the top says nothing about a file in it.
     # An ADR mentions one only by a link, as `kon record --path` writes.
     for row, mention in tables.mentions_of(parts[0]):
@@ -309,9 +267,11 @@ def mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[tu
         yield from tables.mentions_of("/".join(parts[:end]))
 
 
-def _can_only_mean(sources: GitSources, ending: str, path: str) -> bool:
-    is_itself = os.path.lexists(f"{sources.repo.root}/{ending}")
-    return not is_itself and set(sources.ending_in(ending)) <= {path}
+def _means(sources: GitSources, other: str, path: str) -> bool:
+    """Whether a mention is the path, a way to it by a symbolic link, or an ending only it has."""
+    if other == path or os.path.lexists(f"{sources.repo.root}/{other}"):
+        return path in (other, real_path(sources.repo, other))
+    return path.endswith(f"/{other}") and set(sources.ending_in(other)) <= {path}
 
 
 def _closest(index: Index, ties: Iterable[Tie]) -> dict[int, list[Tie]]:
@@ -348,3 +308,51 @@ def _reasons(ties: Sequence[Tie]) -> list[str]:
 
 def _span(first: int, last: int) -> str:
     return f"{first}" if first == last else f"{first}-{last}"
+
+
+# Which file, folder or lines a user means
+
+_LONGEST_PATH = 4096
+
+
+def _place_meant(index: Index, sources: GitSources, text: str) -> Place | None:
+    """None if the text names nothing that is, was, or is planned to be in the repository."""
+    repo = index.repo
+    if not text.strip() or "\0" in text or len(text) > _LONGEST_PATH:
+        return None
+    readings = [Place(text)]
+    if place := pasted_place(text):
+        readings.append(Place(place.path, *sorted((place.first, place.last))))
+    for reading in readings:
+        for path in _spellings(index, reading.path):
+            if os.path.lexists(f"{repo.root}/{path}"):
+                return reading._replace(path=path)
+    reading = readings[-1]
+    for path in _spellings(index, reading.path):
+        if re.search(r"[./]", reading.path) and (ending := sources.ending_in(path)):
+            return reading._replace(path=ending[0]) if len(ending) == 1 else None
+        if name := paths.last_name(repo, path):
+            return reading._replace(path=name)
+        mentions = index.tables.mentions_of(one_line(path))
+        if "/" in path and any(mention.how == PLANS for _, mention in mentions):
+            return reading._replace(path=path)
+    return None
+
+
+def _spellings(index: Index, path: str) -> list[str]:
+    """The path read from the user's folder, and then from the root, as records write it."""
+    repo, path = index.repo, path.replace("\\", "/")
+    found = (repo.relative(path), repo.relative(os.path.join(repo.root, path)))  # noqa: PTH118
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _in_range(place: Place, sources: GitSources, warnings: list[str]) -> Place:
+    """The place less any lines that its file lacks."""
+    lines = sources.lines(WORK_TREE, place.path) if place.last else None
+    if lines is None:
+        return Place(place.path)
+    if 1 <= place.first <= len(lines):
+        return place._replace(last=min(place.last, len(lines)))
+    size = plural(len(lines), "line")
+    warnings.append(f"{place.path} has {size}, so this is about the whole file.")
+    return Place(place.path)
