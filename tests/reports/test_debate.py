@@ -61,3 +61,16 @@ def test_usage_is_unknown_if_any_call_did_not_report_it():
     }
     usage = DebateView(sample("decide-where.md", known, call())).usage
     assert usage == {"calls": 3, "tokens": None, "cost": None}
+
+
+def test_every_report_tells_a_challenge_alike(branch):
+    branch.kon("approve", "cache")
+    [why] = branch.kon("why", "src/prices.py", "--json").json
+    [debate] = branch.kon("summary", "--base", "main", "--json").json["debates"]
+    [cause] = branch.kon("diff", "cache", "1", "2", "--json").json["causes"]
+    shown = {each["id"]: each for each in branch.kon("show", "cache", "--json").json["challenges"]}
+    told = [*why["objections"], *cause["challenges"], *debate["challenges"]]
+    assert [each["id"] for each in told] == ["C2", "C1", "C3", "C2", "C3", "C1"]
+    for each in told:
+        assert each.items() <= shown[each["id"]].items()
+    assert "body" not in why["objections"][0]  # the index stays small

@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from kon.adr.paths import locate, split_name
+from kon.adr.paths import change_files, locate, split_name
 from kon.export.citations import CitedCode, Screen
 from kon.export.document import document
 from kon.export.madr import BLANK, signed
@@ -51,7 +51,11 @@ def build(index: Index, checker: QuoteChecker) -> tuple[dict[str, str], int, lis
     """Return each file's text by its path, how many records the site has, and any warnings."""
     code = CitedCode(checker)
     screen = Screen(code.head)
-    shown = {row: entry for row, entry in index.entries.items() if not screen.hides(entry.file)}
+    shown = {
+        row: entry
+        for row, entry in index.entries.items()
+        if not any(map(screen.hides, change_files(entry.file) or [entry.file]))
+    }
     omitted = [entry.id for row, entry in index.entries.items() if row not in shown]
     heads = index.tables.heads()
     # Templates get a record's words only from its card, so they have all passed the screen.
