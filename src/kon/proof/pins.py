@@ -397,9 +397,7 @@ class Tree:
 
     def _read(self, path: str) -> SourceFile | None:
         lines = self.sources.lines(self.commit, path)
-        if lines is None:
-            return None
-        return SourceFile(path, lines)
+        return None if lines is None else SourceFile(path, lines)
 
 
 def words_in(lines: Iterable[str]) -> set[str]:
@@ -427,71 +425,46 @@ _ALIKE = 0.6
 _ALIKE_ELSEWHERE = 0.8
 
 
-class ChangeSite(NamedTuple):
-    """The line of a change. For a removal it is the line that now stands in the gap."""
+def site_of_change(pin: Pin, now: Tree, earlier: Iterable[Tree]) -> tuple[str, int, bool]:
+    """The path and line of what undid a pin, and whether a line much like the pin is there.
 
-    path: str
-    line: int
-    is_removal: bool  # False if a line much like the pin is there
-
-
-def site_of_change(pin: Pin, now: Tree, earlier: Iterable[Tree]) -> ChangeSite:
-    """Find the change by a comparison with the first of the earlier commits where the pin held.
-
-    If there is none, as in a shallow clone, the line that is most like the quote has to do.
+    It is found by a comparison with the first of the earlier commits where the pin held. If there
+    is none, as in a shallow clone, the line that is most like the quote has to do.
     """
-    for then in earlier:
-        if place := then.find(pin):
-            path = place.path
-            if now.file(path) is None:
-                path = now.sources.renamed_to(then.commit, path) or path
-            old, new = then.lines(place.path), now.lines(path)
-            between = _in_place_of(place.first, old, new)
-            site = _likeliest(path, old[place.first - 1], new, between, between.start + 1)
-            return _or_moved(site, pin, old[place.first - 1], now, then)
-    lines = now.lines(pin.path)
-    site = _likeliest(pin.path, pin.quote, lines, range(len(lines)), pin.line)
-    return _or_moved(site, pin, pin.quote, now, None)
-
-
-def _or_moved(site: ChangeSite, pin: Pin, was: str, now: Tree, then: Tree | None) -> ChangeSite:
-    """In place of a removal, the changed line, if the code around it has gone to another file."""
-    if not site.is_removal:
-        return site
-    for file in now.new_homes(pin):
+    path, was, gap = pin.path, pin.quote, pin.line
+    among = range(len(now.lines(path)))
+    then = next((each for each in earlier if each.find(pin)), None)
+    if then and (place := then.find(pin)):
+        path, old = place.path, then.lines(place.path)
+        if now.file(path) is None:
+            path = now.sources.renamed_to(then.commit, path) or path
+        among = _in_place_of(place.first, old, now.lines(path))
+        was, gap = old[place.first - 1], among.start + 1
+    if line := _most_alike(was, now.lines(path), among, _ALIKE):
+        return path, line, True
+    for file in now.new_homes(pin):  # the code around it may have gone to another file
         known = set(then.lines(file.path) if then else ())
         numbers = file.lines_of(pin.around.definition)
         new = [number - 1 for number in numbers if file.lines[number - 1] not in known]
         if line := _most_alike(was, file.lines, new, _ALIKE_ELSEWHERE):
-            return ChangeSite(file.path, line, is_removal=False)
-    return site
+            return file.path, line, True
+    return path, max(1, min(gap, len(now.lines(path)))), False
 
 
 def _in_place_of(line: int, old: Sequence[str], new: Sequence[str]) -> range:
     """The indexes of the new lines that stand where an old one stood."""
     matcher = SequenceMatcher(None, [each.strip() for each in old], [each.strip() for each in new])
     for tag, start, end, new_start, new_end in matcher.get_opcodes():
-        if start < line <= end and tag == "equal":
-            return range(new_start + line - 1 - start, new_start + line - start)
         if start < line <= end:
-            return range(new_start, new_end)
+            block = range(new_start, new_end)
+            return block[line - 1 - start :][:1] if tag == "equal" else block
     return range(0)
 
 
-def _likeliest(
-    path: str, was: str, lines: Sequence[str], among: range, otherwise: int
-) -> ChangeSite:
-    if line := _most_alike(was, lines, among, _ALIKE):
-        return ChangeSite(path, line, is_removal=False)
-    return ChangeSite(path, max(1, min(otherwise, len(lines))), is_removal=True)
-
-
-def _most_alike(was: str, lines: Sequence[str], among: Iterable[int], least: float) -> int | None:
-    """The number of the line that is most like an old one, among those at some indexes."""
+def _most_alike(was: str, lines: Sequence[str], among: Iterable[int], least: float) -> int:
+    """The number of the line that is most like an old one, among those at some indexes, or 0."""
     was = was.strip()
     others = [n for n in among if lines[n].strip() != was]  # a twin is not the change
     scores = {n: SequenceMatcher(None, was[:300], lines[n].strip()[:300]).ratio() for n in others}
-    best = max(scores, key=lambda n: scores[n], default=None)
-    if best is None or scores[best] < least:
-        return None
-    return best + 1
+    alike = [n for n in others if scores[n] >= least]
+    return max(alike, key=scores.__getitem__, default=-1) + 1

@@ -134,15 +134,15 @@ class Quote(Proof):
         place = tree.find(self.pin)
         if place is None:
             says = f"{path} no longer has `{shorten(quote, 80)}`"
-            return Result(self, "gone", says, Place(path, line, line), quote)
+            return Result(self, "gone", says, Place(path, line), quote)
         where = "still there" if place[:2] == (path, line) else f"now at {place.start}"
         return Result(self, "holds", f"`{path}:{line}` is {where}", place, quote)
 
     def changes(self, change: Change) -> Iterator[Result]:
         for result in super().changes(change):
-            path, line, is_removal = site_of_change(self.pin, change.now, change.earlier)
-            level = "gone" if is_removal else "edited"
-            yield result._replace(level=level, place=Place(path, line, line))
+            path, line, is_edited = site_of_change(self.pin, change.now, change.earlier)
+            level = "edited" if is_edited else "gone"
+            yield result._replace(level=level, place=Place(path, line))
 
     @classmethod
     def report(cls, results: Sequence[Result]) -> dict[str, Any]:
