@@ -6,9 +6,10 @@ import pytest
 
 import kon
 from fixtures.replies import HEADER, PLAN
+from kon import protocols
 from kon.api.agent_api import begin
 from kon.api.debates import locate
-from kon.forms.plan_json import write_changes
+from kon.forms.accept import as_markdown
 from kon.storage.repo import Repo
 
 RFC = """\
@@ -179,9 +180,9 @@ def test_an_agents_plan_gives_its_goal_and_its_tasks(shop):
 
 def test_a_small_models_json_adds_to_the_document(challenged):
     record = locate(Repo(challenged.root), "cache").record
-    answer = {"verdict": "accepted", "plan_change": "Cap it", "acceptance": "It evicts."}
-    reply = "\n\n".join(write_changes(record, {"responses": {"C1": answer}}))
-    challenged.submit("cache", ACCEPT + reply)
+    answer = {"response": "True.", "plan_change": "Cap it", "acceptance": "It evicts."}
+    data = {"responses": {"C1": answer | {"worth_fixing": "yes"}}}
+    challenged.submit("cache", as_markdown(record, protocols.waiting(record)[0], data))
     added = "+# Changes after review\n+\n+1. Cap it\n+   - Acceptance: It evicts."
     assert challenged.kon("diff", "cache", "--json").json["diff"].endswith(added)
 

@@ -9,7 +9,7 @@ from project import turn
 @pytest.mark.parametrize(
     "reply",
     [
-        f"### Does the plan solve it?\n\nYes.\n\n### No limit\n\nIt grows.\n\n{EVIDENCE}",
+        f"### The problem\n\nYes.\n\n### No limit\n\nIt grows.\n\n{EVIDENCE}",
         f"## No limit\n\n### Why\n\nIt grows.\n\n{EVIDENCE}",
     ],
 )
@@ -18,6 +18,12 @@ def test_not_every_heading_is_a_challenge(shop, reply):
     shop.submit("cache", reply)
     assert "### C1: No limit" in shop.read(RECORD)
     assert shop.status("cache")["challenges"] == {"unanswered": 1}
+
+
+def test_a_call_for_something_simpler_is_a_challenge_even_with_no_evidence(shop):
+    shop.design(turns=2)
+    shop.submit("cache", f"### A simpler way\n\nDo nothing.\n\n### No limit\n\n{EVIDENCE}")
+    assert shop.status("cache")["challenges"] == {"unanswered": 2}
 
 
 def test_the_wrong_file_does_not_pass_as_a_round_of_challenges(shop):

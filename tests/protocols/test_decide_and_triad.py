@@ -119,10 +119,6 @@ def test_a_triad_numbers_its_findings_and_answers_every_one(shop):
     assert (shop.status("feed")["status"], shop.errors()) == ("accepted", [])
 
 
-def test_a_choice_between_two_gets_a_hint(shop):
-    assert "kon decide" in shop.kon("triad", "Redis or Postgres?", "--model", "manual").err
-
-
 @pytest.mark.parametrize(
     "lenses", [["A: x"], ["A: x", "B"], ["A: x", "a: y"], ["A: x", "Architect: y"]]
 )

@@ -98,7 +98,7 @@ def hints(motion: Motion, settings: Settings) -> list[str]:
                 f"Warning: {seat.model} is a light model. A weak case loses for the wrong reason."
             )
             break
-    return found + protocol_named(motion.protocol).hints(motion)
+    return found
 
 
 def seating_for(motion: Motion, config: Config) -> Seating:

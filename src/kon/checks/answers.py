@@ -15,8 +15,6 @@ from kon.record.steps import highest_step, steps_named
 from kon.text.markdown import Page, plain, plain_with_code, wording
 from kon.text.strings import plural, shorten
 
-# Rules on challenges and their answers.
-
 FEWEST, MOST = 3, 7
 _GLANCE = 300  # characters: no placeholder is longer, so no more need be parsed
 
@@ -82,9 +80,7 @@ def every_challenge_answered(record: Record, context: RuleContext) -> Iterator[F
 def _label(challenge: Challenge) -> str:
     """A challenge's ID, with the start of its title if it has one."""
     title = shorten(plain(challenge.title[:_GLANCE]), 60)
-    if not title:
-        return challenge.id
-    return f"{challenge.id} ({title})"
+    return f"{challenge.id} ({title})" if title else challenge.id
 
 
 def _is_review(exchange: Exchange) -> bool:
@@ -177,7 +173,7 @@ def _says_why(turn: Turn) -> bool:
     )
 
 
-# Rules that an answer is a real one: it is not put off, and the change that it names exists.
+# Checks that an answer is a real one: it is not put off, and the change that it names exists.
 
 _LONGEST = 2_000  # characters of a cell that are read
 
@@ -242,7 +238,7 @@ def _shown(cell: str) -> str:
 
 
 def _puts_off(cell: str, verdict: str) -> bool:
-    """Whether a cell is a note to answer later. A bare placeholder has a rule of its own."""
+    """Whether a cell is a note to answer later. A bare placeholder has a check of its own."""
     text = cell[:_LONGEST].replace("\\", "")
     lowered = text.lower()
     marked = _MARKED.match(text) or _SLOT.fullmatch(lowered)
@@ -326,8 +322,6 @@ def _missing_section(change: str, after: str) -> str:
     for groups in _NEW_SECTION.findall(change):
         name = "".join(groups).strip(' "“”`#')
         words = re.findall(r"[^\W_]+", name.lower())
-        if not words or words[-1] in _NO_NAME:
-            continue
-        if words[-1][:5] not in _plan(after).body.lower():
+        if words and words[-1] not in _NO_NAME and words[-1][:5] not in _plan(after).body.lower():
             return f"claims a section '{name}', and the plan has none"
     return ""

@@ -19,82 +19,6 @@ from kon.text.markdown import OverLimit
 from kon.text.quotes import WORK_TREE, places
 from kon.text.strings import is_elsewhere, looks_like_file
 
-# Comparing a cited file with a quote that stands near its citation, not straight after it.
-
-_MAX_PLACES = 1000  # of one line of a quote
-_STATEMENT = re.compile(
-    r"^(?!-).*[^\s=]\s*[=!<>:+-]?=|[;{]$|=>|->"
-    r"|^(def|class|return|raise|throw|import|await|yield|func|fn|function|const|let|var) \S+$"
-    r"|^(def|class|return|raise|throw|if|for|while|with|await|func|fn|function) .*[(\[:]"
-    r"|^from \S+ import |^(SELECT|INSERT|UPDATE|DELETE|CREATE) ",
-    re.DOTALL,
-)
-_CALL = re.compile(r"([A-Za-z_][\w.]{2,})[(\[][^)\]]")
-_LINE_NUMBER = re.compile(r"^\s*\d{1,6}(?:\s*[:|│]|\s{2}|\t)")
-_REMARK = re.compile(r"(?:^|\s)(?:#|//|--|/\*|<-+|←)\s.*")
-
-
-class Comparison(NamedTuple):
-    """What a file says of a quote. `places` are the first and last lines that hold its parts."""
-
-    result: Literal["found", "named", "absent", "doubtful"]
-    places: Sequence[tuple[int, int]] = ()
-
-
-def compare(quote: NearbyQuote, lines: Sequence[str]) -> Comparison:
-    """Look for a quote in a file.
-
-    It is `absent` only if it was surely meant as a quote, and otherwise `doubtful`. It is `named`
-    if it is a name or a phrase that the file has, which says nothing of the line that is meant.
-    """
-    is_block = "\n" in quote.text.strip()
-    text = quote.text
-    if not quote.is_code:
-        text = re.sub(r"\\([^\w\s])", r"\1", text)  # markdown's escapes
-    is_statement = _STATEMENT.search(text.strip()[:300]) is not None
-    if found := _places_of(text, lines):
-        return Comparison("found" if is_statement or is_block else "named", found)
-
-    words = re.findall(r"[^\W_]+", text.casefold())
-    source = " ".join(re.findall(r"[^\W_]+", "\n".join(lines).casefold()))
-    if is_statement or (is_block and quote.is_code):
-        is_quote = True
-    elif call := _CALL.match(text.strip()):
-        callee = re.findall(r"[^\W_]+", call[1].casefold())
-        is_quote = not set(callee) <= set(source.split()) or not quote.is_code
-    elif quote.is_code:
-        # `Cache.get` and `get()` are spelled otherwise where they are defined.
-        if set(words) <= set(source.split()):
-            return Comparison("named")
-        is_quote = False
-    else:
-        # A sentence may be quoted from a comment, over its line breaks and with a new full stop.
-        pieces = (re.findall(r"[^\W_]+", piece) for piece in re.split(r"\.\.\.|…", text.casefold()))
-        if all(" ".join(piece) in source for piece in pieces):
-            return Comparison("named")
-        is_quote = quote.is_direct
-    return Comparison("absent" if is_quote and quote.is_sure else "doubtful")
-
-
-def _places_of(text: str, lines: Sequence[str]) -> list[tuple[int, int]]:
-    """Where the file has each line of a quote. Nothing if it lacks any.
-
-    The writer may have numbered the lines, left some out, or added remarks as comments.
-    """
-    found: list[tuple[int, int]] = []
-    for line in text.split("\n"):
-        bare = _REMARK.sub("", _LINE_NUMBER.sub("", line)).strip().rstrip(".,")
-        if not re.search(r"\w", bare):
-            continue
-        for spelling in (line.strip(), bare, bare.replace("'", '"')):
-            if spans := list(islice(places(spelling, lines), _MAX_PLACES)):
-                found += spans
-                break
-        else:
-            return []
-    return found
-
-
 # Checking one citation against one commit, and correcting the citations of a new text.
 
 State = Literal["verified", "moved", "false", "unverifiable"]
@@ -136,6 +60,10 @@ def check_at(citation: Citation, commit: str, sources: Sources) -> CheckedCitati
     ):
         return replace(checked, is_stricter=True)
     return checked
+
+
+def _unproved(citation: Citation, problem: str) -> CheckedCitation:
+    return CheckedCitation(citation, "unverifiable", citation, problem)
 
 
 def _in_file(cited: Citation, actual: Citation, lines: Sequence[str]) -> CheckedCitation:
@@ -199,8 +127,7 @@ def _by_ending(citation: Citation, commit: str, sources: Sources) -> CheckedCita
     if len(possible) == 1:
         return possible[0]
     if possible or len(paths) > _MAX_NAMESAKES:
-        problem = f"{len(paths)} files have that name"
-        return CheckedCitation(citation, "unverifiable", citation, problem)
+        return _unproved(citation, f"{len(paths)} files have that name")
     problem = f"none of the {len(paths)} files with that name bears it out"
     return CheckedCitation(citation, "false", citation, problem, is_stricter=True)
 
@@ -210,9 +137,7 @@ def _without_file(citation: Citation, commit: str, sources: Sources) -> CheckedC
     path = citation.path
     folder, slash, _ = path.partition("/")
     if slash and sources.in_missing_submodule(commit, path):
-        return CheckedCitation(
-            citation, "unverifiable", citation, "its submodule is not checked out"
-        )
+        return _unproved(citation, "its submodule is not checked out")
     if slash and sources.is_folder(commit, folder) and not citation.in_words:
         return CheckedCitation(citation, "false", citation, "there is no such file")
     is_file = looks_like_file(path, citation.first)
@@ -221,16 +146,15 @@ def _without_file(citation: Citation, commit: str, sources: Sources) -> CheckedC
         lines = sources.lines(commit, inside)
         if lines is not None and _in_file(citation, citation, lines).state == "verified":
             return CheckedCitation(citation, "verified", citation)
-        return CheckedCitation(citation, "unverifiable", citation, "it is outside the repository")
+        return _unproved(citation, "it is outside the repository")
     if is_file and citation.in_log and not citation.quote:
-        problem = "no file here has that name, and it seems to come from a log"
-        return CheckedCitation(citation, "unverifiable", citation, problem)
+        return _unproved(citation, "no file here has that name, and it seems to come from a log")
     if is_file:
         return CheckedCitation(
             citation, "false", citation, "there is no such file", is_stricter=True
         )
     if slash and citation.quote:
-        return CheckedCitation(citation, "unverifiable", citation, "no file has that name")
+        return _unproved(citation, "no file has that name")
     return None
 
 
@@ -289,7 +213,7 @@ def mend(
     return "".join(pieces) + text[position:], findings
 
 
-# The rule that a record's citations are true, each at the commit that it refers to.
+# The check that a record's citations are true, each at the commit that it refers to.
 
 MAX_CITATIONS = 20_000  # different ones, in a record with its plan
 
@@ -417,3 +341,83 @@ def _versions_with(citation: Citation, recorded: Sequence[Version]) -> list[Vers
     if citation.in_words:
         pattern = rf"{name}\D{{1,12}}{number}|(?<!\d){number}\S{{0,12}} (of|in) \S{{0,400}}{name}"
     return [version for version in recorded if re.search(pattern, version.text)]
+
+
+# Comparing a cited file with a quote that stands near its citation, not straight after it.
+
+_MAX_PLACES = 1000  # of one line of a quote
+_STATEMENT = re.compile(
+    r"^(?!-).*[^\s=]\s*[=!<>:+-]?=|[;{]$|=>|->"
+    r"|^(def|class|return|raise|throw|import|await|yield|func|fn|function|const|let|var) \S+$"
+    r"|^(def|class|return|raise|throw|if|for|while|with|await|func|fn|function) .*[(\[:]"
+    r"|^from \S+ import |^(SELECT|INSERT|UPDATE|DELETE|CREATE) ",
+    re.DOTALL,
+)
+_CALL = re.compile(r"([A-Za-z_][\w.]{2,})[(\[][^)\]]")
+_LINE_NUMBER = re.compile(r"^\s*\d{1,6}(?:\s*[:|│]|\s{2}|\t)")
+_REMARK = re.compile(r"(?:^|\s)(?:#|//|--|/\*|<-+|←)\s.*")
+
+
+class Comparison(NamedTuple):
+    """What a file says of a quote. `places` are the first and last lines that hold its parts."""
+
+    result: Literal["found", "named", "absent", "doubtful"]
+    places: Sequence[tuple[int, int]] = ()
+
+
+def compare(quote: NearbyQuote, lines: Sequence[str]) -> Comparison:
+    """Look for a quote in a file.
+
+    It is `absent` only if it was surely meant as a quote, and otherwise `doubtful`. It is `named`
+    if it is a name or a phrase that the file has, which says nothing of the line that is meant.
+    """
+    is_block = "\n" in quote.text.strip()
+    text = quote.text
+    if not quote.is_code:
+        text = re.sub(r"\\([^\w\s])", r"\1", text)  # markdown's escapes
+    is_statement = _STATEMENT.search(text.strip()[:300]) is not None
+    if found := _places_of(text, lines):
+        return Comparison("found" if is_statement or is_block else "named", found)
+
+    words = _words(text)
+    source = " ".join(_words("\n".join(lines)))
+    if is_statement or (is_block and quote.is_code):
+        is_quote = True
+    elif call := _CALL.match(text.strip()):
+        callee = _words(call[1])
+        is_quote = not set(callee) <= set(source.split()) or not quote.is_code
+    elif quote.is_code:
+        # `Cache.get` and `get()` are spelled otherwise where they are defined.
+        if set(words) <= set(source.split()):
+            return Comparison("named")
+        is_quote = False
+    else:
+        # A sentence may be quoted from a comment, over its line breaks and with a new full stop.
+        pieces = map(_words, re.split(r"\.\.\.|…", text))
+        if all(" ".join(piece) in source for piece in pieces):
+            return Comparison("named")
+        is_quote = quote.is_direct
+    return Comparison("absent" if is_quote and quote.is_sure else "doubtful")
+
+
+def _places_of(text: str, lines: Sequence[str]) -> list[tuple[int, int]]:
+    """Where the file has each line of a quote. Nothing if it lacks any.
+
+    The writer may have numbered the lines, left some out, or added remarks as comments.
+    """
+    found: list[tuple[int, int]] = []
+    for line in text.split("\n"):
+        bare = _REMARK.sub("", _LINE_NUMBER.sub("", line)).strip().rstrip(".,")
+        if not re.search(r"\w", bare):
+            continue
+        for spelling in (line.strip(), bare, bare.replace("'", '"')):
+            if spans := list(islice(places(spelling, lines), _MAX_PLACES)):
+                found += spans
+                break
+        else:
+            return []
+    return found
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())

@@ -35,7 +35,13 @@ def plan_is_sound(record: Record, context: RuleContext) -> Iterator[Finding]:
         return
     path = plan_path(record.path)
     recorded = versions(record)
-    yield from _versions_follow(recorded)
+    broken = next((version for version in recorded if not version.intact), None)
+    if broken:
+        message = (
+            f"The diff to plan v{broken.number} does not fit the version before it. "
+            "Undo the edit, or record it with `kon amend`."
+        )
+        yield Finding("plan-edited", message, broken.turn.line)
     page = plan_page(record, context)
     if page is None or context.plan is None or not page.blocks:
         if page:
@@ -46,7 +52,7 @@ def plan_is_sound(record: Record, context: RuleContext) -> Iterator[Finding]:
             problem = f"is missing. Run `kon resume {record.id}` to rebuild it"
         else:
             problem = "is missing. Add it"
-        yield Finding("missing-plan", f"The plan {path} {problem}.", path=record.path)
+        yield Finding("missing-plan", f"The plan {path} {problem}.")
         return
     if damaged := [replace(finding, path=path) for finding in syntax_errors(page)]:
         yield from damaged
@@ -54,7 +60,7 @@ def plan_is_sound(record: Record, context: RuleContext) -> Iterator[Finding]:
     plan = plan_of(page, record.typed)
     for name in plan.missing():
         yield Finding("missing-plan", f"The plan lacks `## {name}`. Add it.", path=path)
-    if recorded and all(version.intact for version in recorded):
+    if recorded and not broken:
         expected = to_file(recorded[-1].text)
         if not (is_file_of(context.plan, recorded[-1].text) or same_text(context.plan, expected)):
             line = _first_difference(page.lines, expected.split("\n"))
@@ -71,18 +77,6 @@ def _first_difference(lines: list[str], expected: list[str]) -> int:
     wanted = filter(None, expected)
     differing = (n for n, line in enumerate(lines, 1) if line and line != next(wanted, None))
     return next(differing, len(lines))
-
-
-def _versions_follow(recorded: list[Version]) -> Iterator[Finding]:
-    """Each diff fits the version before it."""
-    for version in recorded:
-        if not version.intact:
-            message = (
-                f"The diff to plan v{version.number} does not fit the version before it. "
-                "Undo the edit, or record it with `kon amend`."
-            )
-            yield Finding("plan-edited", message, version.turn.line)
-            return
 
 
 def accepted_changes_the_plan(record: Record, context: RuleContext) -> Iterator[Finding]:
@@ -139,7 +133,6 @@ def _deferrals_are_decisions(record: Record, plan: Plan, page: Page) -> Iterator
     if not rows:
         return
     named: set[str] = set()
-    wanted = {row.id for row in rows}
     headings = {section.line - 1: section.name for section in plan.sections}
     inside = False
     for block in page.blocks:
@@ -147,7 +140,7 @@ def _deferrals_are_decisions(record: Record, plan: Plan, page: Page) -> Iterator
             inside = headings[block.start] == DECISIONS
         elif inside:
             for token in block.inlines():
-                named |= wanted.intersection(mentioned(visible(token.content)))
+                named.update(mentioned(visible(token.content)))
     for row in rows:
         if row.id not in named:
             message = (

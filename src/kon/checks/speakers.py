@@ -10,13 +10,11 @@ from kon.record.model import Record, Turn
 from kon.record.writer import byline
 from kon.text.markdown import plain, same_text
 
-# The rule that the line under a turn's heading names whom its marker names.
-
 _SHOWN = re.compile(r"^<sub>.*?(?=\n\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def bylines_are_true(record: Record, context: RuleContext) -> Iterator[Finding]:
-    """Warn of a byline that differs from its turn's marker. No other rule reads a byline."""
+    """Warn of a byline that differs from its turn's marker. No other check reads a byline."""
     for turn in record.turns if record.is_signposted else ():
         shown = _SHOWN.search(turn.source)
         if shown and shown[0] != byline(turn) and not same_text(shown[0], byline(turn)):

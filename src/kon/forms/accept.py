@@ -25,7 +25,9 @@ from kon.text.markdown import SHIELD_END, SHIELD_START, Block, Page, may_have_to
 from kon.text.strings import shorten, tidy
 
 _ODD_SPACE_IN_HEADING = re.compile(r"(?m)^(#{1,6})(?![ \t])[^\S\n]")
-_FENCED = re.compile(r"(?:[^\n]{0,80}:\n+)?```(?:markdown|md) *\n(.*)\n```", re.I | re.S)
+_FENCED = re.compile(
+    r"(?:[^\n]{0,80}:\n+)?(`{3,9}|~{3,9}) ?(?:markdown|md) *\n(.*)\n\1", re.I | re.S
+)
 
 
 class Reading(NamedTuple):
@@ -126,9 +128,8 @@ def _new_findings(before: Record, after: Record, sources: Sources) -> list[Findi
 
 
 def _check(record: Record, sources: Sources) -> list[Finding]:
-    plan_file = None
-    if plan := current_plan(record):
-        plan_file = to_file(plan)
+    plan = current_plan(record)
+    plan_file = to_file(plan) if plan else None
     return check_record(record, RuleContext(sources, plan_file, allow_open=True))
 
 
@@ -138,19 +139,16 @@ def unfenced(reply: str) -> str:
     if not whole:
         return reply
     # The inner fences must pair up: one with a language opens, and a bare one closes.
-    languages = re.findall(r"(?m)^ *```+(.*)", whole[1])
+    languages = re.findall(rf"(?m)^ *{whole[1]}+(.*)", whole[2])
     if len(languages) % 2 == 0 and all(languages[::2]) and not any(languages[1::2]):
-        return whole[1]
+        return whole[2]
     return reply
 
 
 def _without_frame(reply: str, record: Record, ask: Ask) -> str:
-    """Remove a fence around a reply, and the turn's own heading and marker if it repeats them."""
+    """Remove the turn's own heading and marker, if a reply repeats them."""
     page = Page(reply)
     blocks = page.blocks
-    if len(blocks) == 1 and blocks[0].tokens[0].info.strip().lower() in ("markdown", "md"):
-        page = Page(tidy(blocks[0].text))
-        blocks = page.blocks
     if not blocks or not _is_turn_heading(blocks[0], record, ask):
         return page.between(0, None)
     frame_end = blocks[0].end

@@ -11,9 +11,60 @@ from kon.record.finding import Finding
 from kon.record.model import Record, Turn
 from kon.text import escape
 
-# Reading the fields of a model's JSON, which may not have the types that were asked for.
-
 JsonObject = Mapping[str, Any]
+Schema = dict[str, Any]
+
+
+def _unchanged(reply: str, ask: Ask) -> str:
+    return reply
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form:
+    """One kind of reply: how it is asked for, and how it becomes a turn of the record.
+
+    A reply is read as markdown. A small model's JSON goes through `from_json` first, and then
+    every reply goes through `normalise` and `read`.
+    """
+
+    # What a protocol puts in `Ask.form`. Scripts see it too.
+    name: str
+    # What follows the seat's name while it works, such as "is arguing".
+    progress: str
+    # Fills in the blank turn from the reply, and adds whatever is wrong to the list of findings.
+    read: Callable[[Record, Ask, Turn, str, list[Finding]], Turn]
+    # Rewrites other common layouts of the reply into the one that `read` expects.
+    normalise: Callable[[str, Ask], str] = _unchanged
+    # The short, bounded JSON that a small model is asked for. The last argument lists true
+    # citations, the most relevant first, for it to pick from.
+    compact_schema: Callable[[Record, Ask, Sequence[str]], Schema]
+    # The markdown blocks for an answer to that schema; empty ones are dropped. It also reads the
+    # fuller JSON that version 0.1 asked of large models, which an unfinished run may still hold.
+    from_json: Callable[[Record, Ask, JsonObject], Iterable[str]]
+    # Whether even a small model, which has little room, is shown the code that the plan names.
+    needs_plan_code: bool = False
+    # Whether `kon submit` adds to the reply what was edited in the plan's file.
+    takes_plan_edits: bool = False
+    # Whether no check compares such a turn with the others, so that it can be checked without them.
+    stands_alone: bool = False
+
+    @property
+    def template(self) -> str:
+        """The file under `templates/` that holds this form's prompt."""
+        return f"{self.name}.j2"
+
+
+def fault(message: str) -> Finding:
+    """Return an error: the reply is refused, whoever wrote it."""
+    return Finding("form", message)
+
+
+def advice(message: str) -> Finding:
+    """Return a note: a model is asked again for it, but its last try is let stand."""
+    return Finding("advice", message, severity="note")
+
+
+# Reading the fields of a model's JSON, which may not have the types that were asked for.
 
 
 def as_text(value: Any) -> str:
@@ -31,9 +82,7 @@ def as_list(value: Any) -> list[Any]:
     """Return a list as it is, and a lone value as a list of one."""
     if isinstance(value, list):
         return value
-    if not value:
-        return []
-    return [value]
+    return [value] if value else []
 
 
 def as_object(value: Any, key: str) -> JsonObject:
@@ -77,8 +126,6 @@ def join_text(first: str, second: str) -> str:
 
 
 # Builders for the JSON schemas that models are asked to follow.
-
-Schema = dict[str, Any]
 
 
 def text(description: str = "") -> Schema:
@@ -142,58 +189,6 @@ def evidence_field(citations: Sequence[str], part: int = 0, parts: int = 1) -> d
     return {"evidence": choice(offered)}
 
 
-# `Form`, which describes one kind of reply, and the findings that its reader reports.
-
-
-def _unchanged(reply: str, ask: Ask) -> str:
-    return reply
-
-
-@dataclass(frozen=True, kw_only=True)
-class Form:
-    """One kind of reply: how it is asked for, and how it becomes a turn of the record.
-
-    A reply is read as markdown. A small model's JSON goes through `from_json` first, and then
-    every reply goes through `normalise` and `read`.
-    """
-
-    # What a protocol puts in `Ask.form`. Scripts see it too.
-    name: str
-    # What follows the seat's name while it works, such as "is arguing".
-    progress: str
-    # Fills in the blank turn from the reply, and adds whatever is wrong to the list of findings.
-    read: Callable[[Record, Ask, Turn, str, list[Finding]], Turn]
-    # Rewrites other common layouts of the reply into the one that `read` expects.
-    normalise: Callable[[str, Ask], str] = _unchanged
-    # The short, bounded JSON that a small model is asked for. The last argument lists true
-    # citations, the most relevant first, for it to pick from.
-    compact_schema: Callable[[Record, Ask, Sequence[str]], Schema]
-    # The markdown blocks for an answer to that schema; empty ones are dropped. It also reads the
-    # fuller JSON that version 0.1 asked of large models, which an unfinished run may still hold.
-    from_json: Callable[[Record, Ask, JsonObject], Iterable[str]]
-    # Whether even a small model, which has little room, is shown the code that the plan names.
-    needs_plan_code: bool = False
-    # Whether `kon submit` adds to the reply what was edited in the plan's file.
-    takes_plan_edits: bool = False
-    # Whether no rule compares such a turn with the others, so that it can be checked without them.
-    stands_alone: bool = False
-
-    @property
-    def template(self) -> str:
-        """The file under `templates/` that holds this form's prompt."""
-        return f"{self.name}.j2"
-
-
-def fault(message: str) -> Finding:
-    """Return an error: the reply is refused, whoever wrote it."""
-    return Finding("form", message)
-
-
-def advice(message: str) -> Finding:
-    """Return a note: a model is asked again for it, but its last try is let stand."""
-    return Finding("advice", message, severity="note")
-
-
 # The `exploration` form, which is free text, and what other forms of free text share.
 
 
@@ -205,16 +200,6 @@ def demote_title(reply: str, ask: Ask) -> str:
 def read_prose(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
     """Take the whole reply, escaped, as the turn's text."""
     return replace(turn, text=escape.prose(reply))
-
-
-def without_closing_emphasis(value: str, opened: str, closed: str) -> str:
-    """Drop the last `**` of a line such as `**Label: value**` from its value.
-
-    `opened` is the emphasis before the label, and `closed` is any that directly follows it.
-    """
-    if closed or not opened:
-        return value
-    return re.sub(rf"{re.escape(opened)}(\.?)$", r"\1", value)
 
 
 def _compact_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:

@@ -11,7 +11,6 @@ from kon.forms.base import (
     JsonObject,
     Schema,
     advice,
-    as_list,
     as_objects,
     as_text,
     choice,
@@ -128,19 +127,17 @@ class _Points(NamedTuple):
         return tuple(points)
 
     def from_json(self, record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-        points = list(as_list(data.get("challenges") or data.get("findings")))
+        points = as_objects(data.get("challenges") or data.get("findings"), "title")
         for key in (*_COMPACT_OPENINGS, "finding_1", "finding_2"):
-            if key in data:
-                points.append(data[key])
+            points += as_objects(data.get(key), "title")
         first = record.next_number(self.letter)
-        objects = as_objects(points, "title")
-        yield _verdict([as_text(point.get("severity")).lower() for point in objects])
+        yield _verdict([as_text(point.get("severity")).lower() for point in points])
         yield paragraph(data.get("summary"))
         yield paragraph(data.get("problem"), "Problem: ")
         yield paragraph(data.get("simpler"), "Simpler: ")
         if len(points) < 3:
             yield paragraph(data.get("why_few"), "Why so few: ")
-        for number, point in enumerate(objects, first):
+        for number, point in enumerate(points, first):
             name = f"{self.letter}{number}"
             title = without_label(point.get("title"), f"{name}[:.]")  # another ID is a reference
             yield escape.heading(3, f"{name}: {escape.inline(title)}")

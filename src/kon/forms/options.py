@@ -1,4 +1,7 @@
-"""The forms that argue for an option and choose one: position, ruling, argument and synthesis."""
+"""The forms that argue for an option and choose one.
+
+`position` and `ruling` are those of `decide`, and `argument` and `synthesis` those of a panel.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +25,6 @@ from kon.forms.base import (
     paragraph,
     read_prose,
     shape,
-    without_closing_emphasis,
 )
 from kon.protocols import seats
 from kon.protocols.base import Ask
@@ -92,12 +94,16 @@ POSITION = Form(
 
 REASONS, RISKS = 3, 2  # how many of each a ruling lists
 SECOND_SENTENCE = re.compile(r"(?<!\bvs)(?<!\b[a-zA-Z])(?<!\betc)(?<!\bapprox)[.!?]\s+[A-Z]")
-_LABEL = re.compile(
-    r"(?:#{1,6} |[-+*] )?(?P<opened>[*_]*)(?P<name>option|decision|reasons|accepted risks)"
-    r"(?P<before_colon>[*_]*)(?: *[:：](?P<after_colon>[*_]*) *(?P<value>.*)|$)",
-    re.IGNORECASE,
+# The start of a line that has a label, as a heading, a bullet or in bold. Its name is filled in.
+_LABEL = (
+    r"(?im)^ ?(?:#{{1,6}} |[-+*] )?(?P<opened>[*_]*)(?P<name>{})"
+    r"(?P<closed>[*_]*(?: *[:：][*_]*|$))"
 )
-_ONE_LINE_FIELDS = ("Option", "Decision")
+# What follows a label: a line, and the others of its paragraph up to a heading or the next label.
+_VALUE = (
+    r"\s*(?P<value>(?!#).*)"
+    r"(?P<more>(?:\n(?!#|\W{0,6}(?:option|decision)[*_]* *(?:[:：]|$)).+)*)"
+)
 
 
 def match_option(answer: str, options: Sequence[str]) -> str | None:
@@ -135,35 +141,19 @@ def _normalise(reply: str, ask: Ask) -> str:
 
     The labels may have been written as headings, bullets or bold lines, and in any order.
     """
-    fields: list[str] = []  # the labels of the one-line fields, each followed by its pieces
-    rest: list[str] = []
-    in_field = False
-    for row in reply.split("\n"):
-        label = None
-        if not row.startswith("  "):
-            label = _LABEL.fullmatch(row.strip())
-        name = label["name"].capitalize() if label else ""
-        if label and name in _ONE_LINE_FIELDS and f"\n{name}:" not in fields:
-            in_field = True
-            fields.append(f"\n{name}:")
-            if value := _value_of(label):
-                fields.append(value)
-        elif label and name not in _ONE_LINE_FIELDS and not label["value"]:
-            in_field = False
-            rest += ["", f"### {name}", ""]
-        elif in_field and not row.strip():
-            in_field = fields[-1].startswith("\n")  # a bare label still waits for its value
-        elif in_field and not row.startswith("#"):
-            fields.append(row)
-        else:
-            in_field = False
-            rest.append(row)
-    return "\n".join([" ".join(fields).strip(), "", *rest]).strip("\n")
+    reply = re.sub(_LABEL.format("reasons|accepted risks") + " *$", r"\n### \g<name>\n", reply)
+    for name in ("Decision", "Option"):
+        if field := re.search(_LABEL.format(name) + _VALUE, reply):
+            value = _without_closing_emphasis(field) + field["more"].replace("\n", " ")
+            reply = f"{name}: {value}\n\n{reply[: field.start()]}{reply[field.end() :]}"
+    return reply
 
 
-def _value_of(label: re.Match[str]) -> str:
-    closed = label["before_colon"] + (label["after_colon"] or "")
-    return without_closing_emphasis(label["value"] or "", label["opened"], closed)
+def _without_closing_emphasis(field: re.Match[str]) -> str:
+    """The value in a line such as `**Label: value**`, without the label's last `**`."""
+    if re.search("[*_`]", field["closed"]):
+        return field["value"]
+    return re.sub(rf"{re.escape(field['opened'])}(\.?)$", r"\1", field["value"])
 
 
 def _compact_ruling_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
@@ -196,7 +186,7 @@ RULING = Form(
 
 _VERDICT = re.compile(
     r"(?:^(?:#{1,6} |> |[-+*] )?|(?<=[.!?。] ))(?P<opened>[*_`]*)(?:my |final ){0,2}verdict"
-    r"(?P<before_colon>[*_`]*)(?: *[:：]| [-–—] |(?=\n))(?P<after_colon>[*_]*)"
+    r"(?P<closed>[*_`]*(?: *[:：]| [-–—] |(?=\n))[*_]*)"
     r"\s*(?P<value>\S.*)(?:\n+[-*_]{3,})?\Z",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -209,9 +199,7 @@ def split_verdict(reply: str) -> tuple[str, str]:
     found = _VERDICT.search(reply, max(len(reply) - _VERDICT_WITHIN, 0))
     if not found:
         return reply, ""
-    closed = found["before_colon"] + found["after_colon"]
-    verdict = without_closing_emphasis(found["value"], found["opened"], closed)
-    return reply[: found.start()].rstrip(), verdict
+    return reply[: found.start()].rstrip(), _without_closing_emphasis(found)
 
 
 def _read_argument(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:

@@ -1,11 +1,31 @@
-"""The forms that write a plan, and that answer challenges by revising it."""
+"""The forms that write a plan, and that answer challenges by revising it.
+
+`plan` is the first draft, and `phased-plan` is a draft that also answers analysts' findings.
+`revision` changes a plan after a person's direction. `responses` is a table that answers each
+challenge, followed by the plan's changed sections or, where there is a ruling, perhaps a new one.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kon.forms import document_changes, plan_json, response_table
-from kon.forms.base import Form, JsonObject, Schema, array, evidence_field, line, shape
+from kon.forms import document_changes, response_table
+from kon.forms.base import (
+    Form,
+    JsonObject,
+    Schema,
+    array,
+    as_list,
+    as_objects,
+    as_text,
+    evidence_field,
+    join_text,
+    line,
+    list_item,
+    paragraph,
+    shape,
+    without_label,
+)
 from kon.forms.options import checked_ruling
 from kon.protocols.base import Ask
 from kon.protocols.planning import with_escalations
@@ -13,22 +33,27 @@ from kon.record.decisions import (
     OpenQuestion,
     carry_over,
     decisions_of,
+    option,
     read_decisions,
     with_decisions,
+    write_decisions,
 )
 from kon.record.finding import Finding
-from kon.record.headings import visible
+from kon.record.headings import mentioned, visible
 from kon.record.model import Record, Turn
 from kon.record.plan import (
     DECISIONS,
     ORDER,
     REVISIONS,
+    Part,
     Plan,
     Section,
+    counterpart,
     current_plan,
     diff,
     document_of,
     from_file,
+    parts_of,
     read_plan,
     section_name,
     version_number,
@@ -36,13 +61,8 @@ from kon.record.plan import (
 from kon.record.reader import read_answers
 from kon.record.ruling import read_ruling
 from kon.text import escape
-from kon.text.markdown import Block, Page
+from kon.text.markdown import Block, Page, plain
 from kon.text.words import takes_up
-
-# The forms that write a plan.
-#
-# `plan` is the first draft, `phased-plan` is a draft that also answers analysts' findings, and
-# `revision` changes a plan after a person's direction.
 
 _WRAPPER_HEADING = re.compile(
     r"\W*(the )?((revised|updated|changed|new) )?(plan|sections?|changes)"
@@ -81,7 +101,7 @@ def _promote_sections(reply: str) -> str:
 def _split(record: Record, page: Page, ask: Ask) -> tuple[Sequence[Block], str]:
     """Split a reply into the blocks before its first section, and the text from there on."""
     blocks = page.blocks
-    has_heading = bool(blocks and blocks[0].level)
+    has_heading = blocks and blocks[0].level
     if ask.answering and has_heading and _RESPONSES_HEADING.fullmatch(blocks[0].text):
         blocks = blocks[1:]
     deepest = 6 if document_of(current_plan(record)) else 2
@@ -91,41 +111,38 @@ def _split(record: Record, page: Page, ask: Ask) -> tuple[Sequence[Block], str]:
     return blocks, ""
 
 
-def _read_draft(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
+def _read_plan(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
+    """Read the opening words or the table of responses, and the sections that follow."""
     page = Page(reply)
     opening, offered = _split(record, page, ask)
-    turn = replace(turn, text=escape.prose(page.source(opening)))
+    if ask.answering:
+        turn = response_table.read(turn, page, opening, ask, faults)
+    else:
+        turn = replace(turn, text=escape.prose(page.source(opening)))
     return _attach_plan(record, turn, offered, faults)
 
 
-def read_table_and_plan(
+def _read_responses(
     record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]
 ) -> Turn:
-    """Read a table of responses, and the sections of the plan that follow it."""
+    if record.has_plan:
+        return _read_plan(record, ask, turn, reply, faults)
     page = Page(reply)
-    opening, offered = _split(record, page, ask)
-    turn = response_table.read(turn, page, opening, ask, faults)
-    return _attach_plan(record, turn, offered, faults)
+    turn = response_table.read(turn, page, page.blocks, ask, faults)
+    closing = read_answers(turn, page, page.blocks, []).closing  # with its headings
+    if record.of("ruling") and read_ruling(closing).option:
+        return replace(turn, closing=checked_ruling(record, closing, faults))
+    return turn
 
 
 def _read_revision(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-    page = Page(reply)
-    opening, offered = _split(record, page, ask)
-    turn = replace(turn, text=escape.prose(page.source(opening)))
-    turn = _attach_plan(record, turn, offered, faults)
+    turn = _read_plan(record, ask, turn, reply, faults)
     if turn.plan is not None:  # there was no plan to revise
         return turn
-    if (
-        not read_plan(offered).sections
-        and not turn.changes_plan
-        and not _NO_CHANGE.match(turn.text)
-    ):
+    if not (read_plan(reply).sections or turn.changes_plan or _NO_CHANGE.match(turn.text)):
         fix = "Give each changed `##` section whole, or say `No change:` and why"
         faults.append(Finding("missing-plan", f"This revises nothing. {fix}."))
-    version = version_number(record)
-    if turn.changes_plan:
-        version += 1
-    return replace(turn, number=version)
+    return replace(turn, number=version_number(record) + turn.changes_plan)
 
 
 def _attach_plan(record: Record, turn: Turn, offered: str, faults: list[Finding]) -> Turn:
@@ -228,6 +245,9 @@ def _accepted_changes(record: Record) -> Iterator[str]:
             yield "- " + escape.inline(f"{row.id}: {change} Why: {why}")
 
 
+# What a small model is asked for.
+
+
 def _compact_steps(most: int) -> Schema:
     step = shape(action=line(220), acceptance=line(180, opening="Test that "))
     return array(step, 2, most)
@@ -250,75 +270,183 @@ def _compact_revision_schema(record: Record, ask: Ask, citations: Sequence[str])
     return shape(steps=_compact_steps(6))
 
 
+def _compact_responses_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
+    return shape(responses=response_table.compact_schema(record, ask))
+
+
+# From a model's JSON to markdown. Fields that the schemas above lack are in the spools of 0.1.
+
+_NEW_STEPS = Part("Changes after review", 2, [], [], f"Changes after review{document_changes.NEW}")
+_DETAILS = re.compile(r"\s(?:[-+*] )?[*_]*(?:Files|Acceptance|Also)[*_]*:")
+
+
 def _plan_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
+    """Yield any table of responses, and then the title and the sections of a whole plan."""
     yield response_table.from_json(ask, data)
-    yield from plan_json.write_plan(record, data)
+    title = re.sub(r"(?i)^#*\s*plan:\s*", "", as_text(data.get("title"))) or record.title
+    status = join_text(as_text(data.get("current_status")), as_text(data.get("evidence")))
+    diagram = re.sub(r"^```\w*\n|\n```$", "", as_text(data.get("diagram")))
+    steps = _write_steps(as_objects(data.get("steps"), "action"))
+    yield escape.heading(1, f"Plan: {escape.literal(title)}")
+    yield _section("Goal", paragraph(data.get("goal")))
+    yield _section("Current status", paragraph(status))
+    yield _section("Approaches", _bullets(data.get("approaches")))
+    if diagram:
+        yield _section("Diagrams", escape.fence(diagram, "mermaid"))
+    yield _section("Steps", _with_steps(steps, _accepted_steps(data), "\n"))
+    yield _section("Resource bounds", paragraph(data.get("resource_bounds")))
+    yield _section("Risks", _bullets(data.get("risks")))
+    yield _section(DECISIONS, write_decisions(list(_decisions(data))))
 
 
-def _revision_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    return plan_json.write_changes(record, data)
+def _changes_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
+    """Yield any table of responses, and then each section of the plan that changes, whole."""
+    yield response_table.from_json(ask, data)
+    if not record.has_plan:
+        return
+    plan = read_plan(current_plan(record))
+    yield paragraph(data.get("summary"))
+    for section in as_objects(data.get("sections"), "markdown"):
+        name = section_name(escape.inline(as_text(section.get("name"))))
+        if name and name != DECISIONS:
+            yield Section.of(name, _section_body(name, as_text(section.get("markdown")))).source
+    heading, steps = "Steps", plan.section("Steps")
+    added, rewritten = _accepted_steps(data), as_objects(data.get("steps"), "action")
+    if plan.document:  # a small model may add to a team's own document, and not rewrite it
+        earlier = (part for part in parts_of(plan.document) if part.name == _NEW_STEPS.name)
+        part = counterpart(plan.document, "Steps") or next(earlier, _NEW_STEPS)
+        heading, steps, added = escape.literal(part.label), part.body, added + rewritten
+    else:
+        yield _section(heading, _write_steps(rewritten))
+    if added:
+        gap = "\n\n" if plan.document else "\n"
+        yield _section(heading, _with_steps(steps, added, gap))
+    if new := list(_decisions(data)):
+        asked_again = {each.question for each in new}
+        old = [each for each in decisions_of(plan) if each.question not in asked_again]
+        yield _section(DECISIONS, write_decisions(old + new))
+
+
+def _section(name: str, body: str) -> str:
+    return Section.of(name, body).source if body else ""
+
+
+def _section_body(name: str, markdown: str) -> str:
+    """Escape a section's body. Its subheadings stay, unless a heading would start a new section."""
+    page = Page(escape.prose(markdown, outline=True))
+    blocks = page.blocks
+    if blocks and blocks[0].level and section_name(blocks[0].text) == name:
+        blocks = blocks[1:]
+    body = page.source(blocks)
+    if any(block.level in (1, 2) for block in blocks):
+        return escape.prose(body)
+    return body
+
+
+def _bullets(value: object) -> str:
+    items = [each for each in as_list(value) if as_text(each)]
+    return "\n".join(f"- {escape.item(list_item(each))}" for each in items)
+
+
+def _accepted_steps(data: JsonObject) -> list[JsonObject]:
+    """Return a step for each change that a small model accepted. It cannot rewrite a section."""
+    steps: list[JsonObject] = []
+    for answer in response_table.responses_in(data).values():
+        if "acceptance" in answer and as_text(answer.get("verdict")).lower() == "accepted":
+            steps.append({"action": answer.get("plan_change"), "acceptance": answer["acceptance"]})
+    return steps
+
+
+def _with_steps(markdown: str, added: Sequence[JsonObject], gap: str) -> str:
+    """Add steps to a list, the first after `gap`. One that is there already adds only its check.
+
+    A small model often gives several challenges the same remedy, or copies a step as its remedy.
+    """
+    for step in added:
+        page = Page(markdown)
+        items = [item for block in page.blocks if block.is_list for item in block.children()]
+        sources = [page.source([item]) for item in items]
+        action = _action_words(_write_steps([{"action": step.get("action")}]))
+        if same := next((each for each in sources if _action_words(each) == action), None):
+            markdown = markdown.replace(same, _with_check(same, _acceptance(step)), 1)
+        else:
+            markdown += gap + _write_steps([step], first=len(items) + 1)
+            gap = "\n"
+    return markdown.strip("\n")
+
+
+def _with_check(item: str, acceptance: str) -> str:
+    """A list item with one more acceptance, unless it has that one."""
+    if acceptance.casefold() in item.casefold():
+        return item
+    indent = " " * (len(item) - len(item.split(maxsplit=1)[-1]))
+    return f"{item}\n{indent}- Also: {acceptance}"
+
+
+def _acceptance(step: JsonObject) -> str:
+    return escape.inline(without_label(step.get("acceptance"), "acceptance:"))
+
+
+def _action_words(item: str) -> str:
+    """A list item's action, without its number, details, markup, case or last full stop."""
+    action = _DETAILS.split(list_item(item), maxsplit=1)[0]
+    return " ".join(plain(action).casefold().split()).rstrip(".")
+
+
+def _write_steps(steps: Sequence[JsonObject], first: int = 1) -> str:
+    """Write a numbered list, with a heading wherever a new milestone starts."""
+    lines = []
+    current_milestone = ""
+    for number, step in enumerate(steps, first):
+        milestone = as_text(step.get("milestone"))
+        if milestone and milestone != current_milestone:
+            lines += ["", escape.heading(3, escape.inline(milestone)), ""]
+            current_milestone = milestone
+        lines.append(f"{number}. {escape.item(list_item(step.get('action')))}")
+        indent = " " * len(f"{number}. ")
+        paths = [as_text(path).strip("`") for path in as_list(step.get("files")) if path]
+        if files := ", ".join(map(escape.code, paths)):
+            lines.append(f"{indent}- Files: {files}")
+        if acceptance := _acceptance(step):
+            lines.append(f"{indent}- Acceptance: {acceptance}")
+    return "\n".join(lines).strip("\n")
+
+
+def _decisions(data: JsonObject) -> Iterator[OpenQuestion]:
+    """Yield the questions that the model leaves to a person. `carry_over` numbers them."""
+    for entry in as_objects(data.get("decisions"), "question"):
+        question = escape.inline(without_label(entry.get("question"), r"D\d+( \([CF]\d+\))?:"))
+        if not question:
+            continue
+        default = option(as_text(entry.get("default")))
+        others = [option(as_text(each)) for each in as_list(entry.get("alternatives"))]
+        options = tuple(dict.fromkeys(filter(None, [default, *others])))
+        challenges = tuple(mentioned(as_text(entry.get("challenge"))))
+        yield OpenQuestion("", question, options, default or None, None, challenges)
 
 
 PLAN = Form(
     name="plan",
     progress="is drafting the plan",
-    read=_read_draft,
+    read=_read_plan,
     normalise=normalise,
     compact_schema=_compact_plan_schema,
     from_json=_plan_from_json,
 )
-PHASED_PLAN = Form(
-    name="phased-plan",
-    progress="is planning",
-    read=read_table_and_plan,
-    normalise=normalise,
-    compact_schema=_compact_plan_schema,
-    from_json=_plan_from_json,
-)
+PHASED_PLAN = replace(PLAN, name="phased-plan", progress="is planning")
 REVISION = Form(
     name="revision",
     progress="is revising the plan",
     read=_read_revision,
     normalise=normalise,
     compact_schema=_compact_revision_schema,
-    from_json=_revision_from_json,
+    from_json=_changes_from_json,
     takes_plan_edits=True,
 )
-
-
-# The `responses` form: a table that answers each challenge, and what changes as a result.
-#
-# Where the record has a plan, its changed sections follow the table. Where it has a ruling, a whole
-# new ruling may follow.
-
-
-def _read(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-    if record.has_plan:
-        return read_table_and_plan(record, ask, turn, reply, faults)
-    page = Page(reply)
-    turn = response_table.read(turn, page, page.blocks, ask, faults)
-    closing = read_answers(turn, page, page.blocks, []).closing  # with its headings
-    if record.of("ruling") and read_ruling(closing).option:
-        return replace(turn, closing=checked_ruling(record, closing, faults))
-    return turn
-
-
-def _compact_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    return shape(responses=response_table.compact_schema(record, ask))
-
-
-def _from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    yield response_table.from_json(ask, data)
-    if record.has_plan:
-        yield from plan_json.write_changes(record, data)
-
-
-RESPONSES = Form(
+RESPONSES = replace(
+    REVISION,
     name="responses",
     progress="is responding",
-    read=_read,
-    normalise=normalise,
-    compact_schema=_compact_schema,
-    from_json=_from_json,
-    takes_plan_edits=True,
+    read=_read_responses,
+    compact_schema=_compact_responses_schema,
 )

@@ -62,15 +62,12 @@ def read(turn: Turn, page: Page, blocks: Sequence[Block], ask: Ask, faults: list
     tables = [block for block in blocks if holds_responses(page, block)]
     notes = "\n".join(f"- {escape.item(note)}" for table in tables for note in unread(page, table))
     text = escape.prose(f"{given.text}\n\n{notes}")
-    turn = replace(turn, text=text, closing=escape.prose(given.closing))
-    if not ask.answering and not given.responses:
-        return turn
     order = {challenge.id: index for index, challenge in enumerate(ask.answering)}
     rows = []
     for row in sorted(given.responses or (), key=lambda row: order.get(row.id, len(order))):
         change = escape.cell(row.change) or "none"
         rows.append(replace(row, reason=escape.cell(row.reason), change=change))
-    return replace(turn, responses=tuple(rows))
+    return replace(turn, text=text, responses=tuple(rows), closing=escape.prose(given.closing))
 
 
 def compact_schema(record: Record, ask: Ask) -> Schema:

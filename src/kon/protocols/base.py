@@ -1,4 +1,4 @@
-"""What a protocol is: the request that starts one, and the steps that it returns."""
+"""What a protocol is: the request that starts one, its steps, and a line on each turn."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -81,6 +81,14 @@ def solo(
 ) -> Wave:
     """Return a wave that asks one seat, and shows it the whole record."""
     return Wave((Ask(form, kind, seat, record.turns, number, tuple(answering)),))
+
+
+def blind(record: Record, kind: Kind, seats: Sequence[Seat]) -> Wave | None:
+    """Ask each seat that has no such turn yet, in the form of that name. None sees another's."""
+    written = {turn.name for turn in record.of(kind)}
+    shown = tuple(turn for turn in record.turns if turn.kind != kind)
+    asks = tuple(Ask(kind, kind, seat, shown) for seat in seats if seat.name not in written)
+    return Wave(asks) if asks else None
 
 
 def revision(record: Record, planner: Seat) -> Wave | None:
@@ -204,10 +212,6 @@ class Protocol(ABC):
     @abstractmethod
     def step(self, record: Record) -> Step:
         """Return what comes next: seats to ask, a turn for kon itself to write, or `Done`."""
-
-    def hints(self, motion: Motion) -> list[str]:
-        """Return advice to show before the debate starts."""
-        return []
 
     def schedule(self, record: Record) -> Schedule:
         """Return the calls that a new record will take. By default each seat is asked once."""

@@ -1,6 +1,7 @@
 """The decide protocol: each option has an advocate, and an Architect rules on their papers.
 
 No advocate sees another's paper. With `--both-orders` a second Architect reads them in reverse.
+Its forms are in `forms/options.py`.
 """
 
 import hashlib
@@ -17,6 +18,7 @@ from kon.protocols.base import (
     Step,
     Wave,
     answers,
+    blind,
 )
 from kon.protocols.seats import Seating, distinct_lines, seat_named
 from kon.record.decisions import OpenQuestion
@@ -67,7 +69,7 @@ class DecideProtocol(Protocol):
 
     def step(self, record: Record) -> Step:
         return (
-            _ask_for_papers(record)
+            blind(record, "position", _advocates(record))
             or _ask_for_rulings(record)
             or _split_outcome(record)
             or answers(record, seat_named(record, ARCHITECT))
@@ -133,15 +135,6 @@ def _architects(record: Record) -> list[Seat]:
     if second := record.seat(SECOND_ARCHITECT):
         seats.append(second)
     return seats
-
-
-def _ask_for_papers(record: Record) -> Wave | None:
-    written = {turn.name for turn in record.of("position")}
-    owing = [seat for seat in _advocates(record) if seat.name not in written]
-    if not owing:
-        return None
-    shown = tuple(turn for turn in record.turns if turn.kind != "position")
-    return Wave(tuple(Ask("position", "position", seat, shown) for seat in owing))
 
 
 def _ask_for_rulings(record: Record) -> Wave | None:

@@ -1,4 +1,7 @@
-"""The design protocol: Azusa explores, Mugi plans, Azusa challenges, and Mugi responds."""
+"""The design protocol: Azusa explores, Mugi plans, Azusa challenges, and Mugi responds.
+
+Its forms are in `forms/plan.py` and `forms/challenges.py`.
+"""
 
 from dataclasses import replace
 

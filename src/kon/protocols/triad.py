@@ -1,6 +1,7 @@
 """The triad protocol: analysts study the system separately, and an Architect plans from that.
 
-Each analyst has a lens, which is a name and a brief that says what to look at.
+Each analyst has a lens, which is a name and a brief that says what to look at. The reports' form is
+in `forms/challenges.py`, and the plan's in `forms/plan.py`.
 """
 
 import re
@@ -8,14 +9,13 @@ from dataclasses import replace
 
 from kon.errors import UsageError
 from kon.protocols.base import (
-    Ask,
     Done,
     Motion,
     Protocol,
     Schedule,
     Step,
-    Wave,
     answers,
+    blind,
     revision,
     solo,
 )
@@ -30,7 +30,6 @@ LENSES = {
     "What stands in the way": "Whatever could make the new design fail, stall or cost more than it "
     "seems to: coupling, limits, missing pieces, migrations and operational risks.",
 }
-_EITHER_OR = re.compile(r"\S\s+(or|vs\.?|versus)\s+\S[^.?]*\?")
 
 
 class TriadProtocol(Protocol):
@@ -48,21 +47,13 @@ class TriadProtocol(Protocol):
             "", motion.protocol, seats=(*analysts, seating.named(ARCHITECT, motion.judge))
         )
 
-    def hints(self, motion: Motion) -> list[str]:
-        if _EITHER_OR.search(motion.task):
-            return ["This reads as a choice between options. `kon decide` is made for that."]
-        return []
-
     def step(self, record: Record) -> Step:
         architect = seat_named(record, ARCHITECT)
         if record.of("plan"):
             return revision(record, architect) or answers(record, architect) or Done()
-        reports = record.of("report")
-        reported = {turn.name for turn in reports}
-        if owing := [seat for seat in _analysts(record) if seat.name not in reported]:
-            shown = tuple(turn for turn in record.turns if turn.kind != "report")
-            return Wave(tuple(Ask("report", "report", seat, shown) for seat in owing))
-        findings = [finding for turn in reports for finding in turn.challenges]
+        if reports := blind(record, "report", _analysts(record)):
+            return reports
+        findings = [finding for turn in record.of("report") for finding in turn.challenges]
         return solo(record, "phased-plan", "plan", architect, 1, findings)
 
     def schedule(self, record: Record) -> Schedule:

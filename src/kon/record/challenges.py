@@ -26,7 +26,6 @@ _ASIDE = re.compile(
     r"|evidence)\W*",
     re.IGNORECASE,
 )
-_OPENING = re.compile(r"\b(solves? (it|the)|simpler|restate\w*|first principles)\b", re.I)
 _LABEL = re.compile(
     r"\W*(why( it matters)?|what goes wrong|impact|details?|argument|suggestion|fix"
     r"|severity(\W+(blocking|minor))?)\W*",
@@ -71,13 +70,12 @@ def read_raised(
     ID. A heading that looks like a challenge and has no ID goes into `findings`.
     """
     starts = {b.start: found for b in blocks if b.level and (found := read_challenge(b.text))}
+    level = 3
     if earlier is not None:
         level = max((block.level for block in blocks if block.start in starts), default=0)
         blocks = [part for block in blocks for part in _parts(page, block)]
         starts |= _typed_starts(page, blocks, starts, earlier)
-        findings += _unnamed(page, blocks, starts, level)
-    else:
-        findings += _unnamed(page, blocks, starts, 3)
+    findings += _unnamed(page, blocks, starts, level)
     return _split(page, blocks, starts)
 
 
@@ -153,12 +151,6 @@ def read_submitted(page: Page, blocks: Sequence[Block]) -> Raised:
     """Challenges in a reply, where IDs are optional. One without an ID gets an empty one."""
     headings = [block for block in blocks if block.level and not _is_aside(block)]
     headings = [block for block in headings if not _LABEL.fullmatch(visible(block.text[:200]))]
-    # The restated problem may have a heading. With an ID or evidence, it is a challenge.
-    while len(headings) > 1 and _OPENING.search(headings[0].text):
-        first, second = headings[:2]
-        if read_challenge(first.text) or EVIDENCE.search(page.between(first.end, second.start)):
-            break
-        del headings[0]
     levels = {block.level for block in headings}
     level = 3 if 3 in levels else min(levels - {1}, default=1)
     starts = {}

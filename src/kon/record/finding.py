@@ -1,4 +1,4 @@
-"""A finding: one broken rule, at a line of a file."""
+"""A finding: what a check has to say, at a line of a file."""
 
 from dataclasses import dataclass
 from typing import Literal, TypedDict
@@ -18,7 +18,7 @@ class FindingReport(TypedDict):
 
 @dataclass(frozen=True)
 class Finding:
-    """A broken rule. The message says how to fix it."""
+    """`rule` is the name of the check. The message says how to fix what it found."""
 
     rule: str
     message: str

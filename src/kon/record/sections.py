@@ -13,8 +13,6 @@ from kon.record.format import RAISING, Kind
 from kon.record.model import Turn
 from kon.text.markdown import IGNORED_HTML, Block, Page, unclosed
 
-# Dividing a record's markdown blocks among its turns.
-
 _MARKER = re.compile(r"\s*<!--\s*kon:turn\b(.*?)-->", re.DOTALL)
 # A typed record has no turn markers: one would mean that its front matter was lost.
 _TYPED_AMENDMENT = re.compile(r"\s*<!--\s*kon:amendment\b(.*?)-->", re.DOTALL)
@@ -72,7 +70,7 @@ def sections(
     found = [side for section in found for side in _sides(page, section)]
     starts = [section.turn.line - 1 for section in found] + [len(page.lines)]
     return head, [
-        TurnBlocks(_sourced(page, section, start, end), section.blocks, section.guessed)
+        section._replace(turn=_sourced(page, section, start, end))
         for section, (start, end) in zip(found, pairwise(starts), strict=True)
     ]
 
