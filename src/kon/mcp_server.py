@@ -7,6 +7,7 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
@@ -15,16 +16,14 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from kon import __version__
-from kon.api import adrs, agent_api, audit, background, turns
+from kon.api import PROTOCOLS, agent_api, audit, open_repo
 from kon.api.check import check_all
-from kon.api.debates import require_readable, status
 from kon.api.export import show
-from kon.api.verify import Scope, locate_turn, under_way, verification_report
+from kon.api.subject import locate
+from kon.api.turns import Motion
+from kon.api.verify import Scope
 from kon.errors import KonError, listening
-from kon.index.entry import Entry, Filter, Results
-from kon.protocols.base import Motion
-from kon.record.format import PROTOCOL_FORMATS
-from kon.storage.repo import Repo
+from kon.index.entry import Filter, Results
 
 # The SDK publishes a tool's return type as its output schema, which clients rely on staying open.
 Json = dict[str, Any]
@@ -45,6 +44,10 @@ _NOT_FOR_AGENTS = (
     "role",
 )
 
+_WRITING = ("start", "submit", "verify")
+_TOOLS = ("list", "search", "why", "show", "check", "start", "status", "next", "submit", "verify")
+_WRITER = threading.Lock()  # an agent submits the turns of a blind wave at once
+
 _INSTRUCTIONS = """\
 kon has separate roles argue out a design, and commits the argument to the repository. Before you \
 change a design, call `why` on the files concerned, and tell the user if you would undo a decision.
@@ -59,12 +62,7 @@ class _Tools:
     """Each method is a tool, and its docstring is what the calling model reads."""
 
     def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._writing = threading.Lock()  # an agent submits the turns of a blind wave at once
-
-    @property
-    def _repo(self) -> Repo:
-        return Repo(self._folder)
+        self._repo = functools.partial(open_repo, folder)
 
     def list(
         self,
@@ -81,7 +79,7 @@ class _Tools:
         kind: design, decide, triad, debate or adr. Dates: 2026-03-02, 2026-03 or 2026.
         path: only those that are kept in these folders, or that concern a file in them.
         """
-        entries, warnings = audit.listing(self._repo, Filter(status, kind, since, until, path))
+        entries, warnings = audit.listing(self._repo(), Filter(status, kind, since, until, path))
         found = [entry.to_json() for entry in entries[: limit or None]]
         return _results(Results(found, len(entries), warnings))
 
@@ -94,21 +92,21 @@ class _Tools:
         path: Sequence[str] = (),
     ) -> Json:
         """Search debates, plans and ADRs by keywords or a question. Filters are as in list."""
-        return _results(audit.search(self._repo, text, Filter(status, kind, paths=path), limit))
+        return _results(audit.search(self._repo(), text, Filter(status, kind, paths=path), limit))
 
     def why(self, target: str, limit: Limit = 10) -> Json:
         """The decisions behind PATH, PATH:LINE or a folder. Ask before you change a design.
 
         Each says what was decided, what lost, the risks accepted, and whether it still stands.
         """
-        return _results(audit.why(self._repo, target, limit))
+        return _results(audit.why(self._repo(), target, limit))
 
     def show(self, id: str, challenge: str = "", history: bool = False) -> str:
         """A debate or an ADR in full, or the thread of one challenge such as C3, as markdown.
 
         Any unambiguous part of an ID will do. history adds its commits.
         """
-        return str(show(self._repo, id, challenge, history=history)["markdown"])
+        return str(show(self._repo(), id, challenge, history=history)["markdown"])
 
     def check(
         self,
@@ -126,7 +124,7 @@ class _Tools:
         If a citation could not be verified, citations names it and counts the others.
         """
         checked = check_all(
-            self._repo,
+            self._repo(),
             ids,
             base=base,
             allow_open=allow_open,
@@ -155,8 +153,7 @@ class _Tools:
         files only, and with paths only those folders. context adds files of this repository, which
         are committed with the record. branch commits on a new branch, kon/ID.
         """
-        with self._writing:
-            return dict(agent_api.begin(self._repo, Motion(**motion_fields), max_cost))
+        return dict(agent_api.begin(self._repo(), Motion(**motion_fields), max_cost))
 
     def status(self, id: str, wait: Annotated[float, Field(ge=0, le=600)] = 0) -> Json:
         """Where a debate stands, whose turn it is, and the decisions that are left to the user.
@@ -165,22 +162,16 @@ class _Tools:
         wait is the most seconds to wait first for a background run to end; `running` says if it
         has not. After an `error`, the user can go on with `kon resume ID`.
         """
-        if verification := under_way(self._repo, id):
-            background.wait(verification, wait)
-            return dict(verification_report(verification))
-        debate = adrs.locate_either(self._repo, id)
-        if isinstance(debate, Entry):
-            return dict(adrs.status(self._repo, debate))
-        background.wait(debate, wait)
-        require_readable(debate)
-        return dict(status(debate))
+        subject = locate(self._repo(), id)
+        subject.wait(wait)
+        return dict(subject.status())
 
     def next(self, id: str, seat: str | None = None) -> Json:
         """A seat's full prompt, with the form of its answer. Give it to a fresh subagent.
 
         seat is needed only where several are waiting.
         """
-        return dict(turns.next_prompt(locate_turn(self._repo, id), seat))
+        return dict(locate(self._repo(), id).next(seat))
 
     def submit(
         self, id: str, text: str, by: str, seat: str | None = None, max_cost: Cost = None
@@ -191,8 +182,7 @@ class _Tools:
         follow run in the background. In a blind wave, collect all the replies before you submit.
         While the debate is `running`, first wait for it with status.
         """
-        with self._writing:
-            return dict(agent_api.submit(locate_turn(self._repo, id), text, by, seat, max_cost))
+        return dict(agent_api.submit(locate(self._repo(), id), text, by, seat, max_cost))
 
     def verify(
         self,
@@ -210,8 +200,7 @@ class _Tools:
         the seat the diff from that git ref. all asks about the built commitments too. Mend what
         is missing or differs, or tell the user: only they can waive or pin a commitment.
         """
-        with self._writing:
-            return dict(agent_api.verify(self._repo, id, Scope(base, all, model), max_cost))
+        return dict(agent_api.verify(self._repo(), id, Scope(base, all, model), max_cost))
 
 
 def _start_signature() -> inspect.Signature:
@@ -219,7 +208,7 @@ def _start_signature() -> inspect.Signature:
     parameters = []
     for name, parameter in inspect.signature(Motion).parameters.items():
         if name == "protocol":
-            parameters.append(parameter.replace(annotation=Literal[tuple(PROTOCOL_FORMATS)]))
+            parameters.append(parameter.replace(annotation=Literal[PROTOCOLS]))
         elif name not in _NOT_FOR_AGENTS:
             parameters.append(parameter)
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
@@ -234,22 +223,22 @@ def _results(results: Results[Any]) -> Json:
     return answer
 
 
-def _reporting_errors(tool: Callable[..., Any]) -> Callable[..., Any]:
+def _served(tool: Callable[..., Any], writes: bool) -> Callable[..., Any]:
     """Turn kon's errors into ToolError. The SDK hides any other's message from the caller.
 
-    Notices join the answer's `notes`.
+    Notices become the answer's `notes`. Tools that write take turns, and always have `notes`.
     """
 
     @functools.wraps(tool)
     def call(**arguments: Any) -> Any:
         notices: list[str] = []
         try:
-            with listening(notices.append):
+            with listening(notices.append), _WRITER if writes else nullcontext():
                 answer = tool(**arguments)
         except (KonError, OSError) as error:
             raise ToolError(str(error)) from None
-        if notices and isinstance(answer, dict):
-            answer["notes"] = [*notices, *answer.get("notes", ())]
+        if (notices or writes) and isinstance(answer, dict):
+            answer["notes"] = notices
         return answer
 
     return call
@@ -261,22 +250,11 @@ def build(folder: str) -> MCPServer[Any]:
         "kon", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     tools = _Tools(folder)
-    for name in (
-        "list",
-        "search",
-        "why",
-        "show",
-        "check",
-        "start",
-        "status",
-        "next",
-        "submit",
-        "verify",
-    ):
-        tool = _reporting_errors(getattr(tools, name))
+    for name in _TOOLS:
+        writes = name in _WRITING
+        tool = _served(getattr(tools, name), writes)
         if name == "start":
             tool.__signature__ = _start_signature()  # type: ignore[attr-defined]
-        writes = name in ("start", "submit", "verify")
         hints = ToolAnnotations(
             read_only_hint=not writes, destructive_hint=False, open_world_hint=writes
         )

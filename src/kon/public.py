@@ -3,32 +3,21 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
+from kon.api import open_repo, subject
 from kon.api import verify as verifying
-from kon.api.background import cancel_on_signals
-from kon.api.check import check_all
-from kon.api.debates import locate, require_readable, status
+from kon.api.background import in_own_process
+from kon.api.check import Finding, check_all
 from kon.api.lookup import decision
-from kon.api.turns import Confirm, start
-from kon.api.verify import VerificationReport, verification_report
-from kon.checks.context import CitationReport, Tally
+from kon.api.turns import Confirm, Motion, start
 from kon.errors import KonError as KonError
 from kon.errors import UsageError
-from kon.protocols.base import Motion
-from kon.record.challenges import severity_of
-from kon.record.finding import Finding
-from kon.record.model import Thread
-from kon.record.model import Turn as RecordedTurn
-from kon.record.plan import from_file, without_end
-from kon.record.writer import body
-from kon.reports.debate import DecisionReport
-from kon.reports.model import CommitmentReport
-from kon.runner.options import Listener, Relay, RunOptions
-from kon.storage.repo import Repo
 
+T = TypeVar("T")
 Folder = str | os.PathLike[str]
 
 
@@ -53,7 +42,7 @@ class Challenge:
     verdict: str  # accepted, rejected, deferred or unanswered
     response: str
     change: str
-    severity: str | None = None  # blocking or minor
+    severity: str | None  # blocking or minor
 
 
 @dataclass(frozen=True)
@@ -84,9 +73,9 @@ class Debate:
     challenges: tuple[Challenge, ...]
     decisions: tuple[Decision, ...]
     cost: float | None  # USD; None if a price is unknown
-    approvers: tuple[str, ...] = ()  # those whose approval stands
-    build: str | None = None  # unverified, gaps, undone or built; None with no commitments
-    commitments: "tuple[Commitment, ...]" = ()
+    approvers: tuple[str, ...]  # those whose approval stands
+    build: str | None  # unverified, gaps, undone or built; None with no commitments
+    commitments: "tuple[Commitment, ...]"
 
 
 @dataclass(frozen=True)
@@ -113,58 +102,28 @@ class Verification:
 class Findings(list[Finding]):
     """A list of findings that also says what became of the citations."""
 
-    citations: CitationReport
+    citations: Mapping[str, Any]
 
 
 def read(id: str, *, repo: Folder = ".") -> Debate:
     """The debate that an ID, an unambiguous part of one, or a path means."""
-    debate = locate(_open(repo), id)
-    require_readable(debate)
-    report = status(debate)
-    plan = None
-    if debate.stored.plan:
-        plan = without_end(from_file(debate.stored.plan))
-    return Debate(
-        id=report["id"],
-        protocol=report["protocol"],
-        title=report["title"],
-        path=report["path"],
-        status=report["status"],
-        waiting_for=tuple(report["waiting_for"]),
-        conclusion=report["conclusion"],
-        outcome=report["outcome"],
-        plan=plan,
-        turns=tuple(map(_turn, debate.record.turns)),
-        challenges=tuple(map(_challenge, debate.record.threads())),
-        decisions=tuple(map(_decision, report["decisions"])),
-        cost=report["cost"],
-        approvers=tuple(report["approvers"]),
-        build=report["build"],
-        commitments=tuple(map(_commitment, report["commitments"])),
-    )
+    debate = subject.locate(open_repo(repo), id).debate()
+    return _copy(Debate, {**debate.status(), **debate.contents()})
 
 
-def _turn(turn: RecordedTurn) -> Turn:
-    return Turn(turn.kind, turn.name, turn.by, turn.at, body(turn))
+# The type of the items of each field that holds others.
+_PARTS = {"turns": Turn, "challenges": Challenge, "decisions": Decision, "commitments": Commitment}
 
 
-def _challenge(thread: Thread) -> Challenge:
-    raised = thread.challenge
-    reason = change = ""
-    if thread.response:
-        reason, change = thread.response.reason, thread.response.change
-    severity = severity_of(raised)
-    return Challenge(raised.id, raised.title, raised.body, thread.verdict, reason, change, severity)
-
-
-def _decision(report: DecisionReport) -> Decision:
-    return Decision(
-        id=report["id"],
-        question=report["question"],
-        options=tuple(report["options"]),
-        default=report["default"],
-        chosen=report["chosen"],
-    )
+def _copy(kind: type[T], report: Mapping[str, Any]) -> T:
+    """A public type, whose fields are filled from the report's keys of the same names."""
+    values = {}
+    for name in kind.__annotations__:
+        value = report[name]
+        if name in _PARTS:
+            value = [_copy(_PARTS[name], each) for each in value]
+        values[name] = tuple(value) if isinstance(value, list) else value
+    return kind(**values)
 
 
 def check(
@@ -177,7 +136,7 @@ def check(
 ) -> Findings:
     """What `kon check` finds in these records, or in all of them."""
     checked = check_all(
-        _open(repo),
+        open_repo(repo),
         ids,
         base=base,
         allow_open=allow_open,
@@ -185,7 +144,7 @@ def check(
         require_built=require_built,
     )
     findings = Findings(checked.findings)
-    findings.citations = checked.citations or Tally().report()
+    findings.citations = checked.citations or {"verified": 0, "false": 0, "unverifiable": []}
     return findings
 
 
@@ -201,9 +160,9 @@ def run(
     if isinstance(motion, str):
         motion = Motion(motion)
     _require_sound(motion, max_cost=max_cost, timeout=timeout)
-    opened = _open(repo)
+    opened = open_repo(repo)
     context = [str(Path(repo, path).absolute()) for path in motion.context]
-    options = _options(max_cost, timeout, progress)
+    options = in_own_process(progress, max_cost=max_cost, timeout=timeout)
     if motion.plan:
         motion = replace(motion, plan=str(Path(repo, motion.plan).absolute()))
     started = start(opened, replace(motion, context=context), options, Confirm())
@@ -224,11 +183,11 @@ def verify(
 ) -> Verification:
     """Have the Verifier answer for a decision's commitments, as `kon verify` does."""
     _require_runnable("verify", max_cost=max_cost, timeout=timeout)
-    opened = _open(repo)
+    opened = open_repo(repo)
     scope = verifying.Scope(base, all, model, commit)
-    options = _options(max_cost, timeout, progress)
+    options = in_own_process(progress, max_cost=max_cost, timeout=timeout)
     [store] = verifying.verify(opened, [decision(opened, id)], scope, options)
-    return _verification(verification_report(store))
+    return _copy(Verification, subject.Verification(store).status())
 
 
 def waive(
@@ -240,36 +199,8 @@ def waive(
     commit: bool | None = None,
 ) -> Verification:
     """Record that the code departs from these commitments on purpose, as `kon waive` does."""
-    store = verifying.waive(_open(repo), id, commitments, why, by, commit)
-    return _verification(verification_report(store))
-
-
-def _verification(report: VerificationReport) -> Verification:
-    commitments = tuple(map(_commitment, report["commitments"]))
-    return Verification(report["id"], report["build"], commitments, tuple(report["waiting_for"]))
-
-
-def _commitment(report: CommitmentReport) -> Commitment:
-    return Commitment(
-        report["id"], report["text"], report["state"], report["evidence"], report["note"]
-    )
-
-
-def _options(
-    max_cost: float | None, timeout: float | None, progress: Callable[[str], None] | None
-) -> RunOptions:
-    return RunOptions(
-        max_cost=max_cost,
-        timeout=timeout,
-        listener=Relay(progress) if progress else Listener(),
-        interruptible=cancel_on_signals,  # `kon cancel` sends SIGTERM to whoever runs a debate
-    )
-
-
-def _open(folder: Folder) -> Repo:
-    if not Path(folder).is_dir():
-        raise UsageError(f"There is no folder {os.fspath(folder)}.")
-    return Repo(folder)
+    store = verifying.waive(open_repo(repo), id, commitments, why, by, commit)
+    return _copy(Verification, subject.Verification(store).status())
 
 
 def _require_sound(motion: Motion, **amounts: float | None) -> None:

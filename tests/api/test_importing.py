@@ -8,7 +8,7 @@ import kon
 from fixtures.replies import HEADER, PLAN
 from kon import protocols
 from kon.api.agent_api import begin
-from kon.api.debates import locate
+from kon.api.subject import locate
 from kon.forms.accept import as_markdown
 from kon.storage.repo import Repo
 
@@ -179,7 +179,7 @@ def test_an_agents_plan_gives_its_goal_and_its_tasks(shop):
 
 
 def test_a_small_models_json_adds_to_the_document(challenged):
-    record = locate(Repo(challenged.root), "cache").record
+    record = locate(Repo(challenged.root), "cache").store.record
     answer = {"response": "True.", "plan_change": "Cap it", "acceptance": "It evicts."}
     data = {"responses": {"C1": answer | {"worth_fixing": "yes"}}}
     challenged.submit("cache", as_markdown(record, protocols.waiting(record)[0], data))

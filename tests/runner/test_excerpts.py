@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kon import protocols
-from kon.api.debates import locate
+from kon.api.subject import locate
 from kon.providers.base import Traits
 from kon.runner.loop import prompts_for
 from kon.storage.repo import Repo
@@ -17,7 +17,7 @@ SMALL, LARGE = Traits(8_192, structured=True), Traits(100_000, structured=True)
 
 
 def prompt(shop, traits, **options):
-    debate = locate(Repo(shop.root), "cache")
+    debate = locate(Repo(shop.root), "cache").store
     with GitSources(debate.repo) as sources:
         prompts = prompts_for(debate, sources, debate.repo.last_code_commit())
         return prompts.build(debate.record, protocols.waiting(debate.record)[0], traits, **options)

@@ -7,12 +7,9 @@ from dataclasses import replace
 from kon import protocols
 from kon.api import background, lookup, turns
 from kon.api import verify as verifying
-from kon.api.debates import status
-from kon.api.turns import Confirm, start
-from kon.api.verify import Scope, VerificationReport, verification_report
-from kon.errors import KonError, UsageError
+from kon.api.subject import Debate, Subject, Verification
+from kon.errors import KonError, UsageError, notify
 from kon.protocols.base import Motion
-from kon.record.model import Record
 from kon.reports.debate import StatusReport
 from kon.runner.options import Relay, RunOptions
 from kon.runner.pool import effective_seat
@@ -23,75 +20,52 @@ from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles, why_private
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_FILE, one_line, size_in_words
-from kon.verifying.store import VerificationStore
 
 
-class AgentReport(StatusReport):
-    """A debate's status, with the warnings and progress that a command would print on stderr."""
-
-    notes: list[str]
-
-
-class AgentVerificationReport(VerificationReport):
-    """A verification's status, with the same kind of notes as an `AgentReport`."""
-
-    notes: list[str]
-
-
-class _MentionSimilarPlan(Confirm):
+class _MentionSimilarPlan(turns.Confirm):
     """Nobody can be asked, so an earlier plan is only mentioned."""
 
     wants_similar_plan = True
 
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-
-    def reuse(self, earlier: Record) -> bool:
-        self.notes.append(f"There is a plan for much the same task: {earlier.id}.")
+    def reuse(self, name: str, status: str) -> bool:
+        notify(f"There is a plan for much the same task: {name}.")
         return False
 
 
-def begin(repo: Repo, motion: Motion, max_cost: float | None = None) -> AgentReport:
+def begin(repo: Repo, motion: Motion, max_cost: float | None = None) -> StatusReport:
     """Start a debate that only a person can accept. Its models run in the background."""
     config = load_config(repo)
     context = [_shareable(repo, config, path) for path in motion.context]
     if motion.plan:
         motion = replace(motion, plan=_shareable(repo, config, motion.plan, "the plan"))
-    notes: list[str] = []
-    options = RunOptions(calls=False, max_cost=max_cost, listener=Relay(notes.append))
-    confirm = _MentionSimilarPlan()
-    debate = start(repo, replace(motion, context=context, yolo=False), options, confirm).debate
+    options = RunOptions(calls=False, max_cost=max_cost, listener=Relay(notify))
+    motion = replace(motion, context=context, yolo=False)
+    debate = turns.start(repo, motion, options, _MentionSimilarPlan()).debate
     _leave_to_models(debate, max_cost)
-    return AgentReport(**status(debate), notes=notes + confirm.notes)
+    return Debate(debate).status()
 
 
 def submit(
-    debate: DebateStore, text: str, by: str, seat: str | None = None, max_cost: float | None = None
-) -> AgentReport | AgentVerificationReport:
+    subject: Subject, text: str, by: str, seat: str | None, max_cost: float | None
+) -> StatusReport:
     """Take a seat's turn. Any turns of models that follow run in the background."""
     if not one_line(by):
         raise UsageError("Say which model wrote the turn, or the record would name the user.")
     if len(text.encode(errors="replace")) > MAX_FILE:
         raise UsageError(f"The turn is over the limit of {size_in_words(MAX_FILE)}.")
-    notes: list[str] = []
-    turns.submit(debate, text, RunOptions(calls=False, listener=Relay(notes.append)), seat, by)
+    subject.submit(text, RunOptions(calls=False, listener=Relay(notify)), seat, by)
     try:
-        _leave_to_models(debate, max_cost)
+        _leave_to_models(subject.in_turn, max_cost)
     except KonError as error:  # as a failure, this would invite the same turn again
-        notes.append(f"The turn is taken, and the models could not go on. {error}")
-    if isinstance(debate, VerificationStore):
-        return AgentVerificationReport(**verification_report(debate), notes=notes)
-    return AgentReport(**status(debate), notes=notes)
+        notify(f"The turn is taken, and the models could not go on. {error}")
+    return subject.status()
 
 
-def verify(
-    repo: Repo, wanted: str, scope: Scope, max_cost: float | None
-) -> AgentVerificationReport:
+def verify(repo: Repo, wanted: str, scope: verifying.Scope, max_cost: float | None) -> StatusReport:
     """Start to verify a decision. A model runs in the background, and a manual seat waits."""
-    notes: list[str] = []
-    options = RunOptions(background=True, max_cost=max_cost, listener=Relay(notes.append))
+    options = RunOptions(background=True, max_cost=max_cost, listener=Relay(notify))
     [store] = verifying.verify(repo, [lookup.decision(repo, wanted)], scope, options)
-    return AgentVerificationReport(**verification_report(store), notes=notes)
+    return Verification(store).status()
 
 
 def _leave_to_models(debate: DebateStore, max_cost: float | None) -> None:

@@ -1,21 +1,22 @@
 """A debate's process: running one that outlives the shell, and stopping one cleanly."""
 
 import asyncio
-import contextlib
 import math
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from kon import protocols
 from kon.errors import KonError, UsageError
 from kon.providers import require_unix
-from kon.runner.options import RunOptions
+from kon.runner.options import Listener, Relay, RunOptions
 from kon.runner.pool import effective_seat, require_usable
 from kon.storage.debate import DebateStore
 from kon.storage.spool import Busy
@@ -36,11 +37,8 @@ def detach(debate: DebateStore, options: RunOptions) -> None:
         seat = effective_seat(debate, ask.seat)
         if not seat.manual:
             require_usable(debate, seat)
-    error_file = debate.spool.log.with_suffix(".error")
-    error_file.unlink(missing_ok=True)
     # -P keeps the repository off the import path, where its files could stand in for kon's.
-    kon = [sys.executable, "-P", "-m", "kon", "--error-file", str(error_file)]
-    command = [*kon, "resume", debate.path, *_flags(options)]
+    command = [sys.executable, "-P", "-m", "kon", "resume", debate.path, *_flags(options)]
     command.append("--commit" if debate.commits else "--no-commit")
     debate.spool.log.parent.mkdir(parents=True, exist_ok=True)
     with debate.spool.log.open("wb") as log:
@@ -56,11 +54,11 @@ def detach(debate: DebateStore, options: RunOptions) -> None:
     while process.poll() is None and debate.spool.holder() != process.pid:
         time.sleep(_POLL)
     if process.returncode:
-        source = error_file if error_file.exists() else debate.spool.log  # a crash leaves a log
-        message = source.read_text(errors="replace").strip()
-        if process.returncode == UsageError.exit_code:
-            raise UsageError(message)
-        raise KonError(message)
+        output = debate.spool.log.read_text(errors="replace")
+        message = re.split("(?m)^Error: ", output, maxsplit=1)[
+            -1
+        ].strip()  # a crash has no such line
+        raise (UsageError if process.returncode == UsageError.exit_code else KonError)(message)
     threading.Thread(target=process.wait, daemon=True).start()  # a server must leave no zombie
 
 
@@ -92,7 +90,7 @@ def cancel(debate: DebateStore) -> bool:
     if not pid:
         return False
     deadline = time.monotonic() + _STOP_WAIT
-    with contextlib.suppress(ProcessLookupError):  # it may just have ended by itself
+    with suppress(ProcessLookupError):  # it may just have ended by itself
         os.kill(pid, signal.SIGTERM)
         while debate.spool.holder() == pid:
             if time.monotonic() > deadline:
@@ -102,9 +100,13 @@ def cancel(debate: DebateStore) -> bool:
     return True
 
 
-# Stopping cleanly on SIGTERM and SIGHUP, for a front end that owns its process.
-#
-# The runner touches no signal. A front end opts in through `RunOptions.interruptible`.
+def in_own_process(progress: Listener | Callable[[str], None] | None, **given: Any) -> RunOptions:
+    """The options of a front end that owns its process, and so lets `kon cancel` stop its run.
+
+    The runner touches no signal itself. `progress` hears of each turn and warning.
+    """
+    listener = Relay(progress) if callable(progress) else progress or Listener()
+    return RunOptions(listener=listener, interruptible=cancel_on_signals, **given)
 
 
 @contextmanager

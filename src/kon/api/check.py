@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 from kon.checks import needing
 from kon.errors import KonError, Refused, UsageError
 from kon.history.branch import Branch, branch_from
-from kon.record.finding import Finding, FindingReport
+from kon.record.finding import Finding as Finding
+from kon.record.finding import FindingReport
 from kon.record.format import FOLDER, is_verification, plan_path
 from kon.storage import files, git
 from kon.storage.repo import Repo
@@ -21,6 +22,7 @@ from kon.verifying import survey
 if TYPE_CHECKING:
     from kon.checks.context import CitationReport
     from kon.history.checks import Scope
+    from kon.storage.records import RecordFiles
 
 
 class CheckReport(TypedDict):
@@ -41,6 +43,14 @@ class CheckResult(NamedTuple):
     def passed(self) -> bool:
         """Whether no finding is an error."""
         return all(finding.severity != "error" for finding in self.findings)
+
+    def citation_counts(self) -> str:
+        """What became of the citations, in words. Nothing if there were none."""
+        if not self.citations:
+            return ""
+        from kon.checks.context import counts_in_words
+
+        return counts_in_words(self.citations)
 
     def to_json(self) -> CheckReport:
         """The findings, and the counts of citations if any could not be verified."""
@@ -123,7 +133,7 @@ def _debates_meant(repo: Repo, wanted: Sequence[str], branch: Branch | None) -> 
 
 def _adrs_among(repo: Repo, wanted: Sequence[str]) -> dict[str, str]:
     """The path of each ADR that is wanted, by the name that was given for it."""
-    from kon.api.adrs import adr_meant
+    from kon.api.lookup import adr_meant
 
     names = [name for name in wanted if not (repo.relative(name) or "").startswith(FOLDER)]
     return {name: adr.path for name in names if (adr := adr_meant(repo, name))}
@@ -155,6 +165,17 @@ def refuse_errors(findings: Sequence[Finding], message: str) -> None:
     ]
     if errors:
         raise Refused("\n".join([message, *errors]))
+
+
+def successor_is_true(stored: "RecordFiles", scope: "Scope") -> Iterator[Finding]:
+    """A plan that calls itself superseded names what supersedes it."""
+    if "**Status: superseded**" in (stored.plan_status or ""):
+        from kon.api.turns import misstates_successor
+
+        if misstates_successor(scope.sources.repo, stored):
+            record = stored.record
+            message = f"The plan is wrong about what supersedes it. Run `kon resume {record.id}`."
+            yield Finding("plan-status", message, path=plan_path(record.path), severity="warning")
 
 
 def exports_are_current(scope: "Scope") -> Iterator[Finding]:

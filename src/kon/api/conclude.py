@@ -1,4 +1,4 @@
-"""Concluding a decision: approve, reject, hand off, or record one that people made."""
+"""Concluding a decision: approve it, reject it, or record one that people made."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import TypedDict
 
 from kon import protocols
-from kon.api import audit, debates, lookup
-from kon.api.check import refuse_errors
-from kon.api.debates import locate, locked
+from kon.api import audit
+from kon.api.check import outdated_exports, refuse_errors
 from kon.api.export import new_adr_path
 from kon.api.lookup import find
+from kon.api.turns import locked, mark_superseded
 from kon.errors import GitError, NotCommitted, Refused, UsageError, notify
 from kon.export.madr import Minutes, write_minutes
 from kon.index.entry import ADR, Entry
 from kon.index.summary import adr_text
 from kon.protocols import base, people
 from kon.record.approval import Approval
-from kon.reports.debate import DebateView, brief
+from kon.reports.debate import DebateView
 from kon.runner.loop import run
 from kon.runner.options import RunOptions
 from kon.storage import commit, files, git, records
@@ -28,8 +28,6 @@ from kon.storage.sources import GitSources
 from kon.text import escape
 from kon.text.markdown import same_text
 from kon.text.strings import MAX_TASK, one_line, shorten, size_in_words, task_title, tidy
-
-# Approving, rejecting, and handing a decision to whoever builds it.
 
 
 def approve(
@@ -55,7 +53,7 @@ def approve(
             raise UsageError(f"{record.id} was rejected. `kon steer` would reopen it.")
         who, why = one_line(by or "") or debate.repo.user(), debate.scrub(tidy(why).strip())
         if status == "accepted" and not picks:
-            shown = debates.status(debate)["status"]
+            shown = audit.status_of(debate.repo, debate.path)
             repeats = who.casefold() in map(str.casefold, DebateView(record).approvers)
             if shown == "superseded" or (repeats and not why):
                 options.listener.line(f"{record.id} is {shown} already, so nothing is recorded.")
@@ -79,17 +77,18 @@ def reject(debate: DebateStore, why: str, by: str | None = None) -> None:
             raise UsageError(f"{debate.record.id} is rejected already.")
         who = by or debate.repo.user()
         debate.add(people.rejection(debate.record, who, debate.scrub(why)), who)
+    for finding in outdated_exports(debate.repo, [debate.record.id]):
+        notify(f"Warning: {finding.message}")
 
 
-def latest_accepted(repo: Repo) -> DebateStore:
-    """Find the debate that was accepted last, of those that are not superseded."""
+def latest_accepted(repo: Repo) -> str:
+    """The path of the debate that was accepted last, of those that are in force."""
     entries = audit.listing(repo).entries
     accepted = [entry for entry in entries if entry.kind != ADR and entry.build]
     if not accepted:
         raise UsageError("No debate has been accepted yet. `kon list` shows where each stands.")
     recent = sorted(accepted, key=lambda entry: entry.date or "")[-20:]
-    latest = max(recent, key=lambda entry: _approval_order(repo, entry.path))
-    return locate(repo, latest.path)
+    return max(recent, key=lambda entry: _approval_order(repo, entry.path)).path
 
 
 def _approval_order(repo: Repo, path: str) -> tuple[str, int]:
@@ -97,23 +96,6 @@ def _approval_order(repo: Repo, path: str) -> tuple[str, int]:
     approval = DebateView(records.load(repo, path).record).approval or Approval()
     commits_since = git.commits_since(repo, repo.last_commit(path) or "HEAD")
     return approval.at, -commits_since
-
-
-def handoff(debate: DebateStore) -> str:
-    """Return the builder's brief, of the debate as it was last approved, if that is in force."""
-    name = debate.record.id
-    status = debates.status(debate)["status"]
-    if not debate.record.of("decision") and status != "superseded":
-        command = {"open": "resume", "proposed": "approve"}.get(status, "show")
-        raise UsageError(
-            f"{name} is {status}, and only an accepted one is built. Run `kon {command} {name}`."
-        )
-    lookup.decision(debate.repo, debate.path)
-    view = DebateView(debate.record, debate.stored.plan_text)
-    if status != "accepted":
-        notify(f"Warning: {name} has been reopened. This is the brief of its last approval.")
-        view = view.as_approved()
-    return brief(view)
 
 
 # `kon record`: write a decision that people have made as an accepted ADR, and commit it.
@@ -170,7 +152,7 @@ def record(
         except NotCommitted as error:
             cause = scrub(str(error), config).rstrip(".")
             raise GitError(f"{path} is written, but not committed: {cause}. Commit it.") from None
-    debates.mark_superseded(repo, [each.id for each in minutes.replaced], commits)
+    mark_superseded(repo, [each.id for each in minutes.replaced], commits)
     listed = (entry.id for entry in audit.listing(repo).entries if entry.path == path)
     name = next(listed, Path(path).stem)  # an ADR that git ignores is not listed
     return {"id": name, "path": path, "status": "accepted", "committed": commits}

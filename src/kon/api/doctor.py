@@ -14,6 +14,7 @@ from kon.errors import KonError, ModelError, NotARepository, UsageError, install
 from kon.protocols.base import Motion
 from kon.providers import credentials
 from kon.providers.base import Message, Request
+from kon.providers.credentials import ANY_WAY
 from kon.providers.faults import timeout_fault
 from kon.providers.local_worker import on_disk
 from kon.providers.table import EXTRAS, Agent, Provider, agents
@@ -88,6 +89,11 @@ class ModelCheck:
     used_by: list[str] = field(default_factory=list)
     state: Literal["answers", "failed", "not asked"] = "not asked"
     detail: str = ""
+
+    @property
+    def summary(self) -> str:
+        """The first line of the detail."""
+        return self.detail.partition("\n")[0].removesuffix(ANY_WAY)
 
 
 @dataclass(frozen=True)

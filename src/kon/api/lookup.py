@@ -1,8 +1,9 @@
-"""Which record a user means by an ID, a part of one, a number or a path."""
+"""Which record a user means by an ID, a part of one, a number or a path, and what it commits to."""
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from kon.adr.paths import change_files, locate, split_name
 from kon.errors import UsageError
@@ -17,8 +18,6 @@ from kon.storage.files import id_of
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 
-# Which record a user means by an ID, a part of one, a number or a path.
-
 _MOST_LISTED = 20
 
 
@@ -29,7 +28,7 @@ def resolve(repo: Repo, wanted: str, paths: Sequence[str]) -> str:
         for path in paths:
             if path in spellings or format.plan_path(path) in spellings:
                 return path
-    return _choose(wanted, ((id_of(path), path) for path in paths))
+    return _choose(wanted, {path: id_of(path) for path in paths})
 
 
 def find(repo: Repo, wanted: str) -> Entry:
@@ -37,35 +36,50 @@ def find(repo: Repo, wanted: str) -> Entry:
 
     An ADR is also known by its number, and either by the path of its verification.
     """
-    entries, damaged = query(repo, lambda index: (list(index.entries.values()), index.damaged))
-    by_path = {path: entry for entry in entries for path in format.files_of(entry.path)}
-    spellings = _spellings(repo, wanted)
+    return query(repo, lambda index: index.entries[_row_meant(index, wanted)])
+
+
+def find_decision(repo: Repo, wanted: str) -> Entry:
+    """Like `find`, but an exported ADR stands for its record."""
+    return query(repo, lambda index: index.entries[index.original(_row_meant(index, wanted))])
+
+
+def adr_meant(repo: Repo, wanted: str) -> Entry | None:
+    """The ADR that a name means, or for an exported one its record. None if it means no ADR."""
+    with suppress(UsageError):
+        if find(repo, wanted).kind == ADR:
+            return find_decision(repo, wanted)
+    return None
+
+
+def _row_meant(index: Index, wanted: str) -> int:
+    entries = index.entries.values()
+    rows = {path: row for row, (_, path) in index.verifications.items()}
+    rows |= {
+        path: row for row, each in index.entries.items() for path in format.files_of(each.path)
+    }
+    spellings = _spellings(index.repo, wanted)
     for path in spellings:
-        if path in by_path:
-            return by_path[path]
-        if format.is_verification(path) and (verified := _verified_in(repo, path)):
-            return verified
-        if held := [e for e in entries if e.file == path or path in change_files(e.path)]:
-            return by_path[_only(wanted, [(entry.id, entry.path) for entry in held])]
-    if all(entry.id != wanted for entry in entries):
+        if path in rows:
+            return rows[path]
+        if held := {e.path: e.id for e in entries if path in (e.file, *change_files(e.path))}:
+            return rows[_only(wanted, held)]
+    if wanted not in index.rows:
         # The ID of an unreadable record must not be taken for a part of some other record's.
-        for path, warning in damaged.items():
-            if path not in by_path and (path in spellings or id_of(path) == wanted):
+        for path, warning in index.damaged.items():
+            if path not in rows and (path in spellings or id_of(path) == wanted):
                 raise UsageError(warning)
-        if numbered := _with_number(entries, wanted):
-            return by_path[_only(wanted, [(entry.id, entry.path) for entry in numbered])]
-        # A record and its exported ADR share most of a name, and are one decision.
-        matching = {entry.id for entry in entries if wanted.lower() in entry.id.lower()}
-        entries = [e for e in entries if e.kind != ADR or e.same_as not in matching]
-    return by_path[_choose(wanted, ((entry.id, entry.path) for entry in entries))]
-
-
-def _verified_in(repo: Repo, verification: str) -> Entry | None:
-    def ask(index: Index) -> Entry | None:
-        rows = {path: row for row, (_, path) in index.verifications.items()}
-        return index.entries.get(rows.get(verification, -1))
-
-    return query(repo, ask)
+        number = re.fullmatch(r"(?:adr[-_ ]?)?(\d{1,6})", wanted, re.IGNORECASE)
+        if number and (held := {e.path: e.id for e in entries if _number(e) == int(number[1])}):
+            return rows[_only(wanted, held)]
+    # A record and its exported ADR share most of a name, and are one decision.
+    matching = {each.id for each in entries if wanted.lower() in each.id.lower()}
+    ids = {
+        e.path: e.id
+        for e in entries
+        if e.id == wanted or e.kind != ADR or e.same_as not in matching
+    }
+    return rows[_choose(wanted, ids)]
 
 
 def _spellings(repo: Repo, path: str) -> list[str]:
@@ -73,40 +87,34 @@ def _spellings(repo: Repo, path: str) -> list[str]:
     return list(filter(None, (repo.relative(path), path, f"{format.FOLDER}/{path}")))
 
 
-def _with_number(entries: Sequence[Entry], wanted: str) -> list[Entry]:
-    number = re.fullmatch(r"(?:adr[-_ ]?)?(\d{1,6})", wanted, re.IGNORECASE)
-    if not number:
-        return []
-    found = []
-    for entry in entries:
-        own = entry.kind == ADR and split_name(locate(entry.path)[1]).number
-        if own and int(own) == int(number[1]):
-            found.append(entry)
-    return found
+def _number(entry: Entry) -> int | None:
+    digits = entry.kind == ADR and split_name(locate(entry.path)[1]).number
+    return int(digits) if digits else None
 
 
-def _choose(wanted: str, candidates: Iterable[tuple[str, str]]) -> str:
-    """Among (ID, path) pairs, the path whose ID is `wanted`, or alone contains it."""
-    pairs = list(candidates)
-    found = [(name, path) for name, path in pairs if name == wanted]
+def _choose(wanted: str, ids: Mapping[str, str]) -> str:
+    """Among IDs by path, the path whose ID is `wanted`, or alone contains it."""
+    found = {path: name for path, name in ids.items() if name == wanted}
     if wanted and not found:
-        found = [(name, path) for name, path in pairs if wanted.lower() in name.lower()]
+        found = {path: name for path, name in ids.items() if wanted.lower() in name.lower()}
     return _only(wanted, found)
 
 
-def _only(wanted: str, found: Sequence[tuple[str, str]]) -> str:
-    """The path of the only (ID, path) pair. Raises UsageError for none, or for several."""
-    if len(found) == 1:
-        return found[0][1]
-    if not found:
+def _only(wanted: str, ids: Mapping[str, str]) -> str:
+    """The only path among IDs by path. Raises UsageError for none, or for several."""
+    if not ids:
         raise UsageError(f"No record matches '{wanted}'. `kon list` shows them all.")
-    lines = [name for name, _ in found]
-    if len(set(lines)) < len(lines):
-        lines = [path for _, path in found]
-    if len(lines) > _MOST_LISTED:
-        lines[_MOST_LISTED:] = [f"and {len(lines) - _MOST_LISTED} more"]
-    listed = "".join(f"\n  {line}" for line in lines)
-    raise UsageError(f"'{wanted}' matches {len(found)} records. Say which:{listed}")
+    if len(ids) > 1:
+        names = ids.values() if len(set(ids.values())) == len(ids) else ids
+        raise say_which(f"'{wanted}' matches {len(ids)} records. Say which", list(names))
+    return next(iter(ids))
+
+
+def say_which(request: str, names: list[str]) -> UsageError:
+    """The refusal to choose among several records, with the first few of their names."""
+    if len(names) > _MOST_LISTED:
+        names = [*names[:_MOST_LISTED], f"and {len(names) - _MOST_LISTED} more"]
+    return UsageError("\n  ".join([f"{request}:", *names]))
 
 
 # The commitments of the record or ADR that a user names, and where each stands.
@@ -119,7 +127,7 @@ def decision(repo: Repo, wanted: str) -> DecisionInForce:
     """The decision that is meant. Raises UsageError if it is not in force."""
     entry = find_decision(repo, wanted)
     if entry.build is None:
-        raise not_accepted(entry)
+        raise _not_in_force(entry)
 
     def ask(index: Index) -> DecisionInForce:
         row = index.row_at(entry.path)
@@ -136,7 +144,7 @@ def _verification_path(index: Index, row: int) -> str:
     return path
 
 
-def not_accepted(entry: Entry) -> UsageError:
+def _not_in_force(entry: Entry) -> UsageError:
     """The refusal to build or verify a decision that is not in force."""
     if entry.status == "accepted":
         return UsageError(f"{entry.id} was replaced by a decision that has since been reopened.")
@@ -146,12 +154,6 @@ def not_accepted(entry: Entry) -> UsageError:
     return UsageError(
         f"{entry.id} is {entry.status}, and only an accepted one is built. Run `kon {command}`."
     )
-
-
-def find_decision(repo: Repo, wanted: str) -> Entry:
-    """The record or ADR that is meant. An exported ADR stands for its record."""
-    path = find(repo, wanted).path
-    return query(repo, lambda index: index.entries[index.original(index.row_at(path))])
 
 
 def is_begun(repo: Repo, name: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from kon.api.check import refuse_errors
-from kon.api.debates import locked, require_readable
+from kon.api.turns import locked, own_words, require_readable
 from kon.checks.citations import check_at, mend
 from kon.errors import Refused, UsageError, notify
 from kon.history import amendment
@@ -20,7 +20,7 @@ from kon.protocols.base import subject
 from kon.record.challenges import opening_severity, unknown_severity
 from kon.record.citations import Citation
 from kon.record.finding import Finding
-from kon.record.model import Record, Turn
+from kon.record.model import Record
 from kon.record.plan import current_plan, to_file
 from kon.record.reader import parse
 from kon.record.writer import append, context_names
@@ -28,8 +28,9 @@ from kon.storage import records
 from kon.storage.debate import DebateStore, marked
 from kon.storage.sources import GitSources
 from kon.text import escape
+from kon.text.markdown import plain_with_code
 from kon.text.quotes import exact_place
-from kon.text.strings import MAX_TASK, one_line, shorten, size_in_words, tidy
+from kon.text.strings import MAX_TASK, one_line, shorten, tidy
 
 
 class DiffReport(PlanDiff):
@@ -50,9 +51,9 @@ def challenge(
     evidence: Sequence[str] = (),
     by: str | None = None,
     severity: str | None = None,
-) -> Turn:
-    """Commit a reviewer's challenge. No model is asked: `kon resume` gets the answer."""
-    text = _required_text(debate, text, "A challenge")
+) -> str:
+    """Commit a reviewer's challenge, and return its ID. `kon resume` gets the answer."""
+    text = own_words(debate, text, "A challenge")
     who = debate.author(by)
     with locked(debate), GitSources(debate.repo) as sources:
         record = debate.record
@@ -68,7 +69,7 @@ def challenge(
         turn = debate.add(turn, who, commit)
     if unknown := unknown_severity(turn.challenges[0]):
         notify(f"Warning: {unknown}")
-    return turn
+    return turn.challenges[0].id
 
 
 def require_result(record: Record) -> None:
@@ -95,9 +96,9 @@ def _evidence(place: str, commit: str, sources: GitSources) -> str:
     raise Refused(f"The evidence {place} is false: {problem}.")
 
 
-def amend(debate: DebateStore, why: str, by: str | None = None) -> Turn:
+def amend(debate: DebateStore, why: str, by: str | None = None) -> None:
     """Commit the edits of the plan and of the record, with a turn that names each one."""
-    why = escape.as_typed(_required_text(debate, why, "The reason"))
+    why = escape.as_typed(own_words(debate, why, "The reason"))
     who = debate.author(by)
     with locked(debate, amending=True), GitSources(debate.repo) as sources:
         stored, path = debate.stored, debate.path
@@ -114,7 +115,10 @@ def amend(debate: DebateStore, why: str, by: str | None = None) -> Turn:
         findings = errors_in(text, path, sources, since="HEAD", plan=stored.plan)
         refuse_errors(findings, "The edit would leave errors, so nothing was recorded.")
         debate.save(text, subject([turn]), take_plan=True)
-        return turn
+    _why, changes = amendment.read_amendment(turn)
+    notify("\n  ".join(["Amended:", *changes]))
+    if turn.edits:
+        notify("Earlier commits still hold the old text. If it was a secret, revoke it.")
 
 
 def errors_in(
@@ -136,14 +140,6 @@ def errors_in(
     return [each for each in findings if each.severity == "error"]
 
 
-def _required_text(debate: DebateStore, text: str, what: str) -> str:
-    """Tidy a person's text and remove its secrets. Refuse it if it is empty or too long."""
-    text = tidy(text).strip()
-    if not text or len(text.encode()) > MAX_TASK:
-        raise UsageError(f"{what} needs some text, and {size_in_words(MAX_TASK)} at most.")
-    return debate.scrub(text)
-
-
 # `kon challenge --comments`: a pull request's review comments, as challenges.
 
 Comment = dict[str, Any]
@@ -152,10 +148,13 @@ _EXPECTED = "Give the output of `gh api repos/OWNER/REPO/pulls/N/comments --pagi
 _NO_TITLE = re.compile(r"\s*(>|```|~~~|<|!\[|\|)")  # a quotation, a suggestion or a picture
 
 
-def challenge_from(debate: DebateStore, text: str) -> list[Turn]:
-    """Commit a challenge for each thread on the record or its plan that has none yet."""
+def challenge_from(debate: DebateStore, text: str) -> dict[str, str]:
+    """Commit a challenge for each thread on the record or its plan that has none yet.
+
+    Return the author and the title of each, by its ID.
+    """
     comments = [each for each in _read(text) if _opens_thread(each, debate.paths)]
-    raised = []
+    raised = {}
     with locked(debate), GitSources(debate.repo) as sources:
         require_result(debate.record)
         commit = debate.repo.last_code_commit()
@@ -169,7 +168,8 @@ def challenge_from(debate: DebateStore, text: str) -> list[Turn]:
             context = context_names(record.task)
             said, _ = mend(said, commit, sources, context, strike=True, record=record)
             turn = replace(people.review(record, who, said, []), meta={"comment": comment["id"]})
-            raised.append(debate.add(turn, who, commit))
+            [new] = debate.add(turn, who, commit).challenges
+            raised[new.id] = f"{who}: {plain_with_code(new.title)}"
     return raised
 
 

@@ -1,21 +1,30 @@
-"""Starting a debate and moving it on: by its models, by hand, or with a direction."""
+"""Starting a debate, and moving it on: by its models, by hand, or with a direction."""
 
 import os
 import shlex
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from kon import protocols
 from kon.api import audit, background
-from kon.api.debates import discard, locate, locked
 from kon.api.drafting import Draft, draft, seat_from
-from kon.errors import KonError, Refused, UsageError
+from kon.errors import KonError, Refused, UsageError, notify
+from kon.export.madr import link
 from kon.forms import FORMS
 from kon.forms.accept import normalised
 from kon.forms.document_changes import edits_as_reply
+from kon.history.branch import require_unedited
+from kon.index.entry import ADR
 from kon.protocols import people
-from kon.protocols.base import Ask, Motion, subject
+from kon.protocols.base import Ask as Ask
+from kon.protocols.base import Motion as Motion
+from kon.protocols.base import subject
+from kon.protocols.seats import EFFORTS as EFFORTS
+from kon.protocols.seats import ON_BUDGET as ON_BUDGET
+from kon.protocols.standing import successor_in
 from kon.record.finding import Finding
 from kon.record.model import Record, Seat
 from kon.record.plan import current_plan, from_file
@@ -25,7 +34,8 @@ from kon.runner import pool
 from kon.runner.asking import spool_key, validate_reply
 from kon.runner.cost import require_price
 from kon.runner.loop import prompts_for, run
-from kon.runner.options import Listener, RunOptions
+from kon.runner.options import Listener as Listener
+from kon.runner.options import RunOptions as RunOptions
 from kon.runner.prompts import BY_HAND
 from kon.storage import commit, files, git, records
 from kon.storage.config import Config, load_config
@@ -42,7 +52,7 @@ from kon.storage.spool import (
     Takeover,
     drafts,
 )
-from kon.text.strings import MAX_TASK, size_in_words, tidy
+from kon.text.strings import MAX_TASK, printable, size_in_words, tidy
 from kon.text.words import keywords
 
 
@@ -62,6 +72,64 @@ class TurnRefused(Refused):
         lines = "".join(f"\n  {finding.rule}: {finding.message}" for finding in findings)
         super().__init__(f"The turn is refused, and nothing was changed.{lines}")
         self.findings = findings
+
+
+# Locking a record for a turn, and keeping the status in each plan true.
+
+
+@contextmanager
+def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[DebateStore]:
+    """Lock a debate for a new turn, and first finish whatever a crash left half done.
+
+    A record with uncommitted edits is refused, unless `amending`. A turn can begin or end the
+    replacement of earlier debates, so their plans are brought up to date afterwards.
+    """
+    with debate.spool.held():
+        debate.reload()
+        debate.require_writable(amending=amending)
+        if debate.commits and not amending:
+            require_unedited(debate.repo, debate.path, debate.stored.text)
+        debate.settle()
+        if debate.stored.plan_status is not None and not amending:
+            debate.restore_plan_status(_successor(debate.repo, debate.path))
+        yield debate
+    if replaced := debate.record.settings.supersedes:
+        mark_superseded(debate.repo, replaced, debate.commits)
+
+
+def mark_superseded(repo: Repo, ids: Collection[str], commits: bool) -> None:
+    """Have the plans of these debates say what supersedes them, or that nothing does."""
+    for entry in audit.listing(repo).entries:
+        if entry.kind != ADR and (entry.id in ids or entry.same_as in ids):
+            old = DebateStore(repo, entry.path, load_config(repo), None if commits else False)
+            try:
+                if misstates_successor(repo, old.stored):
+                    with locked(old):
+                        pass
+            except KonError as error:
+                notify(f"Warning: the status in the plan of {entry.id} is out of date. {error}")
+
+
+def _successor(repo: Repo, path: str) -> str:
+    """A link, from the debate's folder, to the record or ADR that supersedes it, if one does."""
+    entries = audit.listing(repo).entries
+    name = next((each.superseded_by for each in entries if each.path == path), None)
+    return next((link(each.id, each.file, path) for each in entries if each.id == name), "")
+
+
+def misstates_successor(repo: Repo, stored: records.RecordFiles) -> bool:
+    """Whether the plan's status is wrong about what supersedes the debate."""
+    shown = stored.plan_status
+    return bool(shown) and successor_in(shown) != _successor(repo, stored.record.path)
+
+
+def require_readable(debate: DebateStore) -> None:
+    """Raise the reader's first error if the record cannot be read at all."""
+    if not debate.record.readable:
+        debate.require_writable()
+
+
+# Taking turns.
 
 
 def resume(debate: DebateStore, options: RunOptions) -> None:
@@ -111,6 +179,11 @@ def _usable(debate: DebateStore, seat: Seat) -> bool:
 
 def _is_manual(debate: DebateStore, ask: Ask) -> bool:
     return pool.effective_seat(debate, ask.seat).manual
+
+
+def activity(ask: Ask) -> str:
+    """What a seat that has been asked is doing, such as "Mugi is responding"."""
+    return printable(f"{ask.seat.name} {FORMS[ask.form].progress}")
 
 
 def whose_turn(debate: DebateStore, name: str | None) -> Ask:
@@ -216,11 +289,17 @@ def paused(debate: DebateStore) -> bool:
     return debate.record.settings.pause and bool(turns) and turns[-1].kind == "exploration"
 
 
+def own_words(debate: DebateStore, text: str, what: str) -> str:
+    """Tidy a person's text and remove its secrets. Refuse it if it is empty or too long."""
+    text = tidy(text).strip()
+    if not text or len(text.encode()) > MAX_TASK:
+        raise UsageError(f"{what} needs some text, and {size_in_words(MAX_TASK)} at most.")
+    return debate.scrub(text)
+
+
 def steer(debate: DebateStore, text: str, options: RunOptions, by: str | None = None) -> bool:
     """Give a binding direction. False if a running process will take it after its present turn."""
-    text = debate.scrub(tidy(text).strip())
-    if not text or len(text.encode()) > MAX_TASK:
-        raise UsageError(f"A direction needs some text, and {size_in_words(MAX_TASK)} at most.")
+    text = own_words(debate, text, "A direction")
     debate.require_writable()
     # It is queued before the lock is tried, so that a run which is just ending cannot miss it.
     if not _is_given_already(debate, text):
@@ -253,7 +332,7 @@ class Confirm:
 
     wants_similar_plan = False  # whether to search for a plan to pass to `reuse`
 
-    def reuse(self, earlier: Record) -> bool:
+    def reuse(self, name: str, status: str) -> bool:
         """Whether to go on with an earlier plan for much the same task, and start nothing."""
         return False
 
@@ -261,8 +340,8 @@ class Confirm:
         """Whether to commit on a new branch, since the current one is the default branch."""
         return False
 
-    def starting(self, record: Record) -> None:
-        """A new debate has passed every check, and is about to run."""
+    def starting(self, line: str) -> None:
+        """A new debate has passed every check, and is about to run. The line says which."""
 
 
 class Started(NamedTuple):
@@ -279,14 +358,15 @@ def start(repo: Repo, motion: Motion, options: RunOptions, confirm: Confirm) -> 
     offers_reuse = protocols.protocol_of(drafted.record).offers_reuse and not drafted.record.turns
     if confirm.wants_similar_plan and offers_reuse:
         earlier = _similar_plan(repo, motion)
-        if earlier and confirm.reuse(earlier):
-            return _reuse(locate(repo, earlier.path), motion, options)
+        if earlier and confirm.reuse(earlier.id, protocols.status(earlier)):
+            return _reuse(DebateStore(repo, earlier.path, config), motion, options)
     for note in drafted.notes:
         options.listener.line(note)
     if motion.commit and not motion.branch:
         drafted = _offer_branch(repo, drafted, confirm)
     debate = _open(repo, config, drafted, options)
-    confirm.starting(debate.record)
+    models = ", ".join(dict.fromkeys(seat.model for seat in debate.record.settings.seats))
+    confirm.starting(f"Starting {motion.protocol} {debate.record.id} with {models}")
     if drafted.record.turns:  # an imported plan
         with debate.spool.held():
             debate.save(drafted.text, subject(drafted.record.turns))
@@ -349,6 +429,22 @@ def _open(repo: Repo, config: Config, drafted: Draft, options: RunOptions) -> De
     debate = DebateStore(repo, record.path, config)
     pool.trust(debate, record.settings.seats)
     return debate
+
+
+def discard(repo: Repo, path: str) -> None:
+    """Remove a debate that failed before its first turn, unless it holds a reply or a direction."""
+    name = files.id_of(path)
+    saved = Spool(repo, path)
+    with saved.held():
+        if saved.replies() or saved.directions():
+            raise UsageError(
+                f"The unfinished debate {name} holds a reply or a direction. Go on with "
+                f"`kon resume {name}`, and add --model if one of its seats cannot be mended."
+            )
+        if not saved.draft() or Path(repo.root, path).exists():
+            raise UsageError(f"{name} is in the work tree. End it with `kon reject {name} -m WHY`.")
+        saved.clear()
+        saved.log.unlink(missing_ok=True)
 
 
 def _is_retry_of(repo: Repo, new: Record, path: str) -> bool:

@@ -1,29 +1,27 @@
 """The operations on a verification: ask, pin, waive and report."""
 
-import contextlib
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypedDict
 
 from kon import protocols
 from kon.adr.paths import file_of
-from kon.api import audit, debates, lookup, turns
-from kon.api.debates import locked
+from kon.api import audit, lookup, turns
 from kon.api.drafting import Draft, DryRun, seating_for
+from kon.api.turns import locked
 from kon.errors import UsageError, notify
 from kon.history.branch import branch_from
-from kon.index.entry import ADR, DecisionInForce, Entry
+from kon.index.entry import ADR, DecisionInForce
 from kon.proof import GAPS, Commitment, Standing
 from kon.protocols.base import Motion
 from kon.protocols.verify import PROTOCOL, as_approved
-from kon.record.format import VERIFY, is_verification, verification_path
+from kon.record.format import VERIFY, verification_path
 from kon.record.model import Inquiry, Settings
 from kon.record.plan import current_plan
 from kon.record.steps import steps_named
 from kon.record.writer import begin, question
-from kon.reports.model import BuildReport
+from kon.reports.debate import StatusReport
 from kon.runner import pool
 from kon.runner.cost import Meter, estimate, require_price
 from kon.runner.loop import run
@@ -31,7 +29,6 @@ from kon.runner.options import RunOptions
 from kon.runner.prompts import Prompts
 from kon.storage import git, records
 from kon.storage.config import load_config
-from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.storage.spool import SavedInquiry
@@ -41,31 +38,9 @@ from kon.verifying.store import (
     VerificationStore,
     asking,
     pin_rows,
-    unfinished,
     waiver_rows,
     warn_of_dropped,
 )
-
-# Open a decision's verification, find the one that awaits a turn, and report where it stands.
-
-
-class RunState(TypedDict):
-    """The keys of a status that say what a run is doing."""
-
-    waiting_for: list[str]
-    running: bool
-    error: str | None
-    uncommitted: bool
-
-
-class VerificationReport(BuildReport, RunState):
-    """What `kon verify --json` prints. For a record, it has the other keys of its status too."""
-
-    id: str
-    status: str
-    title: str
-    path: str  # of the record or ADR
-    verification: str | None  # the path of its verification, once that has a turn
 
 
 def open_verification(
@@ -85,124 +60,15 @@ def open_verification(
     config = load_config(repo)
     store = VerificationStore(repo, decision.verification_path, config, commits, opening)
     other = store.record.settings.verifies
-    if file_of(other) not in ("", entry.file) and _is_there(repo, other):
+    if file_of(other) not in ("", entry.file) and is_there(repo, other):
         # The ID once meant another ADR, whose verification keeps the name.
         return VerificationStore(repo, verification_path(entry.path[:-3]), config, commits, opening)
     return store
 
 
-def _is_there(repo: Repo, decision_path: str) -> bool:
+def is_there(repo: Repo, decision_path: str) -> bool:
+    """Whether the work tree has the record or ADR at this path."""
     return Path(repo.root, file_of(decision_path)).exists()
-
-
-def _decided_in(store: VerificationStore) -> Entry:
-    """The record or ADR that a verification is about, even if that has moved."""
-    settings = store.record.settings
-    for name in (settings.verifies, store.path):
-        with contextlib.suppress(UsageError):
-            return lookup.find_decision(store.repo, name)
-    return lookup.find_decision(store.repo, settings.id)
-
-
-def locate_turn(repo: Repo, wanted: str | None, commits: bool | None = None) -> DebateStore:
-    """Open what `next`, `submit`, `resume` and `cancel` serve: the debate, or its verification.
-
-    A debate that is unfinished comes first. A verification is also known by its own path.
-    """
-    if store := under_way(repo, wanted, commits):
-        return store
-    try:
-        debate = debates.locate(repo, wanted, commits)
-    except UsageError:
-        if wanted and (store := _in_place_of(repo, wanted, commits)):
-            return store
-        raise
-    if debate.record.typed and not debate.spool.pending():
-        store = _in_place_of(repo, debate.path, commits)
-        if store and store.record.turns:
-            return store
-    return debate
-
-
-def under_way(
-    repo: Repo, wanted: str | None, commits: bool | None = None
-) -> VerificationStore | None:
-    """The verification that a name means, if it is unfinished and its debate is not."""
-    path = wanted and (repo.relative(wanted) or "")
-    for spelling in (path, wanted):
-        if spelling and is_verification(spelling):
-            return VerificationStore(repo, spelling, load_config(repo), commits)
-    stores = [
-        VerificationStore(repo, each, load_config(repo), commits) for each in unfinished(repo)
-    ]
-    if not stores:
-        return None
-    debated = debates.all_paths(repo)
-    if wanted is None:  # one may have been begun on another branch
-        stores = [each for each in stores if _is_there(repo, each.record.settings.verifies)]
-    else:
-        try:
-            meant = lookup.decision(repo, wanted)
-        except UsageError:
-            return None
-        stores = [store for store in stores if store.path == meant.verification_path]
-        debated = [each for each in debated if each == meant.entry.path]
-    if not stores or any(debates.is_unfinished(repo, each) for each in debated):
-        return None
-    if len(stores) > 1:
-        handles = "".join(f"\n  {store.handle}" for store in stores[:20])
-        raise UsageError(f"Say which verification:{handles}")
-    return stores[0]
-
-
-def _in_place_of(repo: Repo, wanted: str, commits: bool | None) -> VerificationStore | None:
-    """An ADR or a typed record takes no turn, so its name can only mean its verification."""
-    with contextlib.suppress(UsageError):
-        decision = lookup.decision(repo, wanted)
-        entry = decision.entry
-        if entry.kind == ADR or records.load(repo, entry.path).record.typed:
-            return open_verification(repo, decision, commits)
-    return None
-
-
-def discard(store: VerificationStore) -> None:
-    """Forget what was asked, unless it has a reply."""
-    with store.spool.held():
-        if store.spool.replies() or store.spool.pending():
-            raise UsageError(f"The Verifier has replied. Go on with `{store.resume_command}`.")
-        store.spool.clear()
-
-
-def run_state(store: VerificationStore) -> RunState:
-    """Whether a verification awaits a turn, is running, or has failed."""
-    running = store.spool.holder() is not None
-    store.reload()
-    waiting_for = [ask.seat.name for ask in protocols.waiting(store.record)]
-    uncommitted = store.spool.pending() is not None
-    error = store.spool.error() if waiting_for or uncommitted else None
-    return RunState(waiting_for=waiting_for, running=running, error=error, uncommitted=uncommitted)
-
-
-def verification_report(store: VerificationStore) -> VerificationReport:
-    """Report where a decision stands, and what its verification is doing."""
-    doing = run_state(store)
-    debates.require_readable(store)
-    repo = store.repo
-    entry = _decided_in(store)
-    of_record: Any = {}
-    if entry.kind != ADR:
-        of_record = debates.status(DebateStore(repo, entry.path, store.config))
-    own: VerificationReport = {
-        "id": entry.id,
-        "status": entry.status,
-        "title": entry.title,
-        "path": entry.path,
-        "verification": store.path if store.record.turns else None,
-        **doing,
-        **lookup.build(repo, entry.path),
-    }
-    whole: VerificationReport = of_record | own
-    return whole
 
 
 # `kon verify`: working out what to ask of the Verifier, and leaving that to the runner.
@@ -232,8 +98,8 @@ def choose(repo: Repo, wanted: str | None, base: str | None) -> list[DecisionInF
         if not entries:
             raise UsageError("No record or ADR is accepted here, so there is nothing to verify.")
         if len(entries) > 1:
-            ids = "".join(f"\n  {entry.id}" for entry in entries[:20])
-            raise UsageError(f"Say which decision, or give --base REF for a branch's:{ids}")
+            request = "Say which decision, or give --base REF for a branch's"
+            raise lookup.say_which(request, [entry.id for entry in entries])
     return [lookup.decision(repo, entry.path) for entry in entries]
 
 
@@ -275,10 +141,16 @@ def waive(
     """Record that the code departs from these commitments on purpose."""
     decision = lookup.decision(repo, wanted)
     store = open_verification(repo, decision, commit)
-    rows = waiver_rows(store, decision, ids, why)
+    rows = waiver_rows(store, decision, ids, escape.as_typed(why))
     with locked(store):
         store.answer("waiver", rows, by)
     return store
+
+
+def ends_in_gap(report: StatusReport) -> bool:
+    """Whether a verification is over, and found a commitment that is missing or differs."""
+    states = (each["state"] for each in report["commitments"])
+    return not report["waiting_for"] and any(state in GAPS for state in states)
 
 
 def dry_run(repo: Repo, decisions: Sequence[DecisionInForce], scope: Scope) -> list[DryRun]:

@@ -75,6 +75,7 @@ CHECKS = (
     Check("plan-status", "sound record", "kon.protocols.standing:untrue_status"),
     Check("history-rewritten", "history", "kon.history.checks:rewritten"),
     Check("stale-approval", "history", "kon.history.checks:stale_approval"),
+    Check("plan-status", "history", "kon.api.check:successor_is_true"),
     Check("undecided", "history", "kon.history.checks:undecided"),
     Check("history-rewritten", "all records", "kon.history.checks:deleted"),
     Check("duplicate-id", "all records", "kon.history.checks:duplicate_ids"),

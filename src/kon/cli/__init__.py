@@ -1,6 +1,5 @@
 """The `kon` command: subcommands that load when they are used, inside one error boundary."""
 
-import contextlib
 import gc
 import io
 import os
@@ -12,12 +11,13 @@ from typing import Any
 import click
 
 from kon import __version__
+from kon.api import PROTOCOLS
+from kon.cli.output import note
 from kon.errors import KonError, UsageError, listening
-from kon.record.format import PROTOCOL_FORMATS
 
 # Each group's module, its title in the help, and its commands.
 GROUPS = {
-    "debate": ("Start a debate", tuple(PROTOCOL_FORMATS)),
+    "debate": ("Start a debate", PROTOCOLS),
     "turns": ("Take part", ("steer", "next", "submit", "resume", "status", "cancel")),
     "conclude": ("Conclude", ("approve", "reject", "amend", "handoff", "record")),
     "verify": ("Hold the code to it", ("verify", "waive", "hook")),
@@ -33,9 +33,6 @@ INTERRUPTED = 130
 class Commands(click.Group):
     """Imports a command's module when it is used, and turns errors into exit codes."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for _, names in GROUPS.values() for name in names]
-
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         for group, (_, names) in GROUPS.items():
             if cmd_name in names:
@@ -45,17 +42,6 @@ class Commands(click.Group):
                         return value
         return None
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        known = self.list_commands(ctx)
-        if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            message = f"There is no command '{args[0]}'."
-            if close := get_close_matches(args[0], known, 1):
-                message += f" Did you mean '{close[0]}'?"
-            ctx.fail(message)
-        return super().resolve_command(ctx, args)
-
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in GROUPS.values():
             commands = filter(None, (self.get_command(ctx, name) for name in names))
@@ -63,20 +49,21 @@ class Commands(click.Group):
                 formatter.write_dl([(f"{c.name:9}", c.get_short_help_str(66)) for c in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from kon.cli.output import note
-
         try:
             _require_text(ctx.args)
             with listening(note):
                 return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort) as interrupt:
-            _fail(ctx, f"Interrupted. {interrupt}".strip(), INTERRUPTED, prefix="")
+            note(f"Interrupted. {interrupt}".strip())
+            sys.exit(INTERRUPTED)
         except KonError as error:
-            _fail(ctx, str(error), error.exit_code)
+            note(f"Error: {error}")
+            sys.exit(error.exit_code)
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            _fail(ctx, f"{error.filename or 'The system'}: {error.strerror or error}.", 3)
+            note(f"Error: {error.filename or 'The system'}: {error.strerror or error}.")
+            sys.exit(KonError.exit_code)
 
 
 def _require_text(args: list[str]) -> None:
@@ -88,21 +75,14 @@ def _require_text(args: list[str]) -> None:
             raise UsageError(f"An argument is not UTF-8 text, at the ? in '{shown[:200]}'.")
 
 
-def _fail(ctx: click.Context, message: str, code: int, prefix: str = "Error: ") -> None:
-    """Print the message and exit. A background run also leaves it for the process that began it."""
-    from kon.cli.output import note
-
-    note(prefix + message)
-    if error_file := ctx.params.get("error_file"):
-        with contextlib.suppress(OSError), open(error_file, "wb") as file:  # noqa: PTH123
-            file.write(message.encode(errors="replace"))
-    sys.exit(code)
-
-
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    # Stand-ins, from which click suggests a name. `get_command` loads the real one.
+    commands=[click.Command(name) for _, names in GROUPS.values() for name in names],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="kon %(version)s")
-@click.option("--error-file", hidden=True, help="Also write the message of a failure here.")
-def cli(error_file: str | None) -> None:
+def cli() -> None:
     """Have separate roles argue out a design, and keep the argument in your repository.
 
     A debate costs three to six single answers. Skip it if the choice can be undone within an

@@ -1,6 +1,5 @@
 """list, show, search, why and export, and the text that the queries print."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +9,21 @@ from typing import Any, TypeVar
 
 import click
 
-from kon.api import audit
-from kon.cli.output import json_option, note, say, say_json, say_markdown
+from kon.api import audit, open_repo
+from kon.cli.output import (
+    Decorator,
+    Screen,
+    answer,
+    flags,
+    id_argument,
+    json_option,
+    note,
+    say,
+    say_json,
+    say_markdown,
+)
 from kon.index.entry import KINDS, STATUSES, Entry, Evidence, Filter, Hit, Results, WhyHit, in_words
 from kon.reports.model import ChallengeReport, ResultReport, build_lines
-from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import plural, printable, shorten, shorten_with_code
 
 T = TypeVar("T")
@@ -41,27 +50,22 @@ def _explaining_delay() -> Iterator[None]:
         timer.cancel()
 
 
-def _filters(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option(
-            "--path",
-            "paths",
-            multiple=True,
-            metavar="PATH",
-            help="Only those that are kept in this folder, or that concern a file in it.",
-        ),
-        click.option("--until", default="", metavar="DATE", help="On or before this date."),
-        click.option(
-            "--since", default="", metavar="DATE", help="From 2026-03-02, 2026-03 or 2026."
-        ),
-        click.option("--kind", "kinds", multiple=True, type=click.Choice(KINDS, False)),
-        click.option("--status", "statuses", multiple=True, type=click.Choice(STATUSES, False)),
-    ):
-        command = option(command)
-    return command
+_filters = flags(
+    click.option("--status", "statuses", multiple=True, type=click.Choice(STATUSES, False)),
+    click.option("--kind", "kinds", multiple=True, type=click.Choice(KINDS, False)),
+    click.option("--since", default="", metavar="DATE", help="From 2026-03-02, 2026-03 or 2026."),
+    click.option("--until", default="", metavar="DATE", help="On or before this date."),
+    click.option(
+        "--path",
+        "paths",
+        multiple=True,
+        metavar="PATH",
+        help="Only those that are kept in this folder, or that concern a file in it.",
+    ),
+)
 
 
-def _limit(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _limit(default: int) -> Decorator:
     text = f"The most to show: {default} by default, and 0 for all."
     return click.option("--limit", default=default, type=click.IntRange(0), metavar="N", help=text)
 
@@ -72,7 +76,7 @@ def _limit(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]
 def list_(as_json: bool, **only: Any) -> None:
     """List the debates and ADRs, newest first."""
     with _explaining_delay():
-        entries, warnings = audit.listing(QueryRepo(), Filter(**only))
+        entries, warnings = audit.listing(open_repo(quick=True), Filter(**only))
     if as_json:
         say_json([entry.to_json() for entry in entries])
     elif entries:
@@ -85,16 +89,16 @@ def list_(as_json: bool, **only: Any) -> None:
 
 
 @click.command()
-@click.argument("wanted", metavar="ID")
+@id_argument
 @click.argument("challenge", default="", metavar="[CHALLENGE]")
 @click.option("--history", is_flag=True, help="Add its commits, and those that name it.")
 @json_option
-def show(wanted: str, challenge: str, history: bool, as_json: bool) -> None:
+def show(name: str, challenge: str, history: bool, as_json: bool) -> None:
     """Show a debate or an ADR, or one challenge such as C3."""
     from kon.api.export import show
 
     with _explaining_delay():
-        shown = show(Repo(), wanted, challenge, history=history)
+        shown = show(open_repo(), name, challenge, history=history)
     if as_json:
         say_json(shown)
     else:
@@ -113,7 +117,7 @@ def search(words: Sequence[str], limit: int, as_json: bool, **only: Any) -> None
     A question, such as "Why do we use SQLite?", finds the records that match it best.
     """
     with _explaining_delay():
-        results = audit.search(QueryRepo(), _text(words), Filter(**only), limit)
+        results = audit.search(open_repo(quick=True), _text(words), Filter(**only), limit)
     _report(results, as_json, print_hits, "Nothing matches.")
 
 
@@ -130,7 +134,7 @@ def why(words: Sequence[str], limit: int, full: bool, as_json: bool) -> None:
     text, such as a question, is searched for.
     """
     with _explaining_delay():
-        results = audit.why(QueryRepo(), _text(words), limit)
+        results = audit.why(open_repo(quick=True), _text(words), limit)
     show = partial(print_decisions, full=full)
     _report(results, as_json, show, f"No record concerns '{_text(words)}'.")
 
@@ -141,24 +145,21 @@ def export() -> None:
 
 
 @export.command("adr")
-@click.argument("wanted", metavar="ID")
+@id_argument
 @json_option
-def export_adr(wanted: str, as_json: bool) -> None:
+def export_adr(name: str, as_json: bool) -> None:
     """Write a debate as a MADR file, beside the team's other ADRs."""
     from kon.api.export import export_adr
 
     with _explaining_delay():
-        done = export_adr(Repo(), wanted)
+        done = export_adr(open_repo(), name)
     sentences = {
         "written": "Wrote {}. It is not committed.",
         "updated": "Updated {}. It is not committed.",
         "unchanged": "{} is up to date.",
         "kept": "{} has been edited, so it is left as it is. Delete it to export afresh.",
     }
-    if as_json:
-        say_json(done)
-    else:
-        say(sentences[done["result"]].format(done["path"]))
+    answer(as_json, done, sentences[done["result"]].format(done["path"]))
 
 
 @export.command("site")
@@ -169,11 +170,10 @@ def export_site(folder: str, as_json: bool) -> None:
     from kon.api.export import export_site
 
     with _explaining_delay():
-        done = export_site(Repo(), folder)
-    if as_json:
-        say_json(done)
-    else:
-        say(f"Wrote a site of {plural(done['records'], 'record')}. Open {done['index']}")
+        done = export_site(open_repo(), folder)
+    answer(
+        as_json, done, f"Wrote a site of {plural(done['records'], 'record')}. Open {done['index']}"
+    )
     _warn(done["warnings"])
 
 
@@ -239,40 +239,17 @@ _BRIEF = {
 _CHANGES = {"changed": "no longer has", "gone": "is gone, and had"}
 
 
-class Screen:
-    """Styles and wraps at a terminal. In a pipe, text stays whole and plain."""
+def _status(screen: Screen, status: str, width: int = 0) -> str:
+    return screen.style(status.ljust(width), fg=_COLOURS.get(status), dim=status not in _COLOURS)
 
-    def __init__(self) -> None:
-        self.width = 0
-        if sys.stdout.isatty():
-            from shutil import get_terminal_size
 
-            self.width = max(get_terminal_size().columns, 40)
-        self._styled = bool(self.width) and not os.environ.get("NO_COLOR")
-
-    def style(self, text: str, **style: Any) -> str:
-        return click.style(printable(text), **style) if self._styled else printable(text)
-
-    def status(self, status: str, width: int = 0) -> str:
-        return self.style(status.ljust(width), fg=_COLOURS.get(status), dim=status not in _COLOURS)
-
-    def wrap(self, text: str, indent: int) -> str:
-        """The text's lines, those after the first indented."""
-        if not self.width:
-            return text
-        from textwrap import wrap
-
-        room = min(self.width, 100) - indent
-        lines = wrap(text, room, break_long_words=False, break_on_hyphens=False)
-        return ("\n" + " " * indent).join(lines)
-
-    def heading(self, found: Hit | WhyHit, status: str = "") -> Iterator[str]:
-        yield self.wrap(self.style(found["title"], bold=True), 0)
-        facts = " · ".join(filter(None, [found["kind"], found["date"], found["id"]]))
-        line = f"{self.status(status or found['status'])} {self.style('· ' + facts, dim=True)}"
-        if found.get("weak"):
-            line += " " + self.style("· weak match", fg="yellow")
-        yield line
+def _heading(screen: Screen, found: Hit | WhyHit, status: str = "") -> Iterator[str]:
+    yield screen.wrap(screen.style(found["title"], bold=True), 0)
+    facts = " · ".join(filter(None, [found["kind"], found["date"], found["id"]]))
+    line = f"{_status(screen, status or found['status'])} {screen.style('· ' + facts, dim=True)}"
+    if found.get("weak"):
+        line += " " + screen.style("· weak match", fg="yellow")
+    yield line
 
 
 def print_table(entries: Sequence[Entry]) -> None:
@@ -291,7 +268,7 @@ def print_table(entries: Sequence[Entry]) -> None:
             facts = f"{date}  {entry.status:{status}}  {entry.kind:6}"
             lines.append(f"{facts}  {entry.id:{widest}}  {entry.title}{fate}")
             continue
-        facts = f"{screen.style(date, dim=True)}  {screen.status(entry.status, status)}"
+        facts = f"{screen.style(date, dim=True)}  {_status(screen, entry.status, status)}"
         facts += f"  {entry.kind:6}"
         if indent + widest + 50 <= screen.width:
             name = screen.style(entry.id.ljust(widest), dim=True)
@@ -314,7 +291,7 @@ def print_hits(found: Sequence[Hit]) -> None:
             text += screen.style(hit["snippet"][start:end], bold=True, fg="yellow")
             position = end
         snippet = screen.wrap(text + hit["snippet"][position:], 2)
-        blocks.append("\n".join([*screen.heading(hit), f"  {snippet}"]))
+        blocks.append("\n".join([*_heading(screen, hit), f"  {snippet}"]))
     click.echo("\n\n".join(blocks))
 
 
@@ -322,11 +299,11 @@ def print_decisions(found: Sequence[WhyHit], full: bool = False) -> None:
     """Print the results of `why`. Unless `full`, long texts and lists are cut."""
     screen, blocks = Screen(), []
     is_cut = False
-    for answer in found:
-        pinned = answer["because"][: answer.get("pinned", 0)]
+    for hit in found:
+        pinned = hit["because"][: hit.get("pinned", 0)]
         lines = [screen.wrap(printable(f"{text[0].upper()}{text[1:]}."), 0) for text in pinned]
-        lines += screen.heading(answer, _DISPUTED if answer["disputed"] else "")
-        for label, texts in _rows(answer, full).items():
+        lines += _heading(screen, hit, _DISPUTED if hit["disputed"] else "")
+        for label, texts in _rows(hit, full).items():
             whole = [text for text in texts if text]
             shown = whole if full else _in_brief(label, whole)
             is_cut |= shown != whole
@@ -356,25 +333,25 @@ def _labelled(screen: Screen, label: str, texts: Sequence[str]) -> Iterator[str]
         label = ""
 
 
-def _rows(answer: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
+def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
     """The texts to print under each label. Empty ones are left out."""
-    reasons = answer["because"][answer.get("pinned", 0) :]
+    reasons = hit["because"][hit.get("pinned", 0) :]
     links = reasons if full else reasons[:_MOST_REASONS]
     if more := len(reasons) - len(links):
         links.append(f"and {more} more")
     decision, decided = "Decision", "Decided"  # labels
-    if answer["status"] in ("open", "proposed"):
+    if hit["status"] in ("open", "proposed"):
         decision = "Proposal"
-    elif answer["status"] == "rejected":
+    elif hit["status"] == "rejected":
         decision, decided = "Proposal", "Rejected"
-    result: ResultReport = answer
+    result: ResultReport = hit
     challenges = []
-    if dispute := answer["disputed"]:
+    if dispute := hit["disputed"]:
         decision, result, challenges = "Decision", dispute["approved"], dispute["challenges"]
     choices = [each for each in result["choices"] if not each.get("takes_side")]
     verdict = filter(None, [in_words(result["decided"]), result["rejected_because"]])
     return {
-        "Superseded": [answer["superseded_by"] and f"by {', '.join(answer['successors'])}"],
+        "Superseded": [hit["superseded_by"] and f"by {', '.join(hit['successors'])}"],
         "Link": ["; ".join(links)],
         decision: [result["decision"]],
         "Outcome": [result["ending"]],
@@ -386,13 +363,13 @@ def _rows(answer: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
         "Disputed": [f"{each['id']} “{each['title']}”, by {each['by']}" for each in challenges],
         "Directions": result["directions"],
         "What lost": result["lost"],
-        "Overruled": [f"{_named(each)}: {each['reason']}" for each in answer["objections"]],
-        "Upheld": [_named(each) for each in answer["upheld"]],
+        "Overruled": [f"{_named(each)}: {each['reason']}" for each in hit["objections"]],
+        "Upheld": [_named(each) for each in hit["upheld"]],
         "Risks": result["risks"],
-        "Build": build_lines(answer["commitments"]),
-        "Evidence": list(_evidence(answer["evidence"])),
-        "Supersedes": [", ".join(answer["supersedes"])],
-        "ADR": [answer["same_as"]],
+        "Build": build_lines(hit["commitments"]),
+        "Evidence": list(_evidence(hit["evidence"])),
+        "Supersedes": [", ".join(hit["supersedes"])],
+        "ADR": [hit["same_as"]],
     }
 
 

@@ -9,20 +9,16 @@ from typing import Any
 import click
 from click import option
 
-from kon import protocols
-from kon.api import conclude, drafting
-from kon.api.turns import Confirm, start
-from kon.cli.output import interactive, note, say, say_json, say_markdown
-from kon.cli.session import budget_flags, finish, flags, run_flags, run_options, text_from
-from kon.cli.status import money, print_status
+from kon.api import drafting, open_repo
+from kon.api.subject import Debate
+from kon.api.turns import EFFORTS, Confirm, Motion, start
+from kon.cli.output import flags, interactive, note, say, say_json, say_markdown
+from kon.cli.session import budget_flags, dry_run_flag, finish, run_flags, run_options, text_from
+from kon.cli.status import money
 from kon.errors import UsageError
-from kon.protocols.base import Motion
-from kon.protocols.seats import EFFORTS
-from kon.record.model import Record
-from kon.storage.repo import Repo
 from kon.text.strings import MAX_TASK, printable
 
-# What every command that starts a debate shares: its common flags, its questions, its dry run.
+# What they all share: the common flags, the questions, and the dry run.
 
 start_flags = flags(
     option("--model", metavar="SEAT", help="Fills every seat not otherwise set (or KON_MODEL)."),
@@ -35,7 +31,7 @@ start_flags = flags(
     option("--ref", metavar="TICKET", help="Add a ticket to each commit's message."),
     option("--branch", is_flag=True, help="Commit on a new branch, kon/ID."),
     option("--no-commit", is_flag=True, help="Only write the files."),
-    option("--dry-run", is_flag=True, help="Show the calls, the files sent and the likely cost."),
+    dry_run_flag,
     run_flags,
 )
 
@@ -48,8 +44,8 @@ class _AskAtTerminal(Confirm):
     wants_similar_plan: bool = False
     always_reuse: bool = False
 
-    def reuse(self, earlier: Record) -> bool:
-        note(f"There is a plan for much the same task: {earlier.id} ({protocols.status(earlier)}).")
+    def reuse(self, name: str, status: str) -> bool:
+        note(f"There is a plan for much the same task: {name} ({status}).")
         if self.always_reuse:
             return True
         if not self.may_ask:
@@ -64,9 +60,8 @@ class _AskAtTerminal(Confirm):
         question = printable(f"You are on {current}. Commit on {proposed}?")
         return self.may_ask and click.confirm(question, default=True, err=True)
 
-    def starting(self, record: Record) -> None:
-        models = dict.fromkeys(seat.model for seat in record.settings.seats)
-        note(f"Starting {record.protocol} {record.id} with {', '.join(models)}")
+    def starting(self, line: str) -> None:
+        note(line)
 
 
 def start_command(
@@ -85,7 +80,7 @@ def start_command(
     **motion_fields: Any,
 ) -> None:
     """Start a debate from the values of `start_flags` and of the command's own flags."""
-    repo = Repo()
+    repo = open_repo()
     if motion_fields.get("plan") == "-":
         if "-" in (task, file):
             raise UsageError("Only one of the task and --plan can come from stdin.")
@@ -103,12 +98,11 @@ def start_command(
     )
     with run_options(as_json, background=background, max_cost=max_cost, timeout=timeout) as options:
         started = start(repo, motion, options, confirm)
-        if started.ran:
-            finish(started.debate, options, as_json)
-        elif as_json:
-            print_status(started.debate, as_json)
+        debate = Debate(started.debate)
+        if started.ran or as_json:
+            finish(debate, options, as_json)
         else:
-            say_markdown(conclude.handoff(started.debate))
+            say_markdown(debate.handoff()["brief"])
 
 
 def _read_task(task: str | None, file: str | None) -> str:
@@ -140,12 +134,13 @@ def print_dry_run(plan: drafting.DryRun, as_json: bool) -> None:
     say(f"\nLikely cost: {money(plan.cost)}, before re-asks and tool calls.")
 
 
-# The commands that start a debate: design, decide, triad and debate.
+# The commands.
 
 WHEN = (
     "A debate costs three to six single answers. Skip it if the choice can be undone within an "
     "hour. Run it if the choice will outlive today's work."
 )
+_judge = option("--judge", metavar="SEAT", help="Who plays the Architect.")
 _question = click.argument("task", metavar="[QUESTION]", required=False)
 
 
@@ -178,7 +173,7 @@ def design(reuse: bool, fresh: bool, **given: Any) -> None:
 @option("--option", "options", metavar="NAME", multiple=True, help="Two to four of these.")
 @option("--require", metavar="TOPIC", multiple=True, help="A topic that every paper must cover.")
 @option("--words", type=int, default=600, show_default=True, help="The limit for each paper.")
-@option("--judge", metavar="SEAT", help="Who plays the Architect.")
+@_judge
 @option("--both-orders", is_flag=True, help="A second Architect reads the papers in reverse.")
 @start_flags
 def decide(**given: Any) -> None:
@@ -192,7 +187,7 @@ def decide(**given: Any) -> None:
 @click.command(epilog=WHEN)
 @_question
 @option("--lens", "lenses", metavar='"NAME: BRIEF"', multiple=True, help="Two to four of these.")
-@option("--judge", metavar="SEAT", help="Who plays the Architect.")
+@_judge
 @start_flags
 def triad(**given: Any) -> None:
     """Design something new, from independent studies.

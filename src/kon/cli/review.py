@@ -1,4 +1,7 @@
-"""check, summary, diff and challenge. Each imports what it uses, so that `check` starts quickly."""
+"""The commands of a review: check, summary, diff and challenge.
+
+Each imports what it uses, so that `check` starts quickly.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -7,15 +10,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kon.cli.output import by_option, commit_option, json_option, note, say, say_json
+from kon.api import open_repo
+from kon.cli.output import (
+    answer,
+    by_option,
+    commit_option,
+    id_argument,
+    json_option,
+    note,
+    say,
+    say_json,
+)
 from kon.errors import UsageError
-from kon.storage.repo import QueryRepo, Repo
 from kon.text.strings import MAX_TASK, plural, printable, shorten
 
 if TYPE_CHECKING:
-    from kon.checks.context import CitationReport
-    from kon.history.plan_diff import Cause
-    from kon.record.finding import Finding
+    from kon.api.check import CheckResult
+    from kon.api.review import DiffReport
 
 _MAX_UNVERIFIABLE = 10  # that are named
 _BASE = "The branch that this one will be merged into, such as origin/main."
@@ -45,46 +56,38 @@ def check(names: tuple[str, ...], style: str, as_json: bool, **flags: Any) -> No
     """
     from kon.api.check import check_all
 
-    checked = check_all(QueryRepo(), names, **flags)
-    paths, findings, citations = checked
-    errors = sum(finding.severity == "error" for finding in findings)
-    if as_json or style == "json":
-        say_json(checked.to_json())
-    else:
-        for line in _finding_lines(findings, style):
-            say(line)
-        if citations:
-            _say_citations(citations)
-        counts = "no findings"
-        if findings:
-            counts = f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}"
-        say(f"{plural(len(paths), 'record')} checked: {counts}.")
+    checked = check_all(open_repo(quick=True), names, **flags)
+    errors = sum(finding.severity == "error" for finding in checked.findings)
+    counts = "no findings"
+    if checked.findings:
+        counts = f"{plural(errors, 'error')}, {plural(len(checked.findings) - errors, 'warning')}"
+    total = f"{plural(len(checked.paths), 'record')} checked: {counts}."
+    lines = [*_finding_lines(checked, style), *_citation_lines(checked), total]
+    answer(as_json or style == "json", checked.to_json(), "\n".join(lines))
     if errors:
         sys.exit(1)
 
 
-def _say_citations(report: "CitationReport") -> None:
-    """Print the first few citations that could not be verified, and then the counts."""
-    from kon.checks.context import counts_in_words
-
-    unverifiable = report["unverifiable"]
+def _citation_lines(checked: "CheckResult") -> Iterator[str]:
+    """The first few citations that could not be verified, and then the counts."""
+    unverifiable = checked.citations["unverifiable"] if checked.citations else []
     for each in unverifiable[:_MAX_UNVERIFIABLE]:
         place = f"{each['path']}:{each['line']}"
-        say(f"{place}: note: {each['citation']} could not be verified: {each['reason']}.")
-    if len(unverifiable) > _MAX_UNVERIFIABLE:
-        say(f"And {len(unverifiable) - _MAX_UNVERIFIABLE:,} more, which --json lists.")
-    if counts := counts_in_words(report):
-        say(f"Citations: {counts}.")
+        yield f"{place}: note: {each['citation']} could not be verified: {each['reason']}."
+    if more := len(unverifiable[_MAX_UNVERIFIABLE:]):
+        yield f"And {more:,} more, which --json lists."
+    if counts := checked.citation_counts():
+        yield f"Citations: {counts}."
 
 
-def _finding_lines(findings: "list[Finding]", style: str) -> Iterator[str]:
+def _finding_lines(checked: "CheckResult", style: str) -> Iterator[str]:
     if style == "github":
         from kon.export.github import annotations
 
-        yield from annotations(findings)
+        yield from annotations(checked.findings)
         return
     # Findings in a row may share their lines to paste, which are then printed once.
-    for advice, group in groupby(findings, lambda each: each.message.partition("\n")[2]):
+    for advice, group in groupby(checked.findings, lambda each: each.message.partition("\n")[2]):
         for each in group:
             sentence = each.message.partition("\n")[0]
             yield f"{each.path}:{each.line}: {each.severity}: {sentence} [{each.rule}]"
@@ -100,15 +103,12 @@ def summary(base: str, as_json: bool) -> None:
     from kon.api.summary import summary
     from kon.export.pull_request import render
 
-    report = summary(Repo(), base)
-    if as_json:
-        say_json(report)
-    else:
-        say(render(report))
+    report = summary(open_repo(), base)
+    answer(as_json, report, render(report))
 
 
 @click.command()
-@click.argument("name", metavar="ID")
+@id_argument
 @click.argument("first", metavar="[FROM", required=False)
 @click.argument("last", metavar="[TO]]", required=False)
 @json_option
@@ -118,20 +118,13 @@ def diff(name: str, first: str | None, last: str | None, as_json: bool) -> None:
     FROM and TO are versions, such as 1 or v2: the first and the last by default.
     """
     from kon.api import review
-    from kon.api.debates import locate
+    from kon.api.subject import locate
 
-    report = review.diff(locate(Repo(), name), first, last)
+    report = review.diff(locate(open_repo(), name).debate().store, first, last)
     if as_json:
         say_json(report)
         return
-    if report["versions"] == 1:
-        say("The plan is at v1, as first drafted.")
-    elif report["diff"]:
-        say(f"Plan v{report['from']} → v{report['to']}")
-    else:
-        say(f"Plan v{report['from']} → v{report['to']}: no change")
-    for cause in report["causes"]:
-        say("\n".join(_cause_lines(cause)))
+    say("\n".join(_cause_lines(report)))
     if report["diff"]:
         say(f"\n--- v{report['from']}\n+++ v{report['to']}")
         for line in printable(report["diff"]).split("\n"):
@@ -141,18 +134,24 @@ def diff(name: str, first: str | None, last: str | None, as_json: bool) -> None:
         note(f"The plan's file has edits that are in no version: `{amend}`.")
 
 
-def _cause_lines(cause: "Cause") -> Iterator[str]:
-    yield f"\nv{cause['version']}: {cause['turn']}"
-    for each in cause["challenges"]:
-        yield f"  {each['id']} {each['verdict']}: {each['title']}"
-        if each["verdict"] == "accepted":
-            yield f"     {each['change']}"
-    for reason in cause["reasons"]:
-        yield f"  {shorten(reason, 300)}"
+def _cause_lines(report: "DiffReport") -> Iterator[str]:
+    """Which versions are compared, and what brought about each one between them."""
+    if report["versions"] == 1:
+        yield "The plan is at v1, as first drafted."
+    else:
+        yield f"Plan v{report['from']} → v{report['to']}{'' if report['diff'] else ': no change'}"
+    for cause in report["causes"]:
+        yield f"\nv{cause['version']}: {cause['turn']}"
+        for each in cause["challenges"]:
+            yield f"  {each['id']} {each['verdict']}: {each['title']}"
+            if each["verdict"] == "accepted":
+                yield f"     {each['change']}"
+        for reason in cause["reasons"]:
+            yield f"  {shorten(reason, 300)}"
 
 
 @click.command()
-@click.argument("name", metavar="ID")
+@id_argument
 @click.argument("text", required=False)
 @click.option("--comments", metavar="FILE", help="Take a pull request's comments; - reads stdin.")
 @click.option("--evidence", metavar="PATH:LINE", multiple=True, help="Committed code to cite.")
@@ -179,12 +178,9 @@ def challenge(
     thread on the record or its plan becomes a challenge in its author's name, once.
     """
     from kon.api import review
-    from kon.api.adrs import locate_to_challenge
-    from kon.api.debates import status
-    from kon.api.review import MAX_COMMENTS, challenge_from
+    from kon.api.subject import locate
     from kon.cli.session import text_from
     from kon.cli.status import print_status
-    from kon.text.markdown import plain_with_code
 
     if (text is None) == (comments is None):
         raise UsageError("Give the challenge's TEXT, or --comments FILE.")
@@ -192,24 +188,20 @@ def challenge(
         raise UsageError("Comments have their own authors and evidence: drop --by and --evidence.")
     if comments is not None and severity:
         raise UsageError("A comment gives its own `Severity:` line: drop --severity.")
-    debate = locate_to_challenge(Repo(), name, commit)
+    debate = locate(open_repo(), name, commit).debate()
     if comments is not None:
-        turns = challenge_from(debate, text_from(comments, MAX_COMMENTS))
+        raised = review.challenge_from(debate.store, text_from(comments, review.MAX_COMMENTS))
+        lines = [f"{each} is raised by {said}" for each, said in raised.items()]
+        lines.append("`kon check` fails until each is answered.")
+        if not raised:
+            lines = ["No new comment starts a thread on this record or its plan."]
+        ids = list(raised)
     else:
-        if text == "-":
-            text = text_from("-", MAX_TASK)
-        turns = [review.challenge(debate, text or "", evidence, by, severity)]
-    raised = [turn.challenges[0].id for turn in turns]
+        words = text_from("-", MAX_TASK) if text == "-" else text or ""
+        ids = [review.challenge(debate.store, words, evidence, by, severity)]
+        lines = [f"{ids[0]} is raised. `kon check` fails until it is answered."]
     if as_json:
-        say_json({**status(debate), "challenge": next(iter(raised), None), "raised": raised})
-        return
-    if comments is None:
-        say(f"{raised[0]} is raised. `kon check` fails until it is answered.\n")
-    elif raised:
-        for turn in turns:
-            title = plain_with_code(turn.challenges[0].title)
-            say(f"{turn.challenges[0].id} is raised by {turn.name}: {title}")
-        say("`kon check` fails until each is answered.\n")
+        say_json({**debate.status(), "challenge": next(iter(ids), None), "raised": ids})
     else:
-        say("No new comment starts a thread on this record or its plan.\n")
-    print_status(debate, as_json)
+        say("\n".join([*lines, ""]))
+        print_status(debate, as_json)

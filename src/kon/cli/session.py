@@ -4,46 +4,30 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kon.api import conclude, debates
-from kon.api.background import cancel_on_signals
+from kon.api import conclude
+from kon.api.background import in_own_process
 from kon.api.drafting import read_input
-from kon.cli.output import interactive, json_option, note, say
-from kon.cli.status import (
-    decision_lines,
-    next_steps,
-    print_status,
-    print_verification,
-    summary,
-    undecided,
-)
+from kon.api.subject import Subject
+from kon.api.turns import ON_BUDGET, Ask, Listener, RunOptions, activity
+from kon.cli.output import flags, interactive, json_option, note, say
+from kon.cli.status import decision_lines, next_steps, print_status, summary, undecided
 from kon.errors import UsageError
-from kon.protocols.base import Ask
-from kon.protocols.seats import ON_BUDGET
 from kon.reports.model import DecisionReport
-from kon.runner.options import Listener, RunOptions
-from kon.storage.debate import DebateStore
 from kon.text.strings import plural, printable
-from kon.verifying.store import VerificationStore
-
-# A run's progress on stderr: live at a terminal, and plain lines in a pipe.
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
 
+# A run's progress on stderr: live at a terminal, and plain lines in a pipe.
+
 _QUIET_SECONDS = 30
-
-
-def _doing(ask: Ask) -> str:
-    from kon.forms import FORMS  # slow to import, and most commands ask no seat
-
-    return printable(f"{ask.seat.name} {FORMS[ask.form].progress}")
 
 
 class Plain(Listener):
@@ -54,7 +38,7 @@ class Plain(Listener):
 
     def wrote(self, ask: Ask, tokens: int) -> None:
         if time.monotonic() - self.last_line >= _QUIET_SECONDS:
-            self.line(f"{_doing(ask)}: {plural(tokens, 'token')} so far")
+            self.line(f"{activity(ask)}: {plural(tokens, 'token')} so far")
 
     def line(self, text: str) -> None:
         self.last_line = time.monotonic()
@@ -83,7 +67,9 @@ class Live(Listener):
         )
 
     def began(self, ask: Ask) -> None:
-        self.rows[ask.seat.name] = self.display.add_task(_doing(ask), total=None, tokens="reading")
+        self.rows[ask.seat.name] = self.display.add_task(
+            activity(ask), total=None, tokens="reading"
+        )
         self.display.start()
 
     def wrote(self, ask: Ask, tokens: int) -> None:
@@ -113,9 +99,7 @@ def progress_listener() -> Iterator[Listener]:
             live.display.stop()
 
 
-# What the commands that run a debate share: their flags, and their questions at a terminal.
-
-Decorator = Callable[[Any], Any]
+# The flags of a run, and the options that they give.
 
 
 class Amount(click.ParamType[float]):
@@ -130,17 +114,6 @@ class Amount(click.ParamType[float]):
         if not 0 < number < math.inf:
             self.fail(f"{value} is not a number above 0.", param, ctx)
         return number
-
-
-def flags(*decorators: Decorator) -> Decorator:
-    """Join click options into one decorator. The help lists them in this order."""
-
-    def apply(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
 
 
 limit_flags = flags(
@@ -160,9 +133,13 @@ budget_flags = flags(
         help="At the deadline: close with what came, leave the debate open, or run on.",
     ),
 )
+dry_run_flag = click.option(
+    "--dry-run", is_flag=True, help="Show the calls, the files sent and the likely cost."
+)
+background_flag = click.option("--background", is_flag=True, help="Print the ID and detach.")
 run_flags = flags(
     click.option("--yolo", is_flag=True, help="Take the defaults and accept, with no review."),
-    click.option("--background", is_flag=True, help="Print the ID and detach."),
+    background_flag,
     limit_flags,
 )
 
@@ -180,31 +157,29 @@ def text_from(name: str, limit: int) -> str:
 def run_options(as_json: bool, **given: Any) -> Iterator[RunOptions]:
     """The options that a command's flags give, with progress on stderr and signals handled."""
     with progress_listener() as listener:
-        options = RunOptions(listener=listener, interruptible=cancel_on_signals, **given)
-        if interactive() and not as_json:
-            options = replace(options, interview=_interview)
-        yield options
+        interview = _interview if interactive() and not as_json else None
+        yield in_own_process(listener, interview=interview, **given)
 
 
-def finish(debate: DebateStore, options: RunOptions, as_json: bool) -> None:
+# The end of a run, and the questions that it asks at a terminal.
+
+
+def finish(subject: Subject, options: RunOptions, as_json: bool) -> None:
     """Say where a run has left the debate. At a terminal, first ask whether to accept it."""
     if options.background and not as_json:
-        say(debate.record.id)
-        return
-    if isinstance(debate, VerificationStore):
-        print_verification(debate, as_json)
+        say(subject.in_turn.record.id)
         return
     while interactive() and not as_json:
-        report = debates.status(debate)
-        if report["status"] != "proposed":
+        report = subject.status()
+        if report["status"] != "proposed" or "verification" in report:
             break
         say("\n".join(["", *summary(report), ""]))
-        if not _decide(debate, replace(options, yolo=False), undecided(report)):
-            say("\n".join(next_steps(debate, report)))
+        if not _decide(subject, replace(options, yolo=False), undecided(report)):
+            say("\n".join(next_steps(subject, report)))
             return
     if not as_json and sys.stderr.isatty():
         note("")
-    print_status(debate, as_json)
+    print_status(subject, as_json)
 
 
 def _ask(prompt: str) -> str:
@@ -226,8 +201,9 @@ def _interview(questions: Sequence[str]) -> str:
     return "\n\n".join(answered)
 
 
-def _decide(debate: DebateStore, options: RunOptions, left: list[DecisionReport]) -> bool:
+def _decide(subject: Subject, options: RunOptions, left: list[DecisionReport]) -> bool:
     """Ask the user to accept or reject a debate. Return False if they leave it for later."""
+    debate = subject.debate().store
     go = "takes the defaults, `each` asks one by one" if left else "accepts"
     while word := _ask(f"`go` {go}, `reject` rejects, Enter leaves it").lower():
         try:

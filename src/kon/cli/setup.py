@@ -1,13 +1,15 @@
-"""init, doctor and mcp."""
+"""The commands that set kon up: init, doctor and mcp."""
 
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
+from importlib.util import find_spec
 from textwrap import indent
 from typing import Any
 
 import click
 
+from kon.api import open_repo
 from kon.api.doctor import (
     AgentCheck,
     ConfigCheck,
@@ -19,11 +21,9 @@ from kon.api.doctor import (
     PanelCheck,
     examine,
 )
-from kon.cli.output import json_option, note, say, say_json
+from kon.cli.output import answer, json_option, note, say, say_json
 from kon.cli.session import Amount
 from kon.errors import MissingExtra
-from kon.providers.credentials import ANY_WAY, has_extra
-from kon.storage.repo import Repo
 from kon.text.strings import one_line, plural
 
 _PLACED = {
@@ -52,7 +52,7 @@ def init(as_json: bool, **wanted: Any) -> None:
     """
     from kon.api.setup import init
 
-    done = init(Repo(), **wanted)
+    done = init(open_repo(), **wanted)
     if as_json:
         say_json(asdict(done))
         return
@@ -78,10 +78,7 @@ def doctor(model: str | None, offline: bool, timeout: float, as_json: bool) -> N
     finds a problem.
     """
     found = examine(model, offline=offline, timeout=timeout)
-    if as_json:
-        say_json(asdict(found))
-    else:
-        say("\n".join(_report(found)))
+    answer(as_json, asdict(found), "\n".join(_report(found)))
     if found.problems:
         sys.exit(1)
 
@@ -98,10 +95,10 @@ def doctor(model: str | None, offline: bool, timeout: float, as_json: bool) -> N
 def mcp(folder: str) -> None:
     """Serve kon to a coding agent, as MCP tools over stdio.
 
-    The tools are list, search, why, show, check, start, status, next and submit. Approval is not
-    one of them.
+    The tools are list, search, why, show, check, start, status, next, submit and verify. Approval
+    is not one of them.
     """
-    if not has_extra("mcp"):
+    if not find_spec("mcp"):
         raise MissingExtra("`kon mcp`", "mcp")
     from kon.mcp_server import build
 
@@ -178,9 +175,8 @@ def _credentials(check: CredentialsCheck) -> _Row:
 
 
 def _model(check: ModelCheck) -> _Row:
-    summary = check.detail.partition("\n")[0].removesuffix(ANY_WAY)
     state = check.state if check.state == "answers" else f"{check.state}:"
-    return check.model, f"({', '.join(check.used_by)}) {state} {summary}"
+    return check.model, f"({', '.join(check.used_by)}) {state} {check.summary}"
 
 
 def _agents(agents: list[AgentCheck]) -> Iterator[_Row]:

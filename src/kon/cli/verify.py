@@ -8,29 +8,36 @@ from typing import Any
 import click
 from click import option
 
+from kon.api import open_repo
 from kon.api import verify as verifying
 from kon.api.drafting import DryRun
-from kon.api.verify import verification_report
+from kon.api.subject import Verification
 from kon.cli.debate import print_dry_run
-from kon.cli.output import by_option, commit_option, json_option, say, say_json
-from kon.cli.session import limit_flags, run_options
-from kon.cli.status import print_verification, verification_lines
+from kon.cli.output import (
+    answer,
+    by_option,
+    commit_option,
+    id_argument,
+    json_option,
+    optional_id,
+    say,
+    why_option,
+)
+from kon.cli.session import background_flag, dry_run_flag, limit_flags, run_options
+from kon.cli.status import next_steps, print_status, summary
 from kon.errors import UsageError
-from kon.proof import GAPS
-from kon.storage.repo import Repo
-from kon.verifying.store import VerificationStore
 
 
 @click.command()
-@click.argument("name", metavar="[ID]", required=False)
+@optional_id
 @option("--base", metavar="REF", help="Show the branch's diff. With no ID, take its records.")
 @option("--all", "everything", is_flag=True, help="Ask about the built commitments too.")
 @option("--model", metavar="SEAT", help="The Verifier (or KON_MODEL).")
 @option("--pin", "pins", metavar="C1=PATH:LINE[-LAST]", multiple=True, help="Say where one holds.")
 @by_option
 @commit_option
-@option("--dry-run", is_flag=True, help="Show the calls, the files sent and the likely cost.")
-@option("--background", is_flag=True, help="Print the ID and detach.")
+@dry_run_flag
+@background_flag
 @limit_flags
 def verify(
     name: str | None,
@@ -54,7 +61,7 @@ def verify(
         raise UsageError("--pin cannot go with --base, --all, --dry-run or --background.")
     if by is not None and not pins:
         raise UsageError("--by names who pins. To name who answers, give it to `kon submit`.")
-    repo = Repo()
+    repo = open_repo()
     decisions = verifying.choose(repo, name, base)
     scope = verifying.Scope(base, everything, model, commit)
     if dry_run:
@@ -68,29 +75,26 @@ def verify(
     if run["background"] and stores and not as_json:
         say("\n".join(decision.entry.id for decision in decisions))
         return
-    has_gap = _print_reports(stores, as_json, base if name is None else None)
+    has_gap = _print_reports(
+        list(map(Verification, stores)), as_json, base if name is None else None
+    )
     if has_gap and not run["background"]:
         sys.exit(1)
 
 
-def _print_reports(stores: Sequence[VerificationStore], as_json: bool, base: str | None) -> bool:
+def _print_reports(subjects: Sequence[Verification], as_json: bool, base: str | None) -> bool:
     """Print each decision's state, as a list if `base` chose them. Return whether one has a gap."""
-    reports = [verification_report(store) for store in stores]
-    if as_json:
-        say_json(reports[0] if base is None else reports)
-    elif reports:
-        say(
-            "\n\n".join(
-                "\n".join(verification_lines(*each)) for each in zip(stores, reports, strict=True)
-            )
-        )
-    else:
-        say(
-            f"Nothing to verify: since {shlex.quote(base or '')}, no code commit names an accepted "
-            "decision in `Kon-Debate:`, and no pin is undone."
-        )
-    ended = [report for report in reports if not report["waiting_for"]]
-    return any(each["state"] in GAPS for report in ended for each in report["commitments"])
+    reports = [each.status() for each in subjects]
+    texts = [
+        "\n".join(summary(report) + next_steps(subject, report))
+        for subject, report in zip(subjects, reports, strict=True)
+    ]
+    nothing = (
+        f"Nothing to verify: since {shlex.quote(base or '')}, no code commit names an accepted "
+        "decision in `Kon-Debate:`, and no pin is undone."
+    )
+    answer(as_json, reports[0] if base is None else reports, "\n\n".join(texts) or nothing)
+    return any(map(verifying.ends_in_gap, reports))
 
 
 def _print_dry_runs(plans: Sequence[DryRun], as_json: bool) -> None:
@@ -98,16 +102,15 @@ def _print_dry_runs(plans: Sequence[DryRun], as_json: bool) -> None:
         calls = [call for plan in plans for call in plan.calls]
         files = dict.fromkeys(path for plan in plans for path in plan.files)
         print_dry_run(DryRun(plans[0].draft, calls, list(files)), as_json)
-    elif as_json:
-        say_json({"calls": [], "files": [], "cost": 0})
     else:
-        say("There is nothing to ask, so there would be no call.")
+        report = {"calls": [], "files": [], "cost": 0}
+        answer(as_json, report, "There is nothing to ask, so there would be no call.")
 
 
 @click.command()
-@click.argument("name", metavar="ID")
+@id_argument
 @click.argument("ids", metavar="COMMITMENT...", nargs=-1, required=True)
-@option("-m", "--message", "why", metavar="WHY", required=True, help="The reason, for the record.")
+@why_option
 @by_option
 @commit_option
 @json_option
@@ -118,5 +121,4 @@ def waive(
 
     The waiver stands until a person pins that commitment.
     """
-    store = verifying.waive(Repo(), name, ids, why, by, commit)
-    print_verification(store, as_json)
+    print_status(Verification(verifying.waive(open_repo(), name, ids, why, by, commit)), as_json)
