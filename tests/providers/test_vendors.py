@@ -11,7 +11,6 @@ from kon.providers.base import Access
 from kon.providers.credentials import base_url, scrub
 from kon.providers.table import PROVIDERS
 from kon.runner.cost import price_of
-from kon.runner.pool import access_for
 from kon.storage.config import load_config
 from providers.seats import QUESTION, READ, ask, responses, traits, use
 from scripted import design
@@ -132,14 +131,14 @@ def test_a_repository_cannot_define_or_redirect_a_provider(shop):
 
 def test_the_users_agent_keeps_a_name_that_a_preset_has_and_is_not_trusted_for_it(shop, mine):
     mine.write_text("agents: {ollama: my-agent}")
-    assert providers(access_for(load_config(None)))["ollama"].is_agent
+    assert providers(load_config(None))["ollama"].is_agent
     shop.write(CONFIG, "model: ollama")
     assert "cannot start a program" in shop.kon("design", "Cache prices", code=2).err
 
 
 def test_the_users_provider_may_take_a_known_agents_name(mine):
     mine.write_text("providers: {kimi: {api: anthropic, base_url: 'https://kimi.example'}}")
-    row = providers(access_for(load_config(None)))["kimi"]
+    row = providers(load_config(None))["kimi"]
     assert (row.is_agent, row.metered, row.runs_locally) == (False, True, False)
 
 

@@ -19,7 +19,7 @@ from kon.providers.table import PROVIDERS, Provider, agent_row, agents, configur
 def providers(access: Access) -> dict[str, Provider]:
     """Every provider that a seat may name: the table's, the user's own, and the coding agents."""
     configured = {name: configured_row(name, api) for name, api in access.apis.items()}
-    return PROVIDERS | configured | {name: agent_row(name) for name in agents(access)}
+    return PROVIDERS | configured | {name: agent_row(name=name) for name in agents(access)}
 
 
 def find(name: str, access: Access) -> Provider:

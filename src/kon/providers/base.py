@@ -1,7 +1,6 @@
 """What the runner asks of a provider, what it gets back, and what all providers share."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -135,8 +134,7 @@ class Closable(Protocol):
 
 T = TypeVar("T", bound=Closable)
 
-_shared: dict[Hashable, Any] = {}
-_holders: Counter[Hashable] = Counter()
+_held: dict["Lease[Any]", Any] = {}
 
 
 class Lease(Generic[T]):
@@ -145,27 +143,20 @@ class Lease(Generic[T]):
     def __init__(self, name: Hashable, make: Callable[[], T]) -> None:
         self._name = name
         self._make = make
-        self._key: Hashable | None = None
 
     def get(self) -> T:
-        if self._key is None:
+        if self not in _held:
             # Connections and pipes belong to the loop that opened them.
-            key = (asyncio.get_running_loop(), self._name)
-            if key not in _shared:
-                _shared[key] = self._make()
-            _holders[key] += 1
-            self._key = key
-        thing: T = _shared[self._key]
+            self._key: Hashable = asyncio.get_running_loop(), self._name
+            same = (thing for lease, thing in _held.copy().items() if lease._key == self._key)
+            _held[self] = next(same, None) or self._make()
+        thing: T = _held[self]
         return thing
 
     async def release(self) -> None:
-        key, self._key = self._key, None
-        if key is None:
-            return
-        _holders[key] -= 1
-        if not _holders[key]:
-            del _holders[key]
-            await _shared.pop(key).close()
+        thing = _held.pop(self, None)
+        if thing and thing not in _held.copy().values():
+            await thing.close()
 
 
 # Reply schemas, reshaped for what enforces them.

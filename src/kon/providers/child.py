@@ -80,25 +80,21 @@ class Child(SubprocessStreamProtocol):
 
     async def end(self) -> None:
         """Ask it to stop, then kill it and all that it started."""
-        try:
-            if not self._exited.is_set():
-                with contextlib.suppress(psutil.Error):
-                    process = psutil.Process(self._process.get_pid())
-                    self._descendants = process.children(recursive=True)
-                self.stdin.close()
-                self._signal(signal.SIGTERM)
+        if not self._exited.is_set():
+            with contextlib.suppress(psutil.Error):
+                self._descendants = psutil.Process(self._process.get_pid()).children(recursive=True)
+            self.stdin.close()
+            self._kill(signal.SIGTERM)
+            try:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._exited.wait(), _GRACE_SECONDS)
-        finally:
-            if not self._exited.is_set():
-                self._kill()
+            finally:
+                if not self._exited.is_set():
+                    self._kill()
         await self._exited.wait()
         self._process.close()
 
-    def _kill(self) -> None:
-        self._signal(signal.SIGKILL)
-
-    def _signal(self, number: int) -> None:
+    def _kill(self, number: int = signal.SIGKILL) -> None:
         """Signal the child's process group, and the descendants that may have left it."""
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.get_pid(), number)

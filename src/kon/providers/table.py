@@ -9,7 +9,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -176,16 +176,16 @@ RESERVED = ("manual", "anthropic", "openai", "local", *_CLAUDE)
 def configured_row(name: str, api: str) -> Provider:
     """The row of a provider whose `api` the user's config gives. A vendor keeps its usual key."""
     backend, extra = APIS[api]
-    row = _hosted(name=name, backend=backend, extra=extra)
-    if shipped := PROVIDERS.get(name):
-        return replace(
-            row,
-            metered=shipped.metered,
-            key_variable=shipped.key_variable,
-            other_key_variable=shipped.other_key_variable,
-            price_list=shipped.price_list,
-        )
-    return row
+    shipped = PROVIDERS.get(name) or _hosted(name=name, backend=backend)
+    return _hosted(
+        name=name,
+        backend=backend,
+        extra=extra,
+        metered=shipped.metered,
+        key_variable=shipped.key_variable,
+        other_key_variable=shipped.other_key_variable,
+        price_list=shipped.price_list,
+    )
 
 
 def key_variables(named: Mapping[str, str]) -> set[str]:
@@ -193,16 +193,17 @@ def key_variables(named: Mapping[str, str]) -> set[str]:
     return {row.key_variable for row in PROVIDERS.values()} | set(named.values())
 
 
-def agent_row(name: str) -> Provider:
-    """The row of a coding agent. All agents speak one protocol, so only their names differ."""
-    return Provider(
-        name=name,
-        backend="kon.providers.acp:AgentBackend",
-        metered=False,
-        runs_locally=True,
-        extra="agents",
-        is_agent=True,
-    )
+# The coding agents.
+
+# The row of an agent. All speak one protocol, so only their names differ.
+agent_row = partial(
+    Provider,
+    backend="kon.providers.acp:AgentBackend",
+    metered=False,
+    runs_locally=True,
+    extra="agents",
+    is_agent=True,
+)
 
 
 class Agent(NamedTuple):
@@ -262,7 +263,8 @@ _AGENTS = (
     Agent(
         "claude_code",
         "claude-agent-acp",
-        "CLAUDE_* ANTHROPIC_* MAX_THINKING_TOKENS API_TIMEOUT_MS DISABLE_PROMPT_CACHING",
+        # Its own settings may choose Bedrock, where no profile would mean the wrong account.
+        "CLAUDE_* ANTHROPIC_* MAX_THINKING_TOKENS API_TIMEOUT_MS AWS_PROFILE AWS_REGION",
         "@agentclientprotocol/claude-agent-acp",
         adapts="claude",
     ),

@@ -21,7 +21,7 @@ from kon.record.writer import append
 from kon.runner.asking import Asker, spool_key, validate_reply
 from kon.runner.cost import Meter, require_price
 from kon.runner.options import RunOptions
-from kon.runner.pool import BackendPool, access_for, effective_seat, require_usable
+from kon.runner.pool import BackendPool, effective_seat, require_usable
 from kon.runner.prompts import Prompts
 from kon.storage.debate import DebateStore, marked
 from kon.storage.sources import GitSources
@@ -42,7 +42,7 @@ class WaveCaller:
         self._debate = debate
         self._options = options
         self._sources = sources
-        self.pool = BackendPool(access_for(debate.config, options.listener.line))
+        self.pool = BackendPool(replace(debate.config, notify=options.listener.line))
         self._meter = options.meter or Meter(options.max_cost)
         self._prompts: Prompts | None = None
         self._deadline: float | None = None
