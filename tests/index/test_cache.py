@@ -14,14 +14,13 @@ from types import SimpleNamespace
 import pytest
 
 from kon.index import store, summary
-from kon.index import store as scan
 from project import SAMPLES
 
 
 @pytest.fixture
 def cache(shop, adr, monkeypatch):
     """The file of a warm cache that trusts every stamp."""
-    monkeypatch.setattr(scan, "_CLOCK_STEP", 0)
+    monkeypatch.setattr(store, "_CLOCK_STEP", 0)
     shutil.copytree(SAMPLES / "shop/.kon", shop.root / ".kon")
     adr("adr/0001-cents.md", "Prices in cents", "See `src/prices.py`.")
     shop.commit()
@@ -90,7 +89,7 @@ def test_an_edit_that_keeps_size_and_time(shop, cache):
 
 def test_an_edit_within_one_tick_of_a_coarse_clock(shop, adr, monkeypatch):
     tick = time.time_ns() + 10**10
-    monkeypatch.setattr(scan, "stamp", lambda path: (1, tick, tick, 1))
+    monkeypatch.setattr(store, "stamp", lambda path: (1, tick, tick, 1))
     for title in ("Cents", "Pence"):
         adr("adr/0001-a.md", title)
         assert titles(shop) == [title]
@@ -130,10 +129,10 @@ sys.exit(" ".join({"markdown_it", "yaml", "rich", "git", "jinja2"} & set(sys.mod
 
 @pytest.mark.parametrize("at_terminal", [True, False])
 def test_a_slow_query_says_why_at_a_terminal(shop, monkeypatch, at_terminal):
-    said, real = threading.Event(), scan.scan
+    said, real = threading.Event(), store.scan
 
     def slow_scan(*args):
-        monkeypatch.setattr(scan, "scan", real)
+        monkeypatch.setattr(store, "scan", real)
         said.wait(30 if at_terminal else 0.2)
         return real(*args)
 
@@ -141,6 +140,6 @@ def test_a_slow_query_says_why_at_a_terminal(shop, monkeypatch, at_terminal):
     monkeypatch.setattr("kon.cli.audit.sys", SimpleNamespace(stderr=stderr))
     monkeypatch.setattr("kon.cli.audit._PATIENCE", 0)
     monkeypatch.setattr("kon.cli.audit.note", lambda text: "first query" in text and said.set())
-    monkeypatch.setattr(scan, "scan", slow_scan)
+    monkeypatch.setattr(store, "scan", slow_scan)
     assert shop.kon("list", "--json").json == []
     assert said.is_set() == at_terminal

@@ -209,8 +209,8 @@ def test_an_exported_adr_stands_for_its_record(verified):
 def test_a_change_to_code_alone_loads_no_parser(branch):
     branch.edit(CODE, CAP, "")
     script = (
-        "import sys, time; from kon.cli import cli; from kon.index import scan\n"
-        "scan.settled_before = lambda: time.time_ns() + 10**9\n"
+        "import sys, time; from kon.cli import cli; from kon.index import store\n"
+        "store.settled_before = lambda: time.time_ns() + 10**9\n"
         "cli(['check', '--base', 'main'], standalone_mode=False)\n"
         "print('markdown_it' in sys.modules)"
     )

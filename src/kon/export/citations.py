@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from urllib.parse import quote
 
 from kon.checks.citations import check_at
-from kon.index.entry import COLUMNS, Evidence
+from kon.index.entry import Entry, Evidence
 from kon.index.paths import CITES, Mention, last_name, past_of
 from kon.index.quote_checker import Origin, QuoteChecker
 from kon.record.citations import Citation, cited_in, find_citations
@@ -255,7 +255,7 @@ _PATH = re.compile(r"(?<![\w@+-])[\w@+-]*+[./][\w.@+/-]{0,300}\w")
 # Shorter text is in many files by chance, unless a citation says where it is from.
 _LEAST_PIECE, _LEAST_LINE = 8, 16
 # These fields hold kon's own words and addresses. Any other is screened, whatever it is for.
-_STRUCTURE = {*COLUMNS, "page", "state", "commit"} - {"title"}
+_STRUCTURE = {*Entry._fields, "page", "state", "commit"} - {"title"}
 
 
 class Screen:

@@ -111,7 +111,6 @@ class Entry(NamedTuple):
     supersedes: Sequence[str] = ()
     same_as: str | None = None  # a record's exported ADR, or that ADR's record
     build: str | None = None  # as recorded: unverified, gaps or built; None with no commitments
-    files: Sequence[str] = ()  # cited or planned; only `api.audit.entries` looks them up
 
     @property
     def file(self) -> str:
@@ -119,10 +118,7 @@ class Entry(NamedTuple):
         return file_of(self.path)
 
     def to_json(self) -> Listed:
-        return cast(Listed, dict(zip(COLUMNS, self, strict=False), path=self.file))
-
-
-COLUMNS = Entry._fields[:-1]
+        return cast(Listed, self._asdict() | {"path": self.file})
 
 
 class Filter(NamedTuple):

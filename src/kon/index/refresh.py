@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from kon.adr import supersession
 from kon.adr.paths import change_files, file_of, locate, split_name
 from kon.adr.vocabulary import Adr
 from kon.index.entry import ADR, Entry, Head
-from kon.index.scan import Stamp, is_settled
+from kon.index.store import Stamp, is_settled
 from kon.index.tables import Tables, Texts
 from kon.proof import build_of
 from kon.record import format
@@ -72,27 +72,24 @@ def refresh(
 
     # Some files are ADRs only beside numbered ones, which may just have come or gone.
     heads = tables.heads()
-    series = {_series(head) for head in heads.values() if _is_sure_adr(head)} - {None}
+    adrs = [head for head in heads.values() if "adr" in head and not _needs_peers(head)]
+    series = set(map(_series, adrs)) - {None}
     unread = {}
     for path, file in tables.known_files().items():
         head = heads[file.row]
-        if (
-            "adr" in head
-            and not _is_sure_adr(head)
-            and ("kind" in head) != (_series(head) in series)
-        ):
+        if _needs_peers(head) and ("kind" in head) != (_series(head) in series):
             tables.forget(file.row)
             unread[path] = file.stamp, file.digest
     _add(repo, tables, unread, folders, series)
 
 
-def _is_sure_adr(head: Head) -> bool:
-    return "adr" in head and not head["adr"]["needs_peers"]
+def _needs_peers(head: Head) -> bool:
+    return "adr" in head and head["adr"]["needs_peers"]
 
 
 def _series(head: Head) -> str | None:
     """The folder of an ADR whose name starts with a number or a date."""
-    folder, stem = locate(head["adr"]["path"])
+    folder, stem = locate(head["path"])
     return folder if split_name(stem).slug != stem else None
 
 
@@ -120,14 +117,15 @@ def _add(
     texts: dict[int, Texts] = {}
     for path, summarised in zip(unread, summarise_all(repo, list(unread), folders), strict=True):
         for head, summary in summarised:
-            if "adr" in head and not _is_sure_adr(head) and _series(head) not in series:
-                head, summary = {"adr": head["adr"]}, None
-            row = tables.add_file(head.get("path", path), head, *unread[path])
+            head.setdefault("path", path)
+            if _needs_peers(head) and _series(head) not in series:
+                del head["kind"]
+                summary = None
+            row = tables.add_file(head, *unread[path])
             if isinstance(summary, dict):
                 tables.add_answers(row, summary)
             elif summary:
-                tables.add_content(row, summary.result, summary.mentions)
-                tables.add_commitments(row, summary.commitments)
+                tables.add_content(row, summary.result, summary.mentions, summary.commitments)
                 texts[row] = summary.texts
         if len(texts) >= _BATCH:
             tables.add_texts(texts)
@@ -176,7 +174,7 @@ def link(files: Mapping[int, Head]) -> tuple[dict[int, Entry], dict[int, int], l
 class _Lineage:
     """The links between records. Every table is by row, and `heads` is oldest first."""
 
-    def __init__(self, heads: Mapping[int, Head]) -> None:
+    def __init__(self, heads: dict[int, Head]) -> None:
         self.heads = heads
         self.status = {row: head["status"] for row, head in heads.items()}
         self.ids: dict[int, str] = {}
@@ -206,16 +204,14 @@ class _Lineage:
                 else:
                     found.setdefault(row, own)
         for own in strays:
-            alike = [row for row in self._adrs_with(files[own]["states"]) if row not in found]
+            alike = [
+                row
+                for row, head in self.heads.items()
+                if "adr" in head and row not in found and files[own]["states"].keys() & head["keys"]
+            ]
             if len(alike) == 1:
                 found[alike[0]] = own
         return found
-
-    def _adrs_with(self, keys: Collection[str]) -> Iterator[int]:
-        """The ADRs whose commitment has one of these keys."""
-        for row, head in self.heads.items():
-            if "adr" in head and any(key in keys for key in head["keys"]):
-                yield row
 
     def entries(self, states: Mapping[int, Mapping[str, str]]) -> dict[int, Entry]:
         """`states` holds what each row's verification says, by the commitment's key."""
@@ -239,7 +235,7 @@ class _Lineage:
                 same_as=self.ids.get(self.twin.get(row, -1)),
                 build=self._build(row, states),
             )
-            for row, head in reversed(list(self.heads.items()))
+            for row, head in reversed(self.heads.items())
         }
 
     @cached_property
@@ -270,8 +266,8 @@ class _Lineage:
         # Should a namesake arrive, a short ID that a record has stored goes on meaning the older.
         for table in (short, self.ids):
             self.rows |= {name: row for row, name in reversed(table.items())}
-        self.rows |= {head["path"]: row for row, head in self.heads.items()}
         for row, head in self.heads.items():
+            self.rows[head["path"]] = row
             # An OpenSpec change is also known by each of its files, as stored records may name it.
             for path in change_files(head["path"]):
                 self.rows.setdefault(path, row)
@@ -316,9 +312,7 @@ class _Lineage:
 
     def _pair_twins(self) -> None:
         for row, head in self.heads.items():
-            if "adr" not in head:
-                continue
-            record = self.rows.get(head["adr"]["debate"])
+            record = self.rows.get(head.get("adr", {}).get("debate", ""))
             if record is not None and self.heads[record]["kind"] != ADR:
                 self.twin[row] = record
                 self.twin.setdefault(record, row)

@@ -4,29 +4,34 @@ The files are the truth. The cache is checked against them on every use, and if 
 or written the same tables are built in memory.
 """
 
+# pathlib would double the time that 20,000 files take.
+# ruff: noqa: PTH103, PTH108, PTH113, PTH114, PTH116, PTH120, PTH123, PTH208
+
 import contextlib
 import marshal
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import TypeVar
 
+import kon
+from kon.adr.paths import SUFFIXES, is_candidate
 from kon.errors import KonError, UsageError, notify
-from kon.index.entry import ADR, COLUMNS, Entry
-from kon.index.scan import Stamp, edition, is_settled, scan, settled_before, stamp
+from kon.index.entry import ADR, Entry
 from kon.index.tables import Tables, copy_to_memory, pack, unpack
 from kon.proof import KINDS, Answer, Commitment, Standing, standings
 from kon.proof.base import Filed, Proof, Result, with_folders
 from kon.proof.pins import Tree, letters, words_in
-from kon.record.format import is_verification
+from kon.record.format import FOLDER, is_verification
+from kon.storage import git
 from kon.storage.repo import Repo
 
-# pathlib is slow to import.
-# ruff: noqa: PTH103, PTH108, PTH120
-
+# Size, both times and the inode; or the blob of a file that a sparse checkout leaves out.
+Stamp = tuple[int, int, int, int] | str | None
 
 T = TypeVar("T")
 
@@ -159,10 +164,9 @@ class Index:
         entries, verified, warnings = link(heads)
         pairs = [(row, own, heads[own]["path"]) for row, own in verified.items()]
         self.tables.put("verifications", pack(pairs))
-        files = sorted(self.tables.known_files().items())
-        problems = [(path, heads[file.row].get("warning")) for path, file in files]
-        self.tables.put("damaged", pack([(path, text) for path, text in problems if text]))
-        columns = [[entry[n] for entry in entries.values()] for n in range(len(COLUMNS))]
+        damaged = {head["path"]: head["warning"] for head in heads.values() if head.get("warning")}
+        self.tables.put("damaged", pack(damaged))
+        columns = [[entry[n] for entry in entries.values()] for n in range(len(Entry._fields))]
         self.tables.put("listing", pack([list(entries), columns, warnings]))
 
     def _adr_folders(self, settled: int) -> tuple[list[str], list[str]]:
@@ -225,3 +229,69 @@ def _renew(path: str) -> sqlite3.Connection:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path + suffix)
     return _open(path)
+
+
+# The files that answers depend on, each with a stamp that changes whenever the file does
+
+_CLOCK_STEP = 2 * 10**9  # the coarsest in use, FAT's
+
+
+def stamp(path: str) -> Stamp:
+    """A file's size, times and inode. None if it cannot be reached."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def settled_before() -> int:
+    """A file that changed after this could change again and keep its stamp. Ask before a scan."""
+    return time.time_ns() - _CLOCK_STEP
+
+
+def is_settled(mark: Stamp, before: int) -> bool:
+    """Whether a file is old enough that any later change must alter its stamp."""
+    return not isinstance(mark, tuple) or mark[2] < before
+
+
+def scan(repo: Repo, folders: Sequence[str]) -> dict[str, Stamp]:
+    """The markdown in `.kon/`, and every file that might be an ADR."""
+    with git.listing_files(repo, SUFFIXES) as listed:
+        top = f"{repo.root}/{FOLDER}"
+        found = {} if os.path.islink(top) else dict(_walk(top, FOLDER))
+        documents = listed()
+    for path in documents:
+        if is_candidate(path, folders) and (mark := stamp(f"{repo.root}/{path}")):
+            found[path] = mark
+    if git.is_sparse(repo):
+        for path, blob in git.skipped_files(repo).items():
+            if path.startswith(f"{FOLDER}/") or is_candidate(path, folders):
+                found.setdefault(path, blob)
+    return found
+
+
+def edition() -> str:
+    """Which kon is reading. Two installs from git can differ and share a version."""
+    return f"{kon.__version__} {_checksum(kon.__path__[0])}"
+
+
+@cache
+def _checksum(package: str, checksum: int = 0) -> int:
+    """Of all the source in a package. Every command reads it, so this makes few system calls."""
+    for name in sorted(os.listdir(package)):
+        if name.endswith(".py"):
+            with open(f"{package}/{name}", "rb", buffering=0) as source:
+                checksum = zlib.crc32(source.read(), checksum)
+        elif os.path.isfile(f"{package}/{name}/__init__.py"):
+            checksum = _checksum(f"{package}/{name}", checksum)
+    return checksum
+
+
+def _walk(folder: str, name: str) -> Iterator[tuple[str, Stamp]]:
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path, f"{name}/{entry.name}")
+            elif entry.name.lower().endswith(".md"):
+                yield f"{name}/{entry.name}", stamp(entry.path)

@@ -136,9 +136,9 @@ class Tables:
         found = self._db.execute("SELECT id, head FROM files ORDER BY path")
         return {row: json.loads(head) for row, head in found}
 
-    def add_file(self, path: str, head: Head, stamp: str, digest: bytes) -> int:
+    def add_file(self, head: Head, stamp: str, digest: bytes) -> int:
         """Returns its new row."""
-        values = (os.fsencode(path), stamp, digest, json.dumps(head))
+        values = (os.fsencode(head["path"]), stamp, digest, json.dumps(head))
         row = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
         assert row is not None
         return row
@@ -150,12 +150,19 @@ class Tables:
             ((row, *map(_spaced, each)) for row, each in texts.items()),
         )
 
-    def add_content(self, row: int, outcome: ResultReport, mentions: Iterable[Mention]) -> None:
+    def add_content(
+        self,
+        row: int,
+        outcome: ResultReport,
+        mentions: Iterable[Mention],
+        commitments: Sequence[Commitment],
+    ) -> None:
         values = (
             (row, *each, _longest_word(each.quote), last_part(each.path)) for each in mentions
         )
         self._db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         self._db.execute("INSERT INTO summaries VALUES (?, ?)", (row, pack(outcome)))
+        self._db.execute("INSERT INTO builds VALUES (?, ?)", (row, pack(commitments)))
 
     def update(self, file: KnownFile) -> None:
         values = (file.stamp, file.digest, file.row)
@@ -173,9 +180,6 @@ class Tables:
         return outcome
 
     # A record or an ADR has commitments. A verification has answers, and proofs in them.
-
-    def add_commitments(self, row: int, commitments: Sequence[Commitment]) -> None:
-        self._db.execute("INSERT INTO builds VALUES (?, ?)", (row, pack(commitments)))
 
     def commitments(self, row: int) -> list[Commitment]:
         return [Commitment(*each) for each in self._build(row)]
