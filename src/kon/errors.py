@@ -16,7 +16,7 @@ class KonError(Exception):
 
 
 class Refused(KonError):
-    """A turn or an approval broke the rules. Nothing was changed."""
+    """A turn or an approval failed a check. Nothing was changed."""
 
     exit_code = 1
 

@@ -3,7 +3,7 @@
 import pytest
 
 from fixtures.typed import RECORD, RECORD_PATH, SHOP, found
-from kon.checks.context import RuleContext, check_record
+from kon.checks.context import CheckContext, check_record
 from kon.record.reader import parse
 
 AT = "`src/prices.py:9`"
@@ -15,7 +15,7 @@ def state(evidence):
     """What becomes of one citation, in place of a true one."""
 
     def counts(text):
-        context = RuleContext(SHOP)
+        context = CheckContext(SHOP)
         check_record(parse(RECORD.replace(AT, text), RECORD_PATH)[0], context)
         tally = context.tally
         return tally.verified, tally.false, len(tally.unverifiable)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fixtures.hostile import NOISE, TEXT, Rendered, words
 from fixtures.typed import SHOP
 from kon import protocols
-from kon.checks.context import RuleContext, check_record
+from kon.checks.context import CheckContext, check_record
 from kon.forms.accept import accept, as_markdown
 from kon.protocols import people
 from kon.record import writer
@@ -58,7 +58,7 @@ class DebateStore:
         record, damage = parse(self.text)
         plan = current_plan(record)
         found = damage + check_record(
-            record, RuleContext(SHOP, to_file(plan) if plan else None, "", True)
+            record, CheckContext(SHOP, to_file(plan) if plan else None, "", True)
         )
         turns = [
             (t.kind, t.number, [c.id for c in t.challenges], [c.id for c in t.choices])

@@ -105,7 +105,7 @@ def _checked_merge(path: str, in_conflict: bool, incoming: str, sources: GitSour
         if merged.note:
             text = _with_note(text, merged.note, path)
         if errors := errors_in(text, path, sources):
-            raise Refused(f"together they break a rule ({errors[0].message})")
+            raise Refused(f"together they fail a check ({errors[0].message})")
     except Refused as cause:
         by_hand = "resolve it by hand and then run `kon amend`"
         if format.is_verification(path):

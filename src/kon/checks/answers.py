@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from kon.checks.context import RuleContext, Stricter, plan_page
+from kon.checks.context import CheckContext, Stricter, plan_page
 from kon.record.challenges import COUNT, EVIDENCE, stated_count
 from kon.record.citations import cited_in
 from kon.record.finding import Finding
@@ -46,7 +46,7 @@ def names_a_change(cell: str) -> bool:
     return not is_placeholder(cell) and not _NO_CHANGE.fullmatch(plain(cell[:_GLANCE]))
 
 
-def every_challenge_answered(record: Record, context: RuleContext) -> Iterator[Finding]:
+def every_challenge_answered(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Each challenge has exactly one row in its round's table, and each row has a challenge."""
     exchanges = record.exchanges()
     # Reviews queue up, so one that waits does not end the wait of what came before it.
@@ -87,7 +87,7 @@ def _is_review(exchange: Exchange) -> bool:
     return (*exchange.raised, *exchange.answers)[0].kind.startswith("review")
 
 
-def ids_are_unique(record: Record, context: RuleContext) -> Iterator[Finding]:
+def ids_are_unique(record: Record, context: CheckContext) -> Iterator[Finding]:
     """No ID is raised twice. In a hand-typed record, each round may start again at C1."""
     seen: set[str] = set()
     for exchange in record.exchanges():
@@ -100,9 +100,9 @@ def ids_are_unique(record: Record, context: RuleContext) -> Iterator[Finding]:
             seen.add(challenge.id)
 
 
-def responses_say_something(record: Record, context: RuleContext) -> Iterator[Finding]:
+def responses_say_something(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Each row has a known verdict and a reason, and an accepted one names a change."""
-    for row in (row for turn in record.turns for row in turn.responses or ()):
+    for row in record.responses():
         if row.verdict not in VERDICTS:
             message = f"{row.id}'s verdict is '{shorten(row.verdict, 40)}'."
             fix = "Write accepted, rejected or deferred."
@@ -114,7 +114,7 @@ def responses_say_something(record: Record, context: RuleContext) -> Iterator[Fi
             yield Finding("accepted-without-change", message, row.line)
 
 
-def rounds_are_capped(record: Record, context: RuleContext) -> Iterator[Finding]:
+def rounds_are_capped(record: Record, context: CheckContext) -> Iterator[Finding]:
     """A design debate has no more rounds than its format allows."""
     most = record.format.max_rounds
     if most is None:
@@ -138,7 +138,7 @@ def has_evidence(challenge: Challenge) -> bool:
     return bool(quoted) or any("." in each.path or "/" in each.path for each in cited)
 
 
-def challenges_have_evidence(record: Record, context: RuleContext) -> Iterator[Finding]:
+def challenges_have_evidence(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Warn of each challenge that gives no evidence."""
     for turn in record.of(*RAISING):
         for challenge in turn.challenges:
@@ -147,7 +147,7 @@ def challenges_have_evidence(record: Record, context: RuleContext) -> Iterator[F
                 yield Finding("missing-evidence", message, challenge.line, severity="warning")
 
 
-def challenges_are_counted(record: Record, context: RuleContext) -> Iterator[Finding]:
+def challenges_are_counted(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Warn of a round with a wrong count, too many challenges, or too few and no reason why."""
     for turn in record.of("challenges"):
         count = len(turn.challenges)
@@ -214,19 +214,18 @@ _NO_NAME = ("to", "in", "a", "the", "that", "this", "new", "short", "separate", 
 _REMOVAL = re.compile(r"\b(remov|drop|delet|merg|fold|renumber|gone\b|cut\b)", re.IGNORECASE)
 
 
-def answers_are_not_put_off(record: Record, context: RuleContext) -> Iterator[Finding]:
+def answers_are_not_put_off(record: Record, context: CheckContext) -> Iterator[Finding]:
     """No reason, and no accepted change, is only a promise to write one."""
-    for turn in record.turns:
-        for row in turn.responses or ():
-            if _puts_off(row.reason, row.verdict):
-                message = f"{row.id}'s reason, '{_shown(row.reason)}', is no answer. Give one."
-                yield Stricter("empty-response", message, row.line)
-            if _accepts(row) and _puts_off(row.change, row.verdict):
-                message = (
-                    f"{row.id}'s change, '{_shown(row.change)}', names none. "
-                    f"Say what changed, or reject {row.id}."
-                )
-                yield Stricter("accepted-without-change", message, row.line)
+    for row in record.responses():
+        if _puts_off(row.reason, row.verdict):
+            message = f"{row.id}'s reason, '{_shown(row.reason)}', is no answer. Give one."
+            yield Stricter("empty-response", message, row.line)
+        if _accepts(row) and _puts_off(row.change, row.verdict):
+            message = (
+                f"{row.id}'s change, '{_shown(row.change)}', names none. "
+                f"Say what changed, or reject {row.id}."
+            )
+            yield Stricter("accepted-without-change", message, row.line)
 
 
 def _accepts(row: Response) -> bool:
@@ -251,7 +250,7 @@ def _puts_off(cell: str, verdict: str) -> bool:
     return bool(marked) or not content
 
 
-def claimed_changes_exist(record: Record, context: RuleContext) -> Iterator[Finding]:
+def claimed_changes_exist(record: Record, context: CheckContext) -> Iterator[Finding]:
     """The steps and sections that an accepted challenge names are in the plan that follows it."""
     for row, before, after in _accepted_rows(record, context):
         change = plain_with_code(row.change[:_LONGEST])
@@ -265,7 +264,7 @@ def claimed_changes_exist(record: Record, context: RuleContext) -> Iterator[Find
             yield Stricter("accepted-without-change", message, row.line)
 
 
-def _accepted_rows(record: Record, context: RuleContext) -> Iterator[tuple[Response, str, str]]:
+def _accepted_rows(record: Record, context: CheckContext) -> Iterator[tuple[Response, str, str]]:
     """Each accepted row, with the plan's text before its turn, if that is known, and after it."""
     before = ""
     recorded = versions(record)
@@ -277,8 +276,7 @@ def _accepted_rows(record: Record, context: RuleContext) -> Iterator[tuple[Respo
     if recorded or not page:
         return
     # A typed record has only its last plan, which may have lost a step that was once there.
-    rows = [row for turn in record.turns for row in turn.responses or () if _accepts(row)]
-    for row in reversed(rows):
+    for row in filter(_accepts, reversed(record.responses())):
         if _REMOVAL.search(row.change):
             return
         yield row, "", page.text

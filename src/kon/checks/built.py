@@ -1,11 +1,11 @@
-"""The rules of a verification: each commitment that was asked has an answer, with evidence."""
+"""The checks of a verification: each commitment that was asked has an answer, with evidence."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
 from kon.checks.citations import check_at
-from kon.checks.context import RuleContext, Stricter
+from kon.checks.context import CheckContext, Stricter
 from kon.proof import GAPS, KINDS
 from kon.proof.base import Claim
 from kon.proof.pins import Tree
@@ -23,7 +23,7 @@ WITHOUT_EVIDENCE = "built-without-evidence"
 _NO_NOTE = ("", "none", "n a", "na", "tbd", "todo")
 
 
-def commitments_are_answered(record: Record, context: RuleContext) -> Iterator[Finding]:
+def commitments_are_answered(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Each ID that a turn was asked has one row, in a state that it can have."""
     for turn in record.of(*WITH_ROWS):
         asked = asked_of(turn)
@@ -50,7 +50,7 @@ def _answer_problem(row: Row, turn: Turn, asked: Collection[str]) -> str:
     return ""
 
 
-def built_has_evidence(record: Record, context: RuleContext) -> Iterator[Finding]:
+def built_has_evidence(record: Record, context: CheckContext) -> Iterator[Finding]:
     """No kind of proof refuses a built row, at the commit of its turn."""
     for turn in record.of(*WITH_ROWS):
         tree = Tree(context.sources, turn.commit)

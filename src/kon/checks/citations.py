@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from kon.checks.context import RuleContext, Sources, Stricter, Unverifiable, plan_page
+from kon.checks.context import CheckContext, Sources, Stricter, Unverifiable, plan_page
 from kon.record.citations import Citation, NearbyQuote, cited_in, find_citations
 from kon.record.finding import Finding
 from kon.record.format import CITATIONS_CHECKED, plan_path
@@ -218,7 +218,7 @@ def mend(
 MAX_CITATIONS = 20_000  # different ones, in a record with its plan
 
 
-def false_citations(record: Record, context: RuleContext) -> Iterator[Finding]:
+def false_citations(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Report each false citation of a record and its plan, and count them all."""
     tally = context.tally
     for checked, path, line in _checked_citations(record, context):
@@ -236,7 +236,7 @@ def false_citations(record: Record, context: RuleContext) -> Iterator[Finding]:
 
 
 def _checked_citations(
-    record: Record, context: RuleContext
+    record: Record, context: CheckContext
 ) -> Iterator[tuple[CheckedCitation, str, int]]:
     """Each citation's result, with the file and the line where it stands."""
     checker = _Checker(record, context.sources)

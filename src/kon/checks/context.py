@@ -62,7 +62,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class RuleContext:
+class CheckContext:
     """What a record is checked against: the repository's files, and the plan's file."""
 
     sources: Sources
@@ -74,7 +74,7 @@ class RuleContext:
     damage: Sequence[Finding] = ()  # what the reader found
 
 
-def check_record(record: Record, context: RuleContext) -> list[Finding]:
+def check_record(record: Record, context: CheckContext) -> list[Finding]:
     """Run the checks that need only a record and its context."""
     try:
         plan_page(record, context)
@@ -88,7 +88,7 @@ def check_record(record: Record, context: RuleContext) -> list[Finding]:
     return [replace(finding, path=finding.path or record.path) for finding in found]
 
 
-def _run(needs: Needs, record: Record, context: RuleContext) -> list[Finding]:
+def _run(needs: Needs, record: Record, context: CheckContext) -> list[Finding]:
     found: list[Finding] = []
     for check in needing(needs):
         try:
@@ -99,12 +99,12 @@ def _run(needs: Needs, record: Record, context: RuleContext) -> list[Finding]:
     return found
 
 
-def damage(record: Record, context: RuleContext) -> Sequence[Finding]:
+def damage(record: Record, context: CheckContext) -> Sequence[Finding]:
     """Where the file cannot be trusted as it was read."""
     return context.damage
 
 
-def plan_page(record: Record, context: RuleContext) -> Page | None:
+def plan_page(record: Record, context: CheckContext) -> Page | None:
     """The plan's file, parsed once for all the checks."""
     if context.plan is None:
         return None

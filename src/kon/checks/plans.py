@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from kon.checks.answers import names_a_change
-from kon.checks.context import RuleContext, Stricter, plan_page
+from kon.checks.context import CheckContext, Stricter, plan_page
 from kon.record.finding import Finding
 from kon.record.format import plan_path
 from kon.record.headings import mentioned, visible
@@ -28,7 +28,7 @@ _TOOLS_OWN = re.compile(r"[Dd](?i:ecisions?\W+needed|ebates?\W+revision)")
 _WORD = re.compile("[a-z]+")
 
 
-def plan_is_sound(record: Record, context: RuleContext) -> Iterator[Finding]:
+def plan_is_sound(record: Record, context: CheckContext) -> Iterator[Finding]:
     """The plan's file exists, has its sections, and is the record's last version of it."""
     due = record.of("plan", "challenges", "responses")
     if not record.has_plan or not (due or (record.typed and record.of("review-responses"))):
@@ -79,7 +79,7 @@ def _first_difference(lines: list[str], expected: list[str]) -> int:
     return next(differing, len(lines))
 
 
-def accepted_changes_the_plan(record: Record, context: RuleContext) -> Iterator[Finding]:
+def accepted_changes_the_plan(record: Record, context: CheckContext) -> Iterator[Finding]:
     """A turn that accepts a challenge changes the plan's body."""
     recorded = versions(record)
     if not recorded:
@@ -129,7 +129,7 @@ def _is_reworded(old: Version, new: Version) -> bool:
 
 def _deferrals_are_decisions(record: Record, plan: Plan, page: Page) -> Iterator[Finding]:
     """Each deferred challenge is named under the plan's Decisions needed."""
-    rows = [r for turn in record.turns for r in turn.responses or () if r.verdict == "deferred"]
+    rows = [r for r in record.responses() if r.verdict == "deferred"]
     if not rows:
         return
     named: set[str] = set()

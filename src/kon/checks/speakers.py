@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kon.checks.context import RuleContext
+from kon.checks.context import CheckContext
 from kon.record.finding import Finding
 from kon.record.headings import title_of
 from kon.record.model import Record, Turn
@@ -13,7 +13,7 @@ from kon.text.markdown import plain, same_text
 _SHOWN = re.compile(r"^<sub>.*?(?=\n\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
-def bylines_are_true(record: Record, context: RuleContext) -> Iterator[Finding]:
+def bylines_are_true(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Warn of a byline that differs from its turn's marker. No other check reads a byline."""
     for turn in record.turns if record.is_signposted else ():
         shown = _SHOWN.search(turn.source)
@@ -71,7 +71,7 @@ def _declared(turn: Turn) -> str:
     return named[1].casefold() if named else turn.name
 
 
-def advocates_differ(record: Record, context: RuleContext) -> Iterator[Finding]:
+def advocates_differ(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Warn if two advocates argued for the same option, or wrote the same paper."""
     seen: dict[str, str] = {}
     for turn in record.of("position"):

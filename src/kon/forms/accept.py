@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kon.checks.citations import mend
-from kon.checks.context import RuleContext, Sources, check_record, enforce
+from kon.checks.context import CheckContext, Sources, check_record, enforce
 from kon.errors import Refused
 from kon.forms import FORMS, response_table
 from kon.forms.base import JsonObject, as_text, fault, max_length
@@ -130,7 +130,7 @@ def _new_findings(before: Record, after: Record, sources: Sources) -> list[Findi
 def _check(record: Record, sources: Sources) -> list[Finding]:
     plan = current_plan(record)
     plan_file = to_file(plan) if plan else None
-    return check_record(record, RuleContext(sources, plan_file, allow_open=True))
+    return check_record(record, CheckContext(sources, plan_file, allow_open=True))
 
 
 def unfenced(reply: str) -> str:

@@ -234,10 +234,8 @@ def _deferral_faults(record: Record, decisions: Sequence[OpenQuestion]) -> Itera
 
 def _accepted_changes(record: Record) -> Iterator[str]:
     """Yield a list item for each accepted challenge, with what changed and why."""
-    for turn in record.turns:
-        for row in turn.responses or ():
-            if row.verdict != "accepted":
-                continue
+    for row in record.responses():
+        if row.verdict == "accepted":
             change = row.change.replace("<br>", " ")
             if not change.endswith((".", "!", "?")):
                 change += "."

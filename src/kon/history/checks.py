@@ -129,7 +129,7 @@ def rewritten(stored: RecordFiles, scope: Scope) -> Iterator[Finding]:
         if not edit.excused or edit.how in ("changed", "removed"):
             message = f"{edit.description} since {branch.ref}. {_how_to_restore(path, branch)}"
             line = min(edit.part.line, stored.text.count("\n") or 1)
-            yield Finding(edits.RULE, message, line, path)
+            yield Finding(edits.REWRITTEN, message, line, path)
 
 
 def deleted(scope: Scope) -> Iterator[Finding]:
@@ -145,7 +145,7 @@ def deleted(scope: Scope) -> Iterator[Finding]:
 
 def _deleted(path: str, branch: Branch, advice: str) -> Finding:
     message = f"{branch.ref} has this file, and it was deleted or renamed. {advice}"
-    return Finding(edits.RULE, message, path=path)
+    return Finding(edits.REWRITTEN, message, path=path)
 
 
 def _how_to_restore(path: str, branch: Branch) -> str:

@@ -249,7 +249,7 @@ def _out_of_order(old: Snapshot, new: Snapshot, ordered: set[str]) -> Iterator[E
 
 # The check `history-rewritten`
 
-RULE = "history-rewritten"
+REWRITTEN = "history-rewritten"
 
 
 def rewritten(old: Snapshot, new: Snapshot, ref: str, base: str) -> list[Finding]:
@@ -260,14 +260,14 @@ def rewritten(old: Snapshot, new: Snapshot, ref: str, base: str) -> list[Finding
     record = new.record
     if old.record.readable and old.parts[FRONT].source and not new.parts[FRONT].source:
         message = f"The front matter that {ref} has is gone. Restore it from there."
-        return [Finding(RULE, message, 1, record.path)]
+        return [Finding(REWRITTEN, message, 1, record.path)]
     fix = f"Undo that, or record it with `kon amend {record.id} -m WHY`."
     found = unrecorded([old], new)
     is_cut_short = list(new.parts) == list(old.parts)[: len(new.parts)]
     if is_cut_short and all(edit.how == "removed" for edit in found):
         fix += f" {after_revert(old.record, base)}"
     return [
-        Finding(RULE, f"{edit.description} since {ref}. {fix}", _line(edit, new), record.path)
+        Finding(REWRITTEN, f"{edit.description} since {ref}. {fix}", _line(edit, new), record.path)
         for edit in found
     ]
 

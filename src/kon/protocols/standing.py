@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from kon import protocols
-from kon.checks.context import RuleContext, Stricter, plan_page
+from kon.checks.context import CheckContext, Stricter, plan_page
 from kon.record.approval import HOWS, YOLO, Approval
 from kon.record.decisions import KEEP, OpenQuestion, decisions_of, with_decisions
 from kon.record.finding import Finding
@@ -36,7 +36,7 @@ _INVALID = "invalid-decision"
 _CHOSEN = " [**chosen**]"
 
 
-def invalid_decisions(record: Record, context: RuleContext) -> Iterator[Finding]:
+def invalid_decisions(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Each Decision turn is one that `approve` or `reject` would write."""
     if not record.of("decision"):
         return
@@ -114,7 +114,7 @@ def _only_marks_choices(record: Record, turn: Turn) -> bool:
     return False
 
 
-def _questions(record: Record, context: RuleContext) -> list[OpenQuestion]:
+def _questions(record: Record, context: CheckContext) -> list[OpenQuestion]:
     """The record's questions, read from its plan's file if possible, which is parsed already."""
     is_untouched = is_file_of(context.plan or "", current_plan(record))
     if is_untouched and (page := plan_page(record, context)):
@@ -122,7 +122,7 @@ def _questions(record: Record, context: RuleContext) -> list[OpenQuestion]:
     return protocols.decisions(record)
 
 
-def _fault_in_what_it_accepts(record: Record, context: RuleContext, turn: Turn) -> str | None:
+def _fault_in_what_it_accepts(record: Record, context: CheckContext, turn: Turn) -> str | None:
     before = record.first_turns(turn.index)
     status = protocols.status(before)
     if status == "open":
@@ -221,7 +221,7 @@ def was_ever_true(record: Record, lines: str) -> bool:
     return any(same_text(lines, status_lines(each, successor_in(lines))) for each in earlier)
 
 
-def untrue_status(record: Record, context: RuleContext) -> Iterator[Finding]:
+def untrue_status(record: Record, context: CheckContext) -> Iterator[Finding]:
     """The lines that the plan's file opens with are those that kon would write."""
     lines = context.plan_status
     if lines is not None and not same_text(lines, status_lines(record, successor_in(lines))):

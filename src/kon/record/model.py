@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from kon.proof import Commitment
 from kon.record.format import (
@@ -14,6 +14,8 @@ from kon.record.format import (
     Kind,
     ProtocolFormat,
 )
+
+_T = TypeVar("_T")
 
 # A turn and its parts. Text fields hold markdown, exactly as it stands in the file.
 
@@ -66,11 +68,26 @@ class Row:
 
 
 @dataclass(frozen=True)
+class _InMarker(Generic[_T]):
+    """An attribute of a turn that is a value of its marker.
+
+    A marker can be edited, so a value of another type reads as `empty`, like one that is missing.
+    """
+
+    key: str
+    empty: _T
+
+    def __get__(self, turn: "Turn", owner: type) -> _T:
+        value = turn.meta.get(self.key)
+        return value if isinstance(value, type(self.empty)) else self.empty
+
+
+@dataclass(frozen=True)
 class Turn:
     """One `##` section of a record. It is written in the order of its fields, from `text` on.
 
     Its marker is the JSON comment under the heading, which says who wrote it, when and at what
-    cost. The properties below read the marker, and give an empty value for what it lacks.
+    cost.
     """
 
     kind: Kind
@@ -92,55 +109,29 @@ class Turn:
     # Its place in `Record.turns`, set when the record is read. It is -1 until the turn is written.
     index: int = field(default=-1, compare=False)
 
-    def _text(self, key: str) -> str:
-        """A text value of the marker. A marker can be edited, so its types are not trusted."""
-        value = self.meta.get(key)
-        return value if isinstance(value, str) else ""
-
-    def _number(self, key: str) -> int:
-        """A whole number from the marker, or 0."""
-        value = self.meta.get(key)
-        return value if isinstance(value, int) else 0
-
-    @property
-    def by(self) -> str:
-        """The model or person that wrote the turn."""
-        return self._text("by")
-
-    @property
-    def at(self) -> str:
-        """When the turn was written, as in `2025-01-31T09:00:00Z`."""
-        return self._text("at")
-
-    @property
-    def id(self) -> str:
-        """A random name that identifies the turn across clones, amendments and crashes."""
-        return self._text("id")
-
-    @property
-    def commit(self) -> str:
-        """The commit whose code the turn cites."""
-        return self._text("commit")
-
-    @property
-    def how(self) -> str:
-        """How an approval was given: `terminal`, `script` or `yolo`."""
-        return self._text("how")
-
-    @property
-    def verdict(self) -> str:
-        """The verdict that an argument ends with, or that an outcome holds."""
-        return self._text("verdict")
-
-    @property
-    def cause(self) -> str:
-        """Why a seat is absent: `budget` or `error`."""
-        return self._text("cause")
-
-    @property
-    def inquiry_id(self) -> str:
-        """For a Verifier's turn: the `Inquiry` that it answers."""
-        return self._text("inquiry")
+    by = _InMarker("by", "")  # the model or person that wrote the turn
+    at = _InMarker("at", "")  # when the turn was written, as in `2025-01-31T09:00:00Z`
+    # A random name that identifies the turn across clones, amendments and crashes.
+    id = _InMarker("id", "")
+    commit = _InMarker("commit", "")  # the commit whose code the turn cites
+    how = _InMarker("how", "")  # how an approval was given: `terminal`, `script` or `yolo`
+    # The verdict that an argument ends with, or that an outcome holds.
+    verdict = _InMarker("verdict", "")
+    cause = _InMarker("cause", "")  # why a seat is absent: `budget` or `error`
+    inquiry_id = _InMarker("inquiry", "")  # for a Verifier's turn: the `Inquiry` that it answers
+    # The path of the document that came from `--plan`, if it is a file of the repository.
+    imported_from = _InMarker("imported", "")
+    # For a review: the ID of the pull request's comment that it came from.
+    comment_id = _InMarker("comment", 0)
+    reasks = _InMarker("reasks", 0)  # how many replies were refused before the one that was kept
+    tokens_in = _InMarker("in", 0)
+    tokens_out = _InMarker("out", 0)
+    tokens_cached = _InMarker("cached", 0)
+    # For an amendment that moved or removed turns: the hash of their new order.
+    order = _InMarker("order", "")
+    # For an amendment: the hash of each part that it changed, by the part's key.
+    edits = _InMarker("edits", dict[str, Any]())
+    _missed = _InMarker("round", 0)  # for an absence: the round that the seat missed
 
     @property
     def after(self) -> list[str]:
@@ -156,21 +147,9 @@ class Turn:
         return bool(self.meta.get("imported"))
 
     @property
-    def imported_from(self) -> str:
-        """The path of that document, if it is a file of the repository."""
-        return self._text("imported")
-
-    @property
-    def comment_id(self) -> int:
-        """For a review: the ID of the pull request's comment that it came from."""
-        return self._number("comment")
-
-    @property
     def round(self) -> int:
         """The turn's number, or for an absence, the round that the seat missed."""
-        if self.kind == "absent":
-            return self._number("round")
-        return self.number
+        return self._missed if self.kind == "absent" else self.number
 
     @property
     def is_model_call(self) -> bool:
@@ -178,43 +157,15 @@ class Turn:
         return "reasks" in self.meta
 
     @property
-    def reasks(self) -> int:
-        """How many replies were refused before the one that was kept."""
-        return self._number("reasks")
-
-    @property
     def has_token_counts(self) -> bool:
         """Whether the provider said how many tokens the turn took."""
         return "in" in self.meta
-
-    @property
-    def tokens_in(self) -> int:
-        return self._number("in")
-
-    @property
-    def tokens_out(self) -> int:
-        return self._number("out")
-
-    @property
-    def tokens_cached(self) -> int:
-        return self._number("cached")
 
     @property
     def usd(self) -> float | None:
         """What the turn cost, or None if that is not known."""
         value = self.meta.get("usd")
         return value if isinstance(value, int | float) else None
-
-    @property
-    def edits(self) -> Mapping[str, Any]:
-        """For an amendment: the hash of each part that it changed, by the part's key."""
-        value = self.meta.get("edits")
-        return value if isinstance(value, dict) else {}
-
-    @property
-    def order(self) -> str:
-        """For an amendment that moved or removed turns: the hash of their new order."""
-        return self._text("order")
 
     @property
     def reopens(self) -> bool:
@@ -238,7 +189,7 @@ class Turn:
         return self.kind == "amendment" and not (self.changes_plan or self.reopens)
 
 
-# A record, which is the markdown file that holds one debate, with its settings.
+# The record that holds the turns, with its settings.
 
 FORMAT = 1
 LAYOUT = 2  # that of a new record; see `Record.is_signposted`
@@ -455,6 +406,10 @@ class Record:
             answers = tuple(turn for turn in turns if turn.kind not in RAISING)
             exchanges.append(Exchange(raised, answers))
         return exchanges
+
+    def responses(self) -> list[Response]:
+        """The rows of every table of responses."""
+        return [row for turn in self.turns for row in turn.responses or ()]
 
     def threads(self) -> list[Thread]:
         """Every challenge and finding, each with its response."""

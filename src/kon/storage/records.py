@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from kon.checks.context import RuleContext, Sources, Tally, check_record
+from kon.checks.context import CheckContext, Sources, Tally, check_record
 from kon.record.finding import Finding
 from kon.record.format import plan_path
 from kon.record.model import Record
@@ -47,7 +47,7 @@ class RecordFiles:
         self, sources: Sources, *, allow_open: bool = False, tally: Tally | None = None
     ) -> list[Finding]:
         """What the checks find in these files, in the order of their lines."""
-        context = RuleContext(
+        context = CheckContext(
             sources,
             self.plan,
             self.plan_problem,

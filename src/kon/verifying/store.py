@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kon import protocols
 from kon.checks import built
-from kon.checks.context import RuleContext
+from kon.checks.context import CheckContext
 from kon.errors import UsageError, muted, notify
 from kon.index.entry import DecisionInForce
 from kon.proof import KINDS, Commitment, Standing, standings
@@ -112,7 +112,7 @@ class VerificationStore(DebateStore):
         turn = Turn(kind, name, meta=marker, rows=tuple(rows))
         turn = marked(turn, name, self.repo.last_code_commit())
         with GitSources(self.repo) as sources:
-            alone, context = replace(record, turns=(turn,)), RuleContext(sources)
+            alone, context = replace(record, turns=(turn,)), CheckContext(sources)
             if any(built.commitments_are_answered(alone, context)):
                 raise UsageError("A waiver needs a reason. Give it with -m WHY.")
             if any(built.built_has_evidence(alone, context)):
