@@ -1,7 +1,10 @@
 """git's failures, its settings and its ignore rules, as commands meet them."""
 
+import json
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -172,3 +175,22 @@ def test_python_refuses_ignored_context(shop):
     deal = shop.write("deal.md", "Acme pays 1.2M.\n")
     with pytest.raises(UsageError, match="ignored by git"):
         kon.run(kon.Motion("Pricing", model="opus", context=(str(deal),)), repo=shop.root)
+
+
+def test_a_hook_and_a_check_of_a_branch_do_not_load_gitpython(shop):
+    shop.design()
+    script = """
+import sys
+from kon.cli import cli
+for command in (["hook"], ["check", "--base", "HEAD"]):
+    try:
+        cli(command)
+    except SystemExit as end:
+        assert not end.code
+sys.exit("git" in sys.modules)
+"""
+    event = {"hook_event_name": "PreToolUse", "tool_input": {"file_path": "src/prices.py"}}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=shop.root, input=json.dumps(event).encode()
+    )
+    assert done.returncode == 0

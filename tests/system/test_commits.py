@@ -107,6 +107,8 @@ def test_a_record_that_a_sparse_checkout_has_dropped(shop):
 
 def test_a_sparse_index_is_not_put_at_risk(shop, model):
     shop.git("sparse-checkout", "set", "--sparse-index", "src")
+    if not shop.git("config", "index.sparse", check=False):
+        pytest.skip("git 2.34 lacks that option, and its own `git rm` fails on a sparse index")
     untouched = leave_work(shop)
     assert "`git add -N`" in shop.kon(*DESIGN, code=3).err
     assert untouched()
@@ -261,7 +263,8 @@ def test_no_commit_needs_no_identity_and_may_be_ignored(shop, model, home):
     ],
 )
 def test_what_would_stop_every_commit_is_refused_before_a_call(shop, model, path, text, said):
-    shop.write(path, text)
+    with (shop.root / path).open("a") as opened:
+        opened.write(text)
     assert said in shop.kon(*DESIGN, "--branch", code=2).err
     assert (model.requests, shop.git("branch")) == ([], "* main")
     assert not (shop.root / ".kon").is_dir()

@@ -82,12 +82,12 @@ def commit(repo: Repo, paths: Sequence[str], message: str, branch: str) -> None:
         if cause := obstacle(repo, branch):
             raise NotCommitted(cause)
         # A sparse checkout may have left out the plan, which is then as it was committed.
-        specs = literal([path for path in paths if Path(repo.root, path).exists()] or paths)
+        present = [path for path in paths if Path(repo.root, path).exists()] or paths
         # A hook may reformat the files, and perhaps fail for that reason: then try once more.
         for last_try in (False, True):
             before = _contents(repo, paths)
             try:
-                _commit_once(repo, specs, message)
+                _commit_once(repo, present, message)
             except GitError as error:
                 if last_try or _contents(repo, paths) == before:
                     raise NotCommitted(str(error)) from None
@@ -95,10 +95,10 @@ def commit(repo: Repo, paths: Sequence[str], message: str, branch: str) -> None:
                 return
 
 
-def _commit_once(repo: Repo, specs: Sequence[str], message: str) -> None:
-    locked = False
+def _commit_once(repo: Repo, paths: Sequence[str], message: str) -> None:
+    specs, locked = literal(paths), False
     try:
-        _run(repo, "add", "--sparse", "--", *specs)
+        stage(repo, paths)
         if repo.git("diff", "--cached", "--name-only", "--", *specs):
             _run(repo, "commit", "--only", "--cleanup=whitespace", "-qm", message, "--", *specs)
     except GitError as error:
@@ -113,6 +113,10 @@ def _commit_once(repo: Repo, specs: Sequence[str], message: str) -> None:
 
 def stage(repo: Repo, paths: Sequence[str]) -> None:
     """Add these paths to git's index."""
+    # Before 2.36, git takes a file outside a sparse checkout as unchanged, even if it is there.
+    for path in git.skipped_files(repo, *paths) if git.is_sparse(repo) else ():
+        if Path(repo.root, path).exists():
+            _run(repo, "update-index", "--no-skip-worktree", "--", path)
     _run(repo, "add", "--sparse", "--", *literal(paths))
 
 

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from types import TracebackType
 from typing import IO, Self
 
 from kon.errors import GitError, KonError
@@ -21,7 +20,7 @@ _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 class GitSources:
     """Reads files at a commit, or in the work tree where the commit is empty.
 
-    It gives the rules their `Sources`. Use it in a `with`, since it keeps a git process running.
+    It gives the checks their `Sources`. Use it in a `with`, since it keeps a git process running.
     """
 
     def __init__(self, repo: Repo) -> None:
@@ -39,11 +38,9 @@ class GitSources:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         for nested in self._nested.values():
-            nested.__exit__(kind, error, trace)
+            nested.__exit__()
         if self._process:
             self._process.kill()
             self._process.communicate()
@@ -168,7 +165,7 @@ class GitSources:
 
     def _read_history(self, path: str) -> tuple[Sequence[str], bool]:
         commits = self._commits(path)
-        is_cut = git.is_shallow(self.repo) and any(len(commit) == 1 for commit in commits)
+        is_cut = any(len(commit) == 1 for commit in commits) and git.is_shallow(self.repo)
         if not commits:  # HEAD will be the parent of the file's first commit
             commits = [git.commit_id(self.repo).split()]
         return list(dict.fromkeys(each for commit in commits for each in commit)), not is_cut

@@ -1,6 +1,10 @@
 """A debate's spool: work that is paid for or promised and not yet committed, and its lock.
 
 It lives in the git directory, so it belongs to one clone and survives a crash.
+
+Each kind of entry is a class, and a field's name is its key in the entry's JSON file. A run that an
+earlier version left unfinished must still resume, so a field is never renamed and a new one has a
+default.
 """
 
 import json
@@ -18,11 +22,6 @@ from kon.record.format import FOLDER
 from kon.record.model import Inquiry, Seat
 from kon.storage.files import write_atomically
 from kon.storage.repo import Repo
-
-# The kinds of entry that a spool holds.
-#
-# A field's name is its key in the entry's JSON file. A run that an earlier version left unfinished
-# must still resume, so a field is never renamed and a new one has a default.
 
 # Who wrote a turn and when, with its unique `id`. It becomes the comment under the turn's heading.
 Marker = dict[str, str]
@@ -127,8 +126,6 @@ class SavedReply:
         usage["reasks"] = max(sum(not call.is_step for call in calls) - 1, 0)
         return usage
 
-
-# A debate's spool: work that is paid for or promised and not yet committed, and its lock.
 
 _Entry = TypeVar("_Entry")
 _RESERVED_BYTES = 256_000
