@@ -88,7 +88,8 @@ class QuoteChecker:
         if origin is None:
             return None
         commit, then = origin
-        if self.sources.lines(commit, then.path) == self.sources.lines(WORK_TREE, then.path):
+        old, new = (self.sources.lines(each, then.path) or () for each in (commit, WORK_TREE))
+        if old[: then.last] == new[: then.last]:  # whatever has changed lies below them
             return then
         found = [self._follow(pin, commit) for pin in self._code_at(commit).pins(*then)]
         kept = [place for place in found if place]

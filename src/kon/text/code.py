@@ -241,7 +241,7 @@ _OPENINGS = (
     # test("keeps prices", () => {
     r"(?:describe|context|it|test)[( ]+['\"]([^'\"]+)",
 )
-_OPENING = re.compile(rf"(?!(?:{_STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})")
+_OPENING = rf"(?!(?:{_STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})"
 _CONSTANT = re.compile(r"(?:[a-z]+ ){0,3}([\w$.-]+) *(?::[^=]*)?=(?!=)")
 _KEY = re.compile(r"['\"]?([\w$./@-]+)['\"]? *:")
 _HEADING = re.compile(r"#{1,6} +(.+)")
@@ -299,7 +299,7 @@ def _name(text: str, is_data: bool, at_top: bool) -> str:
     if is_data:
         match = _KEY.match(text)
     else:
-        match = _OPENING.match(text)
+        match = re.match(_OPENING, text)
         if at_top and not match:
             match = _CONSTANT.match(text)
     if not match:
