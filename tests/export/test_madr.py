@@ -112,3 +112,9 @@ def test_a_typed_plans_script_link_is_exported_as_text(shop):
     shop.write(PLAN_PATH, PLAN.replace("## Current status\n", link))
     shop.commit()
     assert "[the notes\\](javascript:go())" in shop.read(export(shop, "price-cache")[1])
+
+
+def test_the_site_names_an_adrs_deciders(shop, adr):
+    adr("adr/0001-a.md", "Keep orders", date="2021-06-01\n\nDeciders: Mio, Ritsu")
+    shop.kon("export", "site", "site")
+    assert "Deciders: Mio, Ritsu</span>" in next(shop.root.glob("site/records/*")).read_text()

@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from fixtures.reviewing import PLAN, RECORD, clone
-from kon.export.github import annotations
+from kon.api.check import CheckResult
+from kon.cli.review import github_annotations
 from kon.record.finding import Finding
 from project import SAMPLES
 
@@ -140,7 +141,7 @@ def test_annotations_are_placed(branch):
 
 def test_annotations_are_escaped_and_kept_within_githubs_limit():
     finding = Finding("rule", "a\n::stop-commands::x ##[error]", 3, ".kon/a,b:c\n.md")
-    lines = list(annotations([finding] * 12))
+    lines = list(github_annotations(CheckResult([], [finding] * 12)))
     assert lines[0].startswith("::error file=.kon/a%2Cb%3Ac%0A.md,line=3,title=rule::a%0A::")
     assert [line.split(" ")[0] for line in lines[9:12]] == ["::error", "::notice", ".kon/a,b:c"]
     assert len("\n".join(lines).split("\n")) == 13

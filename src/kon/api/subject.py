@@ -21,7 +21,6 @@ from kon.index.summary import adr_text
 from kon.proof import WAYS, ways_to_answer
 from kon.protocols.base import Ask
 from kon.protocols.people import open_questions
-from kon.record.challenges import severity_of
 from kon.record.format import is_verification
 from kon.record.model import Turn
 from kon.record.plan import from_file, without_end
@@ -217,6 +216,7 @@ class Debate(Subject):
     def contents(self) -> dict[str, Any]:
         """The plan, every turn, and each challenge beside its answer, all as markdown."""
         record, plan = self.store.record, self.store.stored.plan
+        view = DebateView(record, line=str)
         return {
             "plan": without_end(from_file(plan)) if plan else None,
             "turns": [
@@ -231,15 +231,12 @@ class Debate(Subject):
             ],
             "challenges": [
                 {
-                    "id": thread.challenge.id,
-                    "title": thread.challenge.title,
-                    "text": thread.challenge.body,
-                    "severity": severity_of(thread.challenge),
-                    "verdict": thread.verdict,
-                    "response": thread.response.reason if thread.response else "",
-                    "change": thread.response.change if thread.response else "",
+                    **each,
+                    "text": each["body"],
+                    "response": each["reason"],
+                    "change": each["change"] or "",
                 }
-                for thread in record.threads()
+                for each in map(view.thread, view.threads)
             ],
         }
 

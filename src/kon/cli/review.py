@@ -4,6 +4,7 @@ Each imports what it uses, so that `check` starts quickly.
 """
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ from kon.cli.output import (
     say_json,
 )
 from kon.errors import UsageError
-from kon.text.strings import MAX_TASK, plural, printable, shorten
+from kon.text.strings import MAX_TASK, one_line, plural, printable, shorten
 
 if TYPE_CHECKING:
     from kon.api.check import CheckResult
@@ -82,9 +83,7 @@ def _citation_lines(checked: "CheckResult") -> Iterator[str]:
 
 def _finding_lines(checked: "CheckResult", style: str) -> Iterator[str]:
     if style == "github":
-        from kon.export.github import annotations
-
-        yield from annotations(checked.findings)
+        yield from github_annotations(checked)
         return
     # Findings in a row may share their lines to paste, which are then printed once.
     for advice, group in groupby(checked.findings, lambda each: each.message.partition("\n")[2]):
@@ -205,3 +204,39 @@ def challenge(
     else:
         say("\n".join([*lines, ""]))
         print_status(debate, as_json)
+
+
+# The findings of `kon check` as the annotations of GitHub Actions.
+
+_PER_LEVEL = 10  # GitHub drops a step's further annotations without a word
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+# One notice is kept for saying how many findings were left out.
+_ROOM = {"error": _PER_LEVEL, "warning": _PER_LEVEL, "notice": _PER_LEVEL - 1}
+
+
+def github_annotations(checked: "CheckResult") -> Iterator[str]:
+    """Yield a workflow command for each finding that GitHub will show, then log the rest."""
+    shown: Counter[str] = Counter()
+    rest = []
+    for each in checked.findings:
+        level = _LEVELS[each.severity]
+        if shown[level] < _ROOM[level]:
+            shown[level] += 1
+            place = f"file={_property(each.path)},line={each.line},title={_property(each.rule)}"
+            yield f"::{level} {place}::{_data(each.message)}"
+        else:
+            rest.append(f"{each.path}:{each.line}: {each.severity}: {each.message} [{each.rule}]")
+    if rest:
+        yield f"::notice title=kon check::This step's log has {plural(len(rest), 'more finding')}."
+    # The runner obeys its older form of command anywhere in a line.
+    yield from (one_line(line).replace("##[", "## [") for line in rest)
+
+
+def _data(text: str) -> str:
+    """Escape a workflow command's message."""
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    """Escape the value of a workflow command's parameter."""
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

@@ -39,9 +39,10 @@ _MARKUP = re.compile(
     r"<!--.{0,2000}?-->|</?(?:details|summary|br)>|#(?<![^\n]#)#* |\*\*|---+|``*", re.S
 )
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
-# The fields of an `Adr` that link it to others.
+# The fields of an `Adr` that link it to others, and those that the site shows beside its title.
 _LINKING = (
-    "path title number status date debate supersedes_refs superseded_by_refs needs_peers".split()  # noqa: SIM905
+    *("path", "title", "number", "status", "date", "deciders", "debate", "needs_peers"),
+    *("supersedes_refs", "superseded_by_refs"),
 )
 
 
