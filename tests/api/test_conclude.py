@@ -87,3 +87,15 @@ def test_after_an_adr_by_hand_the_plan_still_passes_and_resume_marks_it(accepted
     assert "kon resume cache" in accepted.kon("status", "cache").err
     assert accepted.kon("resume", "cache").err == ""
     assert "**Status: superseded** by [0001-no-cache]" in accepted.read(PLAN)
+
+
+def test_a_plan_that_falsely_says_it_is_superseded_gets_a_warning(accepted):
+    claim = "**Status: superseded** by [x](x.md). Before that it was accepted."
+    accepted.edit(PLAN, "**Status: accepted.**", claim)
+    [finding] = accepted.kon("check", "--json").json["findings"]
+    assert (finding["rule"], finding["severity"]) == ("plan-status", "warning")
+
+
+def test_the_reason_for_a_waiver_reads_as_typed(accepted):
+    report = accepted.kon("waive", "cache", "S1", "-m", WORDS, "--json").json
+    assert report["commitments"][0]["note"] == WORDS

@@ -111,10 +111,10 @@ def mark_superseded(repo: Repo, ids: Collection[str], commits: bool) -> None:
 
 
 def _successor(repo: Repo, path: str) -> str:
-    """A link, from the debate's folder, to the record or ADR that supersedes it, if one does."""
+    """Links, from the debate's folder, to the records and ADRs that supersede it, if any do."""
     entries = audit.listing(repo).entries
-    name = next((each.superseded_by for each in entries if each.path == path), None)
-    return next((link(each.id, each.file, path) for each in entries if each.id == name), "")
+    names = {name for each in entries if each.path == path for name in each.successors}
+    return ", ".join(link(each.id, each.file, path) for each in entries if each.id in names)
 
 
 def misstates_successor(repo: Repo, stored: records.RecordFiles) -> bool:
@@ -322,9 +322,7 @@ def _is_given_already(debate: DebateStore, text: str) -> bool:
     return bool(turns) and turns[-1].kind == "direction" and turns[-1].text == written
 
 
-# Starting a debate: the one sequence that the command, the MCP server and `kon.run` all use.
-#
-# Nothing reaches the work tree until there is a turn, or a person is awaited.
+# Starting a debate. Nothing reaches the work tree until there is a turn, or a person is awaited.
 
 
 class Confirm:
