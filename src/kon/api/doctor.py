@@ -12,9 +12,19 @@ from kon.api.background import cancel_on_signals
 from kon.api.drafting import default_seat, seat_from, settings_for
 from kon.errors import KonError, ModelError, NotARepository, UsageError, install_line
 from kon.protocols.base import Motion
-from kon.providers import credentials
 from kon.providers.base import Message, Request
-from kon.providers.credentials import ANY_WAY
+from kon.providers.credentials import (
+    ANY_WAY,
+    api_key,
+    base_url,
+    has_credentials,
+    has_extra,
+    key_name,
+    login,
+    missing_variables,
+    scrub,
+    way_to,
+)
 from kon.providers.faults import timeout_fault
 from kon.providers.local_worker import on_disk
 from kon.providers.table import EXTRAS, Agent, Provider, agents
@@ -182,9 +192,7 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
         ],
         models=models,
         agents=[_check_agent(agent, config) for agent in agents(config).values()],
-        extras=[
-            ExtraCheck(name, credentials.has_extra(name), install_line(name)) for name in EXTRAS
-        ],
+        extras=[ExtraCheck(name, has_extra(name), install_line(name)) for name in EXTRAS],
         roles=roles,
         panels=panels,
         problems=problems,
@@ -238,30 +246,26 @@ def _origin(config: Config, key: str) -> str:
 
 
 def _check_credentials(provider: Provider, config: Config) -> CredentialsCheck:
-    variable = credentials.key_name(provider, config)
-    source = (
-        variable
-        if credentials.api_key(provider, config)
-        else credentials.login(provider, config) or None
-    )
-    url = credentials.base_url(provider, config)
+    variable = key_name(provider, config)
+    source = variable if api_key(provider, config) else login(provider, config) or None
+    url = base_url(provider, config)
     if not url and not provider.metered:
         url = provider.default_url  # a server of the user's own, at its usual address
-    server = credentials.scrub(url.partition("?")[0], config) or None  # a query can hold a key
+    server = scrub(url.partition("?")[0], config) or None  # a query can hold a key
     origin = _origin(config, f"base_urls.{provider.name}")
     if os.environ.get(provider.url_variable):
         origin = provider.url_variable
-    missing = credentials.missing_variables(provider, config)
-    if not credentials.has_credentials(provider, config):
+    missing = missing_variables(provider, config)
+    if not has_credentials(provider, config):
         missing.insert(0, variable)
-    if not credentials.has_extra(provider.extra):
+    if not has_extra(provider.extra):
         missing.insert(0, f"the {provider.extra} extra")
     return CredentialsCheck(provider.name, variable, source, server, origin, not missing, missing)
 
 
 def _check_agent(agent: Agent, config: Config) -> AgentCheck:
     origin = _origin(config, f"agents.{agent.name}")
-    line = credentials.way_to(agent)
+    line = way_to(agent)
     return AgentCheck(agent.name, agent.command[0], agent.path, origin, agent.lacks_adapter, line)
 
 

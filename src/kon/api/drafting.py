@@ -24,7 +24,7 @@ from kon.record.sections import UNRESOLVED, syntax_errors
 from kon.record.writer import append, begin, write_task
 from kon.runner import excerpts
 from kon.runner.cost import Call, estimate
-from kon.runner.pool import access_for, runs_here
+from kon.runner.pool import runs_here
 from kon.runner.prompts import Prompts
 from kon.storage import git
 from kon.storage.config import REPOSITORY_FILE, Config, load_config, role_names, user_file
@@ -54,7 +54,7 @@ _LIGHT_MODEL = re.compile(r"haiku|-(mini|nano)\b|flash-lite")
 
 def seat_from(spec: str, config: Config) -> Seat:
     """Parse a seat, and name its model in full, so that the record says what really ran."""
-    known = providers.providers(access_for(config))
+    known = providers.providers(config)
     seat = parse_seat(spec, known)
     if seat.manual:
         return seat

@@ -141,17 +141,16 @@ def rank(
     that `naming` names count as if the task named them, and those in `folder` are preferred.
     """
     words = keywords(task)[:most_words]
-    tracked = visible.tracked
-    named = _paths_named(f"{task} {naming}", tracked)
+    named = _paths_named(f"{task} {naming}", visible.tracked)
     likely = _roughly_ranked(visible, words, folder)
     wanted = [*sorted(named), *(p for p in likely if p not in named and not _NOISE.search(p))]
-    chosen = list(islice(filter(visible.allows, wanted), _MAX_CANDIDATES))
-    files = list(_read(visible, [*chosen, *_background(tracked)]))
-    return _scored(files, words, named, folder)
+    chosen = islice(filter(visible.allows, wanted), _MAX_CANDIDATES)
+    return _scored(_read(visible, [*chosen, *_background(visible.tracked)]), words, named, folder)
 
 
-def _read(visible: SeatFiles, paths: Sequence[str]) -> Iterator[CodeFile]:
+def _read(visible: SeatFiles, paths: Sequence[str]) -> list[CodeFile]:
     """Read files until there is enough to choose from. A copy of a long file is left out."""
+    files = []
     seen = set()
     size = 0
     for path in paths:
@@ -160,7 +159,8 @@ def _read(visible: SeatFiles, paths: Sequence[str]) -> Iterator[CodeFile]:
             if len(lines) > _FILE_HEAD:
                 seen.add(blob)
             size += sum(map(len, lines))
-            yield CodeFile(path, lines)
+            files.append(CodeFile(path, lines))
+    return files
 
 
 def _paths_named(text: str, tracked: Collection[str]) -> set[str]:
@@ -174,9 +174,7 @@ def _worth(path: str) -> float:
 
 
 def _nearness(path: str, folder: str) -> float:
-    if folder and not path.startswith(f"{folder}/"):
-        return _ELSEWHERE
-    return 1.0
+    return _ELSEWHERE if folder and not path.startswith(f"{folder}/") else 1
 
 
 def _roughly_ranked(visible: SeatFiles, words: Sequence[str], folder: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Which model fills each seat in this clone, whether it may, and the backends that are open."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kon import providers
@@ -11,11 +11,6 @@ from kon.providers.table import Provider
 from kon.record.model import Seat
 from kon.storage.config import Config
 from kon.storage.debate import DebateStore
-
-
-def access_for(config: Config, notify: Callable[[str], None] = lambda line: None) -> Access:
-    """The config, with a function that shows the providers' notices."""
-    return replace(config, notify=notify)
 
 
 def provider_of(model: str, config: Config) -> Provider | None:

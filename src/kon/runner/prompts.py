@@ -40,10 +40,10 @@ class Prompt(NamedTuple):
     """What is sent to a model for one turn."""
 
     system: str
-    messages: tuple[Message, ...]
+    messages: Sequence[Message]
     schema: Schema | None  # of the reply; None for markdown
     compact: bool  # whether it is the short version, for a small model
-    files: tuple[str, ...]  # the paths of the code that it shows
+    files: Collection[str]  # the paths of the code that it shows
 
     @property
     def text(self) -> str:
@@ -90,7 +90,7 @@ class Prompts:
             messages = builder.conversation(record, ask)
         system = self.render("system.j2", **builder.model_values)
         schema = builder.schema(record, ask)
-        return Prompt(system, tuple(messages), schema, builder.compact, tuple(builder.code.shown))
+        return Prompt(system, messages, schema, builder.compact, builder.code.shown)
 
     def _code_within(self, budget: int) -> tuple[Excerpts, str]:
         """Return the best excerpts and a listing of the files, in about `budget` characters."""
@@ -193,10 +193,8 @@ class _PromptBuilder:
         text = "\n\n".join([plan, *said])
         passages = excerpts.named_in(self.prompts.visible, text, self.prompts.candidates)
         named = excerpts.select(passages, budget, earlier=self.code)
-        if not named.text:
-            return named
         title = "Code that the plan names" if needs_plan_code else "Code that earlier turns name"
-        return replace(named, text=f"# {title}\n\n{named.text}")
+        return replace(named, text=named.text and f"# {title}\n\n{named.text}")
 
     def _instructions(self, record: Record, ask: Ask) -> str:
         """Render the form's template. No value names a model, or another seat's stance."""
@@ -207,8 +205,6 @@ class _PromptBuilder:
             plan = without_end(plan)
             if self.compact:
                 plan = clip(plan, self.room // 3)
-        if plan:
-            plan = escape.fence(plan, "markdown")
         return self.prompts.renderer.render_turn(
             FORMS[ask.form].template,
             **self.model_values,
@@ -227,7 +223,7 @@ class _PromptBuilder:
             topics=settings.require,
             words=settings.words,
             converge=settings.converge,
-            plan=plan,
+            plan=plan and escape.fence(plan, "markdown"),
             directions=[body(turn) for turn in record.of("direction")],
             answering=[{"id": c.id, "title": c.title, "body": c.body} for c in ask.answering],
             from_reviewer=ask.kind == "review-responses",
@@ -238,10 +234,8 @@ class _PromptBuilder:
         )
 
     def _persona(self, seat: Seat) -> str:
-        if not seat.role:
-            return ""
         name = f"roles/{seat.role}.md"
-        persona = read_template(self.prompts.repo, name)
+        persona = seat.role and read_template(self.prompts.repo, name)
         if persona is None:
             raise UsageError(f"There is no role '{seat.role}'. Add {OVERRIDES}/{name}.")
         return persona.strip()
@@ -338,8 +332,7 @@ def write_diff(diffs: Mapping[str, str], budget: int) -> str:
     if not diffs:
         return ""
     shown = {}
-    by_size = sorted(diffs, key=lambda path: len(diffs[path]))
-    for done, path in enumerate(by_size):
+    for done, path in enumerate(sorted(diffs, key=lambda path: len(diffs[path]))):
         share = max(budget // (len(diffs) - done), _SHORTEST_DIFF)
         if budget >= _SHORTEST_DIFF:
             shown[path] = clip(diffs[path], share)
