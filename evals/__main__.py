@@ -1,7 +1,7 @@
 """Put the cases to a model, or hand them out as files, and print the figures."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from evals.cases import ARMS, Case, cases
 from evals.figures import tables
 from evals.reviews import Results
 from kon.errors import KonError
-from kon.runner.pool import access_for
 from kon.storage.config import load_config
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -68,7 +67,7 @@ def _choose(names: tuple[str, ...], limit: int | None) -> list[Case]:
 
 def _ask(chosen: list[Case], model: str, out: Path | None) -> Results:
     results: Results = {}
-    access = access_for(load_config(None), note)
+    access = replace(load_config(None), notify=note)
     for case, reviews in zip(chosen, live.ask_each(chosen, model, access), strict=True):
         results[case.name] = reviews
         note(f"{len(results)}/{len(chosen)} {case.name}")

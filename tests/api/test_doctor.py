@@ -1,9 +1,9 @@
 import json
+import sys
 
 import pytest
 
 from kon.errors import install_line
-from kon.providers.table import EXTRAS
 from project import Project
 from scripted.agent import ScriptedAgent
 from scripted.server import KEY, Hang, ScriptedServer, Status
@@ -118,7 +118,7 @@ def test_agents_and_missing_adapters_come_with_lines_to_paste(shop, monkeypatch)
 
 
 def test_a_missing_extra_comes_with_its_line(shop, monkeypatch):
-    monkeypatch.setitem(EXTRAS, "mcp", ("no_such_module",))
+    monkeypatch.setitem(sys.modules, "mcp", None)
     assert install_line("mcp") in shop.kon("doctor", "--model", "manual").out
     assert install_line("mcp") in shop.kon("mcp", code=2).err
 

@@ -11,7 +11,7 @@ from kon.api.subject import Debate, Subject, Verification
 from kon.errors import KonError, UsageError, notify
 from kon.protocols.base import Motion
 from kon.reports.debate import StatusReport
-from kon.runner.options import Relay, RunOptions
+from kon.runner.options import Listener, RunOptions
 from kon.runner.pool import effective_seat
 from kon.storage import files
 from kon.storage.config import Config, load_config
@@ -38,7 +38,7 @@ def begin(repo: Repo, motion: Motion, max_cost: float | None = None) -> StatusRe
     context = [_shareable(repo, config, path) for path in motion.context]
     if motion.plan:
         motion = replace(motion, plan=_shareable(repo, config, motion.plan, "the plan"))
-    options = RunOptions(calls=False, max_cost=max_cost, listener=Relay(notify))
+    options = RunOptions(calls=False, max_cost=max_cost, listener=Listener(notify))
     motion = replace(motion, context=context, yolo=False)
     debate = turns.start(repo, motion, options, _MentionSimilarPlan()).debate
     _leave_to_models(debate, max_cost)
@@ -53,7 +53,7 @@ def submit(
         raise UsageError("Say which model wrote the turn, or the record would name the user.")
     if len(text.encode(errors="replace")) > MAX_FILE:
         raise UsageError(f"The turn is over the limit of {size_in_words(MAX_FILE)}.")
-    subject.submit(text, RunOptions(calls=False, listener=Relay(notify)), seat, by)
+    subject.submit(text, RunOptions(calls=False, listener=Listener(notify)), seat, by)
     try:
         _leave_to_models(subject.in_turn, max_cost)
     except KonError as error:  # as a failure, this would invite the same turn again
@@ -63,7 +63,7 @@ def submit(
 
 def verify(repo: Repo, wanted: str, scope: verifying.Scope, max_cost: float | None) -> StatusReport:
     """Start to verify a decision. A model runs in the background, and a manual seat waits."""
-    options = RunOptions(background=True, max_cost=max_cost, listener=Relay(notify))
+    options = RunOptions(background=True, max_cost=max_cost, listener=Listener(notify))
     [store] = verifying.verify(repo, [lookup.decision(repo, wanted)], scope, options)
     return Verification(store).status()
 

@@ -16,7 +16,7 @@ from typing import Any
 from kon import protocols
 from kon.errors import KonError, UsageError
 from kon.providers import require_unix
-from kon.runner.options import Listener, Relay, RunOptions
+from kon.runner.options import Listener, RunOptions
 from kon.runner.pool import effective_seat, require_usable
 from kon.storage.debate import DebateStore
 from kon.storage.spool import Busy
@@ -105,7 +105,7 @@ def in_own_process(progress: Listener | Callable[[str], None] | None, **given: A
 
     The runner touches no signal itself. `progress` hears of each turn and warning.
     """
-    listener = Relay(progress) if callable(progress) else progress or Listener()
+    listener = progress if isinstance(progress, Listener) else Listener(progress)
     return RunOptions(listener=listener, interruptible=cancel_on_signals, **given)
 
 

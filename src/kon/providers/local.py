@@ -53,7 +53,7 @@ class LocalBackend:
             raise stop_fault(result["stop"], self._model)
         if not result["text"].strip():
             raise empty_fault(self._model)
-        return Reply(result["text"], result["tokens_in"], result["tokens_out"], result["cached"])
+        return Reply(result["text"], *result["counts"])
 
     async def close(self) -> None:
         await self._worker.release()

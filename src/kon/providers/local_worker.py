@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -87,14 +86,8 @@ def generate(
         raise
     if stop == "length" and usage and usage.total_tokens >= context:
         return {"stop": "overflow"}
-    cached = re.search(r"cached_tokens: (\d+)", repr(usage))  # the binding has no such attribute
-    return {
-        "stop": stop,
-        "text": "".join(pieces),
-        "tokens_in": usage and usage.prompt_tokens,
-        "tokens_out": usage and usage.completion_tokens,
-        "cached": int(cached[1]) if cached else 0,
-    }
+    counts = (usage.prompt_tokens, usage.completion_tokens) if usage else ()
+    return {"stop": stop, "text": "".join(pieces), "counts": counts}
 
 
 def main(model: str) -> None:

@@ -106,12 +106,10 @@ _ROWS = (
         likely_context=8_192,
         can_verify=False,
     ),
-    Provider(
+    _compatible(  # kon starts nothing, and only calls a server that the user has started
         name="ollama",
-        backend="kon.providers.openai:OpenAIBackend",
         metered=False,
-        runs_locally=False,  # kon only calls a server that the user has started
-        extra="openai",
+        needs_model=False,
         url_variable="OLLAMA_HOST",
         default_url="http://127.0.0.1:11434/v1",
         likely_context=32_000,

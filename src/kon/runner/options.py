@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from kon.runner.cost import Meter
 
 
+@dataclass
 class Listener:
-    """Hears a run's progress. This base class ignores all of it."""
+    """Hears a run's progress. This base class passes each line to `hear`, and ignores the rest."""
+
+    hear: Callable[[str], None] | None = None
 
     def began(self, ask: Ask) -> None:
         """A seat has been asked."""
@@ -25,16 +28,8 @@ class Listener:
 
     def line(self, text: str) -> None:
         """A turn is in the record, or there is something that a person should know."""
-
-
-@dataclass(frozen=True)
-class Relay(Listener):
-    """A listener that passes each line to a function."""
-
-    hear: Callable[[str], None]
-
-    def line(self, text: str) -> None:
-        self.hear(text)
+        if self.hear:
+            self.hear(text)
 
 
 @dataclass(frozen=True)
