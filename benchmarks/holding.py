@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from corpus import make_repository
@@ -19,6 +18,7 @@ from timing import KON
 from kon.index.store import Index, query
 from kon.proof import Commitment
 from kon.proof.pins import SourceFile
+from kon.proof.quotes import Quote
 from kon.record import format, verification, writer
 from kon.record.model import Row, Settings, Turn
 from kon.storage import git
@@ -102,8 +102,7 @@ def _rows(root: Path, commitments: Sequence[Commitment], chance: random.Random) 
     for each, number in zip(commitments, [guards[0], *chance.sample(guards, 20)], strict=False):
         evidence = f"`{path}:{number}` `{lines[number - 1].strip()}`"
         row = verification.new_row(each, each.key, "built", evidence, "")
-        pins = [pin.to_json() for pin in file.pins(number, number)]
-        rows.append(replace(row, proofs={"pin": pins}))
+        rows.append(verification.with_proofs(row, map(Quote, file.pins(number, number))))
     return tuple(rows)
 
 

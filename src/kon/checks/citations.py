@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from kon.checks.context import CheckContext, Sources, Stricter, Unverifiable, plan_page
+from kon.checks.context import CheckContext, Stricter, Unverifiable, plan_page
 from kon.record.citations import Citation, NearbyQuote, cited_in, find_citations
 from kon.record.finding import Finding
 from kon.record.format import CITATIONS_CHECKED, plan_path
@@ -16,7 +16,7 @@ from kon.record.plan import Version, document_of, versions
 from kon.record.writer import context_names
 from kon.text import escape
 from kon.text.markdown import OverLimit
-from kon.text.quotes import WORK_TREE, places
+from kon.text.quotes import WORK_TREE, Sources, places
 from kon.text.strings import is_elsewhere, looks_like_file
 
 # Checking one citation against one commit, and correcting the citations of a new text.

@@ -11,7 +11,7 @@ from kon.checks import Needs, needing
 from kon.record.finding import Finding, Severity
 from kon.record.model import Record
 from kon.text.markdown import OverLimit, Page
-from kon.text.quotes import Sources as Sources
+from kon.text.quotes import Sources
 from kon.text.strings import plain_spaces
 
 MAX_FINDINGS = 1000  # of one check, in one record

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kon.checks.citations import mend
-from kon.checks.context import CheckContext, Sources, check_record, enforce
+from kon.checks.context import CheckContext, check_record, enforce
 from kon.errors import Refused
 from kon.forms import FORMS, response_table
 from kon.forms.base import JsonObject, as_text, fault, max_length
@@ -22,6 +22,7 @@ from kon.record.plan import current_plan, document_of, to_file
 from kon.record.reader import parse
 from kon.record.writer import append, context_names
 from kon.text.markdown import SHIELD_END, SHIELD_START, Block, Page, may_have_too_many_tokens
+from kon.text.quotes import Sources
 from kon.text.strings import shorten, tidy
 
 _ODD_SPACE_IN_HEADING = re.compile(r"(?m)^(#{1,6})(?![ \t])[^\S\n]")

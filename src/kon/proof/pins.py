@@ -8,7 +8,6 @@ import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import cache, cached_property, lru_cache
 from itertools import chain, islice
 from posixpath import commonprefix
@@ -453,6 +452,8 @@ def site_of_change(pin: Pin, now: Tree, earlier: Iterable[Tree]) -> tuple[str, i
 
 def _in_place_of(line: int, old: Sequence[str], new: Sequence[str]) -> range:
     """The indexes of the new lines that stand where an old one stood."""
+    from difflib import SequenceMatcher  # every query imports this module
+
     matcher = SequenceMatcher(None, [each.strip() for each in old], [each.strip() for each in new])
     for tag, start, end, new_start, new_end in matcher.get_opcodes():
         if start < line <= end:
@@ -463,6 +464,8 @@ def _in_place_of(line: int, old: Sequence[str], new: Sequence[str]) -> range:
 
 def _most_alike(was: str, lines: Sequence[str], among: Iterable[int], least: float) -> int:
     """The number of the line that is most like an old one, among those at some indexes, or 0."""
+    from difflib import SequenceMatcher
+
     was = was.strip()
     others = [n for n in among if lines[n].strip() != was]  # a twin is not the change
     scores = {n: SequenceMatcher(None, was[:300], lines[n].strip()[:300]).ratio() for n in others}

@@ -9,7 +9,7 @@ from typing import Any, Self
 from kon.proof.base import Change, Claim, Filed, MayCopy, Proof, Result
 from kon.proof.pins import Pin, Tree, letters, longest_words, site_of_change, words_in
 from kon.text.code import DOCUMENT, SPACE, is_import, language_of, without_comments
-from kon.text.quotes import Place, places
+from kon.text.quotes import WORK_TREE, Place, places
 from kon.text.strings import one_line, shorten
 
 LONGEST_QUOTE = 200  # of the copy that a pin keeps of its line
@@ -118,7 +118,8 @@ class Quote(Proof):
 
         @cache
         def bare_text(path: str) -> str:
-            return "\n\n".join(["", *tree.lines(path), ""]).translate(_LAYOUT)
+            lines = tree.sources.lines(WORK_TREE, path) or ()  # quicker to read than a commit
+            return "\n\n".join(["", *lines, ""]).translate(_LAYOUT)
 
         homes = [(file, words_in(file.lines)) for file in map(tree.file, paths) if file]
         for row, data in likely:

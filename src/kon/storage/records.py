@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from kon.checks.context import CheckContext, Sources, Tally, check_record
+from kon.checks.context import CheckContext, Tally, check_record
 from kon.record.finding import Finding
 from kon.record.format import plan_path
 from kon.record.model import Record
@@ -12,6 +12,7 @@ from kon.storage import files
 from kon.storage.files import sparse_paths
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
+from kon.text.quotes import Sources
 from kon.text.strings import MAX_FILE, decode
 
 
