@@ -105,6 +105,7 @@ def test_a_number_that_two_records_share_names_neither() -> None:
     ("old", "new"),
     [
         ("Status: superseded by ADR-9 and ADR-10", ""),
+        ("Status: superseded by ADR-9 (the bus) and ADR-10 (mail)", ""),
         ("Status: superseded by [Bus](0009-bus.md), [Mail](0010-mail.md)", ""),
         ("## Status\n\nSuperseded by ADR-9\n\nSuperseded by ADR-10", ""),
         ("Status: superseded by ADR-9", "Supersedes: ADR-2"),

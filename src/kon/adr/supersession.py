@@ -31,6 +31,7 @@ _SUBJECT = re.compile(
     re.IGNORECASE,
 )
 _REFERENCE = re.compile(
+    r"(?: \([^()]{1,80}\)(?=(?:,|,? and) (?:\x02|adr)))?"  # what the one before it is about
     r"[\s:,&*\[(]{0,6}(?:(?:and|the|und|et|decision|record) |l['’]|adrs? (?=\x02)){0,2}"
     rf"(?:{LINK.pattern}|(?P<file>[\w./-]{{1,200}}\.(?:mdx?|rst|adoc)\b"
     r"|(?:adr-?)?\d{3,8}(?:-\d\d-\d\d)?-[^\W\d][\w-]{0,200})"
