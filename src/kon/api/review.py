@@ -126,7 +126,7 @@ def errors_in(
 ) -> list[Finding]:
     """The errors that `kon check --allow-open` would find, were this text saved with its plan.
 
-    Given a commit as `since`, what the text adds to it must meet the stricter rules too.
+    Given a commit as `since`, what the text adds to it must meet the stricter checks too.
     `plan` is the plan's file, for a record that holds none.
     """
     record, damage = parse(text, path)

@@ -66,7 +66,7 @@ class NextPrompt(TypedDict):
 
 
 class TurnRefused(Refused):
-    """A submitted turn broke the rules. `findings` are the errors."""
+    """A submitted turn failed a check. `findings` are the errors."""
 
     def __init__(self, findings: list[Finding]) -> None:
         lines = "".join(f"\n  {finding.rule}: {finding.message}" for finding in findings)
