@@ -11,7 +11,7 @@ from kon import providers
 from kon.adr.paths import is_marked
 from kon.api import audit, lookup
 from kon.checks.citations import check_at
-from kon.errors import UsageError
+from kon.errors import UsageError, notify
 from kon.protocols.base import Motion, ignored_fields_warning, protocol_named
 from kon.protocols.seats import EFFORTS, Seating, nearest, parse_seat, require_distinct
 from kon.record import format
@@ -137,7 +137,6 @@ class Draft:
 class DryRun(NamedTuple):
     """What a debate would ask and send, if it were started."""
 
-    draft: Draft
     calls: list[Call]
     files: list[str]  # those that would be sent as excerpts
 
@@ -223,7 +222,9 @@ def dry_run(repo: Repo, motion: Motion) -> DryRun:
             sources, repo.last_code_commit(), config.exclude, record.settings.paths, str
         )
         calls, sent = estimate(record, Prompts(repo, visible, record), config)
-    return DryRun(drafted, calls, sent)
+    for note in drafted.notes:
+        notify(note)
+    return DryRun(calls, sent)
 
 
 def _new_id(repo: Repo, wanted: str | None, created: str, title: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from kon import protocols
 from kon.adr.paths import file_of
 from kon.api import audit, lookup, turns
-from kon.api.drafting import Draft, DryRun, seating_for
+from kon.api.drafting import DryRun, seating_for
 from kon.api.turns import locked
 from kon.errors import UsageError, notify
 from kon.history.branch import branch_from
@@ -153,10 +153,10 @@ def ends_in_gap(report: StatusReport) -> bool:
     return not report["waiting_for"] and any(state in GAPS for state in states)
 
 
-def dry_run(repo: Repo, decisions: Sequence[DecisionInForce], scope: Scope) -> list[DryRun]:
+def dry_run(repo: Repo, decisions: Sequence[DecisionInForce], scope: Scope) -> DryRun:
     """Estimate the call for each decision that has something to ask."""
     base = _merge_base(repo, scope)
-    plans = []
+    whole = DryRun([], [])
     for decision in decisions:
         store = open_verification(repo, decision, commits=False)
         store.require_writable()
@@ -165,9 +165,9 @@ def dry_run(repo: Repo, decisions: Sequence[DecisionInForce], scope: Scope) -> l
             with GitSources(repo) as sources:
                 prompts = Prompts(repo, store.visible(sources, saved.inquiry.commit), record)
                 calls, files = estimate(record, prompts, store.config)
-            sent = list(dict.fromkeys([*files, *prompts.diffs]))
-            plans.append(DryRun(Draft(store.stored.text, record, "", ()), calls, sent))
-    return plans
+            sent = dict.fromkeys([*whole.files, *files, *prompts.diffs])
+            whole = DryRun(whole.calls + calls, list(sent))
+    return whole
 
 
 def _merge_base(repo: Repo, scope: Scope) -> str:

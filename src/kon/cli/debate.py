@@ -116,11 +116,12 @@ def _read_task(task: str | None, file: str | None) -> str:
 
 def print_dry_run(plan: drafting.DryRun, as_json: bool) -> None:
     """Print the calls that a run would make, the files that it would send, and its cost."""
-    for line in plan.draft.notes:
-        note(line)
     if as_json:
         calls = [asdict(call) for call in plan.calls]
         say_json({"calls": calls, "files": plan.files, "cost": plan.cost})
+        return
+    if not plan.calls:
+        say("There is nothing to ask, so there would be no call.")
         return
     say("Calls:")
     turn_width = max(len(call.turn) for call in plan.calls)

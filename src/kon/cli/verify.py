@@ -10,7 +10,6 @@ from click import option
 
 from kon.api import open_repo
 from kon.api import verify as verifying
-from kon.api.drafting import DryRun
 from kon.api.subject import Verification
 from kon.cli.debate import print_dry_run
 from kon.cli.output import (
@@ -65,7 +64,7 @@ def verify(
     decisions = verifying.choose(repo, name, base)
     scope = verifying.Scope(base, everything, model, commit)
     if dry_run:
-        _print_dry_runs(verifying.dry_run(repo, decisions, scope), as_json)
+        print_dry_run(verifying.dry_run(repo, decisions, scope), as_json)
         return
     if pins:
         stores = [verifying.pin(repo, decisions[0], pins, by, commit)]
@@ -95,16 +94,6 @@ def _print_reports(subjects: Sequence[Verification], as_json: bool, base: str | 
     )
     answer(as_json, reports[0] if base is None else reports, "\n\n".join(texts) or nothing)
     return any(map(verifying.ends_in_gap, reports))
-
-
-def _print_dry_runs(plans: Sequence[DryRun], as_json: bool) -> None:
-    if plans:
-        calls = [call for plan in plans for call in plan.calls]
-        files = dict.fromkeys(path for plan in plans for path in plan.files)
-        print_dry_run(DryRun(plans[0].draft, calls, list(files)), as_json)
-    else:
-        report = {"calls": [], "files": [], "cost": 0}
-        answer(as_json, report, "There is nothing to ask, so there would be no call.")
 
 
 @click.command()
