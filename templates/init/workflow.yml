@@ -1,6 +1,6 @@
 # Checks the debates that a pull request touches and the decisions that it builds or undoes, and
 # sums them up on the job's page.
-# It needs no model and no secret, so it also runs on pull requests from forks.
+# The check needs no model and no secret, so it also runs on pull requests from forks.
 name: kon
 
 on:
@@ -32,8 +32,9 @@ jobs:
           persist-credentials: false
 
       # Add --require-decided to hold a pull request until its debates are accepted or rejected.
-      # Add --require-built to hold one that undoes a commitment, or leaves one unverified.
+      # Add --require-built to hold one that edits a pinned line, or leaves a commitment unverified.
       - name: Check the records
+        if: ${{ !cancelled() }}
         run: kon check --base "$BASE" --format github
 
       - name: Sum up the debates and the build

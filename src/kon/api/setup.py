@@ -10,9 +10,12 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from kon.api.drafting import seat_from
 from kon.errors import KonError, UsageError, notify
+from kon.providers.table import PROVIDERS
+from kon.runner.cost import price_of
 from kon.storage import files, git
-from kon.storage.config import OVERRIDES, REPOSITORY_FILE, SHIPPED
+from kon.storage.config import OVERRIDES, REPOSITORY_FILE, SHIPPED, Config
 from kon.storage.repo import Repo
 
 # Claude Code reads the first. Codex, Cursor, Copilot and Gemini CLI share the second.
@@ -56,14 +59,14 @@ def init(
     hooks: bool = False,
     github: bool = False,
     comment: bool = False,
+    model: str | None = None,
     requirement: str | None = None,
     force: bool = False,
 ) -> Setup:
     """Write the files that the flags ask for, and the config if there is none."""
-    if requirement is not None and not github:
-        raise UsageError("--requirement is for the workflow, so it needs --github.")
-    if comment and not github:
-        raise UsageError("--comment is for the workflow, so it needs --github.")
+    for flag, value in {"requirement": requirement, "comment": comment, "model": model}.items():
+        if value not in (None, False) and not github:
+            raise UsageError(f"--{flag} is for the workflow, so it needs --github.")
     wanted: dict[str, str] = {}
     if templates:
         prompts = sorted([*SHIPPED.glob("*.j2"), *SHIPPED.glob("roles/*.md")])
@@ -75,7 +78,7 @@ def init(
         wanted[HOOK_SETTINGS] = _settings_with_hook(repo)
     if github:
         source = _installed_from() if requirement is None else _checked(requirement)
-        wanted[WORKFLOW] = _workflow(source, comment)
+        wanted[WORKFLOW] = _workflow(source, comment, model)
     # Forcing a newer skill or workflow must not cost the team its config.
     if not wanted or not os.path.lexists(Path(repo.root, REPOSITORY_FILE)):
         wanted = {REPOSITORY_FILE: _shipped("init/config.yaml")} | wanted
@@ -92,12 +95,36 @@ def init(
     return Setup(tuple(placed), notes)
 
 
-def _workflow(requirement: str, comment: bool) -> str:
+def _workflow(requirement: str, comment: bool, model: str | None) -> str:
     text = _shipped("init/workflow.yml").replace("__KON_REQUIREMENT__", requirement)
+    if model is not None:
+        text = _with_review(text, model)
     if not comment:
         return text
     reads = "  contents: read\n"
     return text.replace(reads, f"{reads}  pull-requests: write\n") + _shipped("init/comment.yml")
+
+
+def _with_review(workflow: str, spec: str) -> str:
+    """Add the Verifier's step. Its runner has a secret, and none of the user's own config."""
+    seat = seat_from(spec, Config())
+    provider = PROVIDERS.get(seat.provider)
+    is_plain = re.fullmatch(r"[\w.:/@,=+-]+", spec)  # it goes into a shell line
+    if not (provider and provider.key_variable and is_plain and price_of(seat.model, Config())):
+        raise UsageError(
+            f"'{spec}' cannot review in a workflow. That needs a hosted model with a key and a "
+            "known price, such as --model sonnet."
+        )
+    key = provider.key_variable
+    variables = {key: "secrets"} | {names[0]: "vars" for names in provider.needs_variables}
+    notify(f"Set {' and '.join(variables)} in the repository's Actions secrets and variables.")
+    env = (f"{name}: ${{{{ {kind}.{name} }}}}" for name, kind in variables.items())
+    step = _shipped("init/review.yml").replace("__ENV__", "\n          ".join(env))
+    step = step.replace("__KEY__", key).replace("__SEAT__", spec)
+    if provider.extra:
+        workflow = workflow.replace(f"'{_DISTRIBUTION}", f"'{_DISTRIBUTION}[{provider.extra}]")
+    check = "      # Add --require-decided"
+    return workflow.replace(check, step + check).replace("minutes: 10", "minutes: 30")
 
 
 def _shipped(name: str) -> str:

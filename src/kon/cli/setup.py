@@ -41,6 +41,7 @@ _PLACED = {
 @click.option("--hooks", is_flag=True, help="Have `kon hook` tell Claude Code what was decided.")
 @click.option("--github", is_flag=True, help="Add a workflow that checks pull requests.")
 @click.option("--comment", is_flag=True, help="Have it keep the summary in one comment.")
+@click.option("--model", metavar="SEAT", help="Have this Verifier review each pull request.")
 @click.option("--requirement", metavar="URL", help="Where the workflow installs kon from.")
 @click.option("--force", is_flag=True, help="Replace files that differ from kon's own.")
 @json_option

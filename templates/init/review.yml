@@ -1,0 +1,27 @@
+      # The Verifier's answers stay in the work tree, where the next two steps read them.
+      - name: Review the branch
+        env:
+          __ENV__
+        run: |
+          if [ -z "$__KEY__" ]; then
+            echo "::notice::No model reviewed this branch, since the secret __KEY__ is not available."
+            exit 0
+          fi
+          # A pull request does not brief its own reviewer, so the prompts and config are the base's.
+          patch=$(mktemp)
+          git diff --binary HEAD "$BASE" -- .kon/templates .kon/config.yaml > "$patch"
+          git apply --allow-empty "$patch"
+          code=0
+          kon verify --base "$BASE" --model __SEAT__ --max-cost 5 --no-commit || code=$?
+          # Nor can its .gitignore or its config hide an answer from the check.
+          git ls-files -z --others -- '.kon/verify-*' | xargs -0r git add --force --intent-to-add
+          if [ -s "$patch" ] && [ "$code" != 0 ]; then
+            kon check --base "$BASE" --format github || code=2
+          fi
+          git apply --allow-empty --reverse "$patch"
+          case "$code" in
+            0|1) ;; # a gap is for the check to judge
+            3) echo "::warning::The Verifier did not finish its review. This step's log says why." ;;
+            *) exit "$code" ;;
+          esac
+
