@@ -52,14 +52,13 @@ def levels(project, *flags, code=0):
     return [(each["rule"], each["severity"]) for each in found(project, *flags, code=code)]
 
 
-def test_gaps_are_warnings_with_the_ways_to_answer_them(verified):
+def test_gaps_are_warnings_with_one_command_each(verified):
     differs, missing = found(verified)
     assert 'S2, "Expire an entry after 60 seconds", differs: The plan says' in differs["message"]
     assert verified.read(FILE).split("\n")[missing["line"] - 1].startswith("| D1 | missing")
     assert levels(verified, "--require-built", code=1) == [("unbuilt", "error")] * 2
     out = verified.kon("check").out
-    for way in ("verify cache\n", "--pin S2=PATH:LINE", "waive cache S2 D1", "--supersedes cache"):
-        assert out.count(way) == 1
+    assert out.count("kon ") == 2 and "kon waive cache S2 -m WHY\n" in out
     errors = kon.check(repo=verified.root, require_built=True)
     assert {each.severity for each in errors if each.rule == "unbuilt"} == {"error"}
 
@@ -67,7 +66,7 @@ def test_gaps_are_warnings_with_the_ways_to_answer_them(verified):
 def test_a_removal_is_reported_at_its_line_with_the_objection(branch):
     branch.edit(CODE, CAP, "")
     branch.edit(CODE, "_cache = {}\n", "_cache = {}\nA = 1\nB = 2\n")
-    (finding,) = found(branch, "--base", "main")
+    (finding,) = found(branch, "--base", "main", code=1)
     assert (finding["rule"], finding["path"], finding["line"]) == ("commitment-undone", CODE, 12)
     assert finding["message"].startswith(
         'This removes `if len(_cache) >= MAX_ENTRIES:`, which answered C1, "The cache has no size'
@@ -78,12 +77,12 @@ def test_a_removal_is_reported_at_its_line_with_the_objection(branch):
     assert "This removes" in branch.kon("summary", "--base", "main").out
 
 
-def test_two_pins_of_a_file_make_one_finding(branch):
+def test_each_commitment_has_its_own_finding(branch):
     branch.edit(CODE, ">= MAX_ENTRIES", ">= MAX_ENTRIES * 9")
     branch.edit(CODE, "(now, cents)", "(0, cents)")
-    (finding,) = found(branch, "--base", "main", "--require-built", code=1)
-    assert finding["line"] == 10
-    assert "This changes `if len" in finding["message"] and "built S1" in finding["message"]
+    step, cap = found(branch, "--base", "main", "--require-built", code=1)
+    assert (step["line"], cap["line"]) == (12, 10)
+    assert "This changes `if len" in cap["message"] and "built S1" in step["message"]
 
 
 def test_what_was_undone_before_the_branch_is_not_its_doing(verified):
@@ -131,7 +130,7 @@ def test_a_branch_that_names_a_record_must_verify_it(decided):
     differs, missing = found(decided, "--base", "main", "--require-built", code=1)
     assert (differs["severity"], missing["severity"]) == ("error", "warning")
     decided.edit(CODE, CAP, "")  # a pin that the branch itself made
-    assert levels(decided, "--base", "main")[0] == ("commitment-undone", "warning")
+    assert levels(decided, "--base", "main", code=1)[0] == ("commitment-undone", "error")
 
 
 def test_missing_is_an_error_if_it_was_built_at_the_base(branch):
@@ -192,7 +191,8 @@ def test_an_adr_is_handed_off_and_held(shop):
     shop.kon("verify", "7", "--pin", f"R1={CODE}:10")
     assert shop.status(ADR)["build"] == "built"
     shop.edit(CODE, CAP, "")
-    assert levels(shop, "7") == levels(shop, "--base", "HEAD") == [("commitment-undone", "warning")]
+    assert levels(shop, "7") == [("commitment-undone", "warning")]
+    assert levels(shop, "--base", "HEAD", code=1) == [("commitment-undone", "error")]
     shop.edit(ADR, "## Context", "## Status\n\nDeprecated\n\n## Context")
     assert found(shop) == [] and shop.status("7")["build"] is None
     assert "is deprecated" in shop.kon("handoff", "7", code=2).err
@@ -207,7 +207,7 @@ def test_an_exported_adr_stands_for_its_record(verified):
 
 
 def test_a_change_to_code_alone_loads_no_parser(branch):
-    branch.edit(CODE, CAP, "")
+    branch.edit(CODE, ">=", ">")
     script = (
         "import sys, time; from kon.cli import cli; from kon.index import store\n"
         "store.settled_before = lambda: time.time_ns() + 10**9\n"
@@ -266,7 +266,7 @@ def test_a_squash_merge_keeps_every_row_and_pin(decided):
     fresh = clone(decided, "fresh", "--single-branch")
     assert fresh.errors() == [] and states(fresh)["C1"] == "built"
     fresh.edit(CODE, CAP, "")
-    (finding,) = found(fresh, "--base", "HEAD")
+    (finding,) = found(fresh, "--base", "HEAD", code=1)
     assert (finding["rule"], finding["line"]) == ("commitment-undone", 11)
 
 

@@ -97,7 +97,7 @@ def check_all(
         for decision in survey(repo, branch, chosen):
             paths.append(decision.entry.path)
             for check in needing("code"):
-                findings += check(decision, on_branch=bool(branch), require_built=require_built)
+                findings += check(decision, branch, require_built)
     return CheckResult(list(dict.fromkeys(paths)), findings, citations)
 
 

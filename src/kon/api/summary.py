@@ -41,6 +41,7 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, printable
 from kon.verifying import DecisionBuild, survey
+from kon.verifying.findings import changes
 
 
 def summary(repo: Repo, base: str) -> BranchSummary:
@@ -50,11 +51,11 @@ def summary(repo: Repo, base: str) -> BranchSummary:
     touched = branch.touched(sorted(present))
     superseded = {each.path for each in audit.listing(repo).entries if each.status == "superseded"}
     debates = []
-    builds = sorted(survey(repo, branch), key=lambda each: not each.undone)
+    builds = sorted(survey(repo, branch), key=lambda each: not each.changes)
     with GitSources(repo) as sources:
         linker = Linker(sources, base)
         adrs = query(repo, lambda index: list(_changed_adrs(index, sources, branch, linker)))
-        built = [_build_digest(each, linker) for each in builds]
+        built = [_build_digest(each, branch, linker) for each in builds]
         tree = Tree(sources)
         in_force = query(repo, lambda index: list(_earlier_decisions(index, tree, branch, touched)))
         copies = copies_on(branch, sources)
@@ -117,7 +118,7 @@ def _change(sources: GitSources, branch: Branch, entry: Entry) -> str | None:
     return "changed" if before else "added"
 
 
-def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
+def _build_digest(build: DecisionBuild, branch: Branch, linker: Linker) -> BuildDigest:
     report = build_report(build.standings)
     evidence = [each["evidence"] for each in report["commitments"]]
     return {
@@ -126,7 +127,10 @@ def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
         "path": build.entry.path,
         "verification": build.verification or None,
         "named": build.is_named,
-        "undone": [f"`{each.place.start}`: {each.sentence}" for each in build.undone],
+        "undone": [
+            f"`{each.path}:{each.line}`: {each.message.splitlines()[0]}"
+            for each in changes(build, branch, strict=False)
+        ],
         "links": linker.of_build([build.entry.path, build.verification], evidence),
         **report,
     }

@@ -92,7 +92,7 @@ def choose(repo: Repo, wanted: str | None, base: str | None) -> list[DecisionInF
         return [lookup.decision(repo, wanted)]
     if base is not None:
         found = survey(repo, branch_from(repo, base))
-        entries = [each.entry for each in found if each.is_named or each.undone]
+        entries = [each.entry for each in found if each.is_named or each.changes]
     else:
         entries = [entry for entry in audit.listing(repo).entries if entry.build]
         if not entries:

@@ -21,7 +21,7 @@ Needs = Literal[
     "history",
     # The `Scope` alone, once every record in it has been read.
     "all records",
-    # One decision's `DecisionBuild`, with `on_branch` and `require_built`.
+    # One decision's `DecisionBuild`, the `Branch` or None, and whether `--require-built` is set.
     "code",
 ]
 
@@ -80,7 +80,10 @@ CHECKS = (
     Check("history-rewritten", "all records", "kon.history.checks:deleted"),
     Check("duplicate-id", "all records", "kon.history.checks:duplicate_ids"),
     Check("outdated-export", "all records", "kon.api.check:exports_are_current"),
-    Check("commitment-undone unbuilt", "code", "kon.verifying:findings"),
+    Check(
+        "rule-broken commitment-undone commitment-touched", "code", "kon.verifying.findings:changes"
+    ),
+    Check("unbuilt", "code", "kon.verifying.findings:gaps"),
 )
 
 

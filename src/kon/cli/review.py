@@ -39,7 +39,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--base", metavar="REF", help=_BASE)
 @click.option("--allow-open", is_flag=True, help="Excuse a last round that is not answered yet.")
 @click.option("--require-decided", is_flag=True, help="Fail a record that is open or proposed.")
-@click.option("--require-built", is_flag=True, help="Fail a commitment that is unbuilt or undone.")
+@click.option("--require-built", is_flag=True, help="Make a commitment's warnings errors.")
 @click.option(
     "--format",
     "style",
@@ -53,19 +53,21 @@ def check(names: tuple[str, ...], style: str, as_json: bool, **flags: Any) -> No
 
     It needs no model and no network. It exits 1 if it finds an error. With --base it checks the
     records that this branch touches, and that nothing in them was rewritten or deleted. It
-    warns of a verified commitment that is missing or differs, or whose pinned line has changed.
+    fails a branch that breaks a commitment's rule or removes its pinned line or test.
     """
     from kon.api.check import check_all
 
     checked = check_all(open_repo(quick=True), names, **flags)
-    errors = sum(finding.severity == "error" for finding in checked.findings)
+    found = Counter(finding.severity for finding in checked.findings)
     counts = "no findings"
-    if checked.findings:
-        counts = f"{plural(errors, 'error')}, {plural(len(checked.findings) - errors, 'warning')}"
+    if found:
+        counts = f"{plural(found['error'], 'error')}, {plural(found['warning'], 'warning')}"
+    if found["notice"]:
+        counts += f", {plural(found['notice'], 'notice')}"
     total = f"{plural(len(checked.paths), 'record')} checked: {counts}."
     lines = [*_finding_lines(checked, style), *_citation_lines(checked), total]
     answer(as_json or style == "json", checked.to_json(), "\n".join(lines))
-    if errors:
+    if not checked.passed:
         sys.exit(1)
 
 
@@ -209,7 +211,6 @@ def challenge(
 # The findings of `kon check` as the annotations of GitHub Actions.
 
 _PER_LEVEL = 10  # GitHub drops a step's further annotations without a word
-_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 # One notice is kept for saying how many findings were left out.
 _ROOM = {"error": _PER_LEVEL, "warning": _PER_LEVEL, "notice": _PER_LEVEL - 1}
 
@@ -219,7 +220,7 @@ def github_annotations(checked: "CheckResult") -> Iterator[str]:
     shown: Counter[str] = Counter()
     rest = []
     for each in checked.findings:
-        level = _LEVELS[each.severity]
+        level = each.severity
         if shown[level] < _ROOM[level]:
             shown[level] += 1
             place = f"file={_property(each.path)},line={each.line},title={_property(each.rule)}"

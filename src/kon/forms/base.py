@@ -61,7 +61,7 @@ def fault(message: str) -> Finding:
 
 def advice(message: str) -> Finding:
     """Return a note: a model is asked again for it, but its last try is let stand."""
-    return Finding("advice", message, severity="note")
+    return Finding("advice", message, severity="notice")
 
 
 # Reading the fields of a model's JSON, which may not have the types that were asked for.

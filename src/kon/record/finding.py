@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-Severity = Literal["error", "warning", "note"]
+Severity = Literal["error", "warning", "notice"]
 
 
 class FindingReport(TypedDict):

@@ -3,52 +3,40 @@
 With a warm index and no change in `.kon/`, this loads no parser.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from kon.history.branch import Branch, text_at
 from kon.index.entry import Entry
 from kon.index.paths import debates_in
 from kon.index.store import Index, query
-from kon.proof import GAPS, WAYS, Answer, Commitment, Standing, standings, ways_to_answer
-from kon.proof.base import FAILED, Change, Result
+from kon.proof import GAPS, Answer, Commitment, Standing, standings
+from kon.proof.base import Change, Result
 from kon.proof.pins import Tree
-from kon.record.finding import Finding, Severity
 from kon.record.format import FOLDER
-from kon.reports.model import commitment_report, verdict
 from kon.storage import git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.text.quotes import Place
-from kon.text.strings import one_line, shorten
-
-_MOST_QUOTES = 3
-
-
-class Undoing(NamedTuple):
-    """What the changes in one file do to a decision's proofs."""
-
-    place: Place  # of the chief change
-    sentence: str  # such as: This removes `cap = 10`, which answered C1, "It has no limit".
-    ids: list[str]  # of the commitments
+from kon.text.quotes import Place, places
 
 
 class DecisionBuild(NamedTuple):
-    """How far one decision is built."""
+    """How far one decision is built, and what a branch has to do with that."""
 
     entry: Entry
     verification: str  # its path; empty if there is none
     standings: list[Standing]
-    undone: list[Undoing]  # on a branch, only what the branch does
     is_named: bool  # by a code commit of the branch
-    counts: bool  # False if the branch neither names it nor changes its verification
-    built_at_base: set[str]  # the IDs of those gaps that were built at the merge base
+    # Each commitment that the branch touches, undoes or breaks, and has not verified since.
+    changes: dict[Commitment, list[Result]]
+    at_base: dict[Commitment, Standing]  # of each commitment that the branch answers anew
+    caused: dict[Commitment, Place]  # the gaps that are the branch's own doing
 
 
 def survey(repo: Repo, branch: Branch | None, only: set[str] | None = None) -> list[DecisionBuild]:
-    """The decisions that a branch builds or undoes. With no branch, all that are verified.
+    """The decisions that a branch builds or affects. With no branch, all that are verified.
 
     `only` narrows them to those whose own file or verification is at one of these paths.
     """
@@ -81,8 +69,8 @@ class _Survey:
         for row, entry in self.index.entries.items():
             path = verified.get(row, "")
             if entry.build and row in looked_at and (only is None or only & {entry.path, path}):
-                build = self._build(row, path, row in named, row in counted)
-                if build.counts or build.undone:
+                build = self._build(row, path, row in named)
+                if row in counted or build.changes:
                     yield build
 
     def _named(self) -> Iterator[int]:
@@ -105,22 +93,59 @@ class _Survey:
             if any(proof.changes(change)):
                 yield row
 
-    def _build(self, row: int, path: str, is_named: bool, counts: bool) -> DecisionBuild:
+    def _build(self, row: int, path: str, is_named: bool) -> DecisionBuild:
         found = self.index.standings(row, self.now)
-        answers = self._answers_at_base(row, path)
-        inherited = [proof for answer in answers.values() for proof in answer.proofs]
-        by_file = defaultdict(list)
-        for commitment, _, answer, results in found:
-            earlier = [each for each in (self.before, self.at(answer.commit)) if not each.is_lost]
-            for proof, *_ in results:
-                base = self.before if proof in inherited else None
-                for result in proof.changes(Change(self.now, earlier, base, self.paths)):
-                    by_file[result.place.path].append((commitment, result))
-        undone = list(map(_undoing, by_file.values()))
-        gaps = [each.commitment for each in found if each.state in GAPS]
-        before = standings(gaps, answers, self.before)
-        built = {each.commitment.id for each in before if each.state == "built"}
-        return DecisionBuild(self.index.entries[row], path, found, undone, is_named, counts, built)
+        build = DecisionBuild(self.index.entries[row], path, found, is_named, {}, {}, {})
+        commitments = [each.commitment for each in found]
+        before = standings(commitments, self._answers_at_base(row, path), self.before)
+        for (commitment, state, answer, _), old in zip(found, before, strict=True):
+            if results := list(self._changes(answer, old.answer)):
+                build.changes[commitment] = results
+            if self.branch and answer._replace(line=1) != old.answer._replace(line=1):
+                build.at_base[commitment] = old
+                if state in GAPS and (place := self._cause(answer, old, path)):
+                    build.caused[commitment] = place
+        return build
+
+    def _changes(self, answer: Answer, at_base: Answer) -> Iterator[Result]:
+        """What has become of an answer's proofs. One that holds is touched only by later code."""
+        verified = self.at(answer.commit)
+        earlier = [each for each in (self.before, verified) if not each.is_lost]
+        for proof in answer.proofs:
+            base = self.before if proof in at_base.proofs else None
+            change = Change(self.now, earlier, base, self.paths)
+            results = list(proof.changes(change))
+            if not self.branch or (answer.commit != at_base.commit and not verified.is_lost):
+                results = [each for each in results if not each.holds]
+                if self.branch:
+                    since = proof.changes(change._replace(earlier=[verified], base=verified))
+                    results += [each for each in since if each.holds]
+            yield from results
+
+    def _cause(self, gap: Answer, old: Standing, verification: str) -> Place | None:
+        """Where the branch brought about a gap that it records. None if it only found it."""
+        from kon.record.citations import find_citations
+
+        for path, first, _, quote, *_ in find_citations(f"{gap.evidence} {gap.note}"):
+            lines = self.now.lines(path) if path in self.paths else ()
+            spans = places(quote, lines, first) if quote else [(first, first)]
+            for start, end in spans:
+                is_written = any(each.strip() in self._written for each in lines[start - 1 : end])
+                if is_written and (gap.state == "differs" or old.state == "built"):
+                    return Place(path, start)
+        if old.state != "built":
+            return None
+        changes = (each.place for each in self._changes(old.answer, old.answer))
+        return next(changes, Place(verification, gap.line))
+
+    @cached_property
+    def _written(self) -> Counter[str]:
+        """The lines that the branch adds, apart from those that it only moves or indents."""
+        now, before = (
+            Counter(line.strip() for path in self.paths for line in tree.lines(path))
+            for tree in (self.now, self.before)
+        )
+        return now - before
 
     def _answers_at_base(self, row: int, path: str) -> dict[str, Answer]:
         if self.branch is None:
@@ -132,49 +157,3 @@ class _Survey:
 
         text = text_at(self.sources, self.branch.base, path)
         return answers_in(parse(text, path)[0]) if text else {}
-
-
-def _undoing(lost: list[tuple[Commitment, Result]]) -> Undoing:
-    """Say what the changes in one file undo, objections first."""
-    lost.sort(key=lambda each: (not each[0].objection, each[1].place))
-    by_commitment = defaultdict(list)
-    for commitment, result in lost:
-        by_commitment[commitment].append(result)
-    sentences = []
-    for commitment, results in by_commitment.items():
-        levels = {each.level for each in results}
-        verb = next((FAILED[level] for level in FAILED if level in levels), "touches")
-        quotes = list(dict.fromkeys(f"`{shorten(each.code, 100)}`" for each in results))
-        if len(quotes) > _MOST_QUOTES:
-            quotes[_MOST_QUOTES:] = ["more"]
-        role = "answered" if commitment.objection else "built"
-        sentences.append(f"This {verb} {' and '.join(quotes)}, which {role} {commitment.named}.")
-    return Undoing(lost[0][1].place, " ".join(sentences), [each.id for each in by_commitment])
-
-
-def findings(build: DecisionBuild, *, on_branch: bool, require_built: bool) -> Iterator[Finding]:
-    """What `kon check` says of one decision. After its first line, a message has lines to paste."""
-    severity: Severity = "error" if require_built else "warning"
-    name = build.entry.id
-    for place, sentence, ids in build.undone:
-        message = _with_ways(f"{sentence} The decision is {name}.", name, ids)
-        yield Finding("commitment-undone", message, place.first, place.path, severity)
-    if not build.counts:
-        return
-    gaps = [each for each in build.standings if each.state in GAPS]
-    for gap in gaps:
-        level = severity
-        if on_branch and gap.state == "missing" and gap.commitment.id not in build.built_at_base:
-            level = "warning"  # a plan may take several pull requests
-        sentence = f"In {name}, {gap.commitment.named}, {verdict(commitment_report(gap))}"
-        message = _with_ways(sentence, name, [each.commitment.id for each in gaps])
-        yield Finding("unbuilt", message, gap.answer.line, build.verification, level)
-    unverified = [each.commitment.id for each in build.standings if each.state == "unverified"]
-    if unverified and build.is_named:
-        sentence = f"This branch builds {name}, and leaves {', '.join(unverified)} unverified."
-        message = f"{sentence}\n  {ways_to_answer(name, unverified)[0]}"
-        yield Finding("unbuilt", message, 1, build.entry.path, severity)
-
-
-def _with_ways(sentence: str, name: str, ids: Sequence[str]) -> str:
-    return "\n    ".join([f"{one_line(sentence)}\n  {WAYS}", *ways_to_answer(name, ids)])
