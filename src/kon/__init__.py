@@ -5,6 +5,7 @@ The names in `__all__` are the public API, and every submodule is private.
 
 __version__ = "0.2.0"
 __all__ = [
+    "Attention",
     "Challenge",
     "Commitment",
     "Debate",
@@ -14,6 +15,7 @@ __all__ = [
     "Motion",
     "Turn",
     "Verification",
+    "attention",
     "check",
     "read",
     "run",
@@ -26,12 +28,14 @@ if TYPE_CHECKING:
     from kon.errors import KonError
     from kon.protocols.base import Motion
     from kon.public import (
+        Attention,
         Challenge,
         Commitment,
         Debate,
         Decision,
         Turn,
         Verification,
+        attention,
         check,
         read,
         run,

@@ -72,14 +72,17 @@ class _Tools:
         until: str = "",
         limit: Limit = 50,
         path: Sequence[str] = (),
+        attention: bool = False,
     ) -> Json:
         """List the debates and Architecture Decision Records, newest first.
 
         status: open, proposed, accepted, rejected, superseded, deprecated or unknown.
         kind: design, decide, triad, debate or adr. Dates: 2026-03-02, 2026-03 or 2026.
         path: only those that are kept in these folders, or that concern a file in them.
+        attention: only the open, proposed, undone and gapped ones; see `wanted` and `commands`.
         """
-        entries, warnings = audit.listing(self._repo(), Filter(status, kind, since, until, path))
+        only = Filter(status, kind, since, until, path)
+        entries, warnings = audit.overview(self._repo(), only, attention=attention)
         found = [entry.to_json() for entry in entries[: limit or None]]
         return _results(Results(found, len(entries), warnings))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kon.api import open_repo, subject
+from kon.api import audit, open_repo, subject
 from kon.api import verify as verifying
 from kon.api.background import in_own_process
 from kon.api.check import Finding, check_all
@@ -74,7 +74,7 @@ class Debate:
     decisions: tuple[Decision, ...]
     cost: float | None  # USD; None if a price is unknown
     approvers: tuple[str, ...]  # those whose approval stands
-    build: str | None  # unverified, gaps, undone or built; None with no commitments
+    build: str | None  # unverified, gaps, undone, waived or built; None with no commitments
     commitments: "tuple[Commitment, ...]"
 
 
@@ -94,9 +94,22 @@ class Verification:
     """How much of a record or an ADR is built."""
 
     id: str
-    build: str | None  # unverified, gaps, undone or built
+    build: str | None  # unverified, gaps, undone, waived or built
     commitments: tuple[Commitment, ...]
     waiting_for: tuple[str, ...]  # the Verifier, if it is a manual seat
+
+
+@dataclass(frozen=True)
+class Attention:
+    """A debate or an ADR that is open, proposed or undone, or that has gaps."""
+
+    id: str
+    title: str
+    path: str
+    status: str
+    build: str | None
+    wanted: str
+    commands: tuple[str, ...]
 
 
 class Findings(list[Finding]):
@@ -109,6 +122,12 @@ def read(id: str, *, repo: Folder = ".") -> Debate:
     """The debate that an ID, an unambiguous part of one, or a path means."""
     debate = subject.locate(open_repo(repo), id).debate()
     return _copy(Debate, {**debate.status(), **debate.contents()})
+
+
+def attention(*, repo: Folder = ".") -> list[Attention]:
+    """What `kon list --attention` lists."""
+    entries = audit.overview(open_repo(repo), attention=True).entries
+    return [_copy(Attention, entry.to_json()) for entry in entries]
 
 
 # The type of the items of each field that holds others.

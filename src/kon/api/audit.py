@@ -2,16 +2,27 @@
 
 from collections.abc import Sequence
 
+from kon.index.attention import checked
 from kon.index.entry import EVERYTHING, Filter, Hit, Listing, Results, WhyHit
 from kon.index.search import passing
-from kon.index.store import query
+from kon.index.store import Index, query
 from kon.storage.repo import Repo
 
 
-def listing(repo: Repo, only: Filter = EVERYTHING) -> Listing:
-    """The records and ADRs, newest first."""
+def listing(repo: Repo) -> Listing:
+    """The records and ADRs, newest first, with no look at the code."""
+    return query(repo, lambda index: Listing(list(index.entries.values()), index.warnings))
+
+
+def overview(repo: Repo, only: Filter = EVERYTHING, *, attention: bool = False) -> Listing:
+    """Those that pass a filter, each with its build. `attention` keeps those that want a person."""
     only.checked()
-    return query(repo, lambda index: Listing(list(passing(index, only).values()), index.warnings))
+
+    def ask(index: Index) -> Listing:
+        entries = checked(index, passing(index, only)).values()
+        return Listing([each for each in entries if each.wanted or not attention], index.warnings)
+
+    return query(repo, ask)
 
 
 def search(repo: Repo, text: str, only: Filter = EVERYTHING, limit: int = 20) -> Results[Hit]:

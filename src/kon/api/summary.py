@@ -21,6 +21,7 @@ from kon.history.amendment import read_amendment
 from kon.history.branch import Branch, branch_from, text_at
 from kon.history.checks import changes_since_accepted, check_since, copies_on, stale_on_branch
 from kon.history.edits import Edit, Snapshot, effects, since_written, snapshot_of
+from kon.index.attention import checked
 from kon.index.entry import ADR, Entry
 from kon.index.search import files_by_row
 from kon.index.store import Index, query
@@ -96,7 +97,7 @@ def _changed_adrs(
         if entry.kind == ADR and (change := _change(sources, branch, entry)):
             result = index.tables.outcome(row)
             yield {
-                **entry.to_json(),
+                **checked(index, {row: entry})[row].to_json(),
                 "change": change,
                 "decision": result["decision"],
                 "lost": result["lost"],

@@ -22,8 +22,19 @@ from kon.cli.output import (
     say_json,
     say_markdown,
 )
-from kon.index.entry import KINDS, STATUSES, Entry, Evidence, Filter, Hit, Results, WhyHit, in_words
-from kon.reports.model import ChallengeReport, ResultReport, build_lines
+from kon.index.entry import (
+    KINDS,
+    STATUSES,
+    Entry,
+    Evidence,
+    Filter,
+    Hit,
+    Listed,
+    Results,
+    WhyHit,
+    in_words,
+)
+from kon.reports.model import ChallengeReport, ResultReport, build_label, build_lines
 from kon.text.strings import plural, printable, shorten, shorten_with_code
 
 T = TypeVar("T")
@@ -72,17 +83,22 @@ def _limit(default: int) -> Decorator:
 
 @click.command("list")
 @_filters
+@click.option("--attention", is_flag=True, help="Only the open, proposed, undone and gapped ones.")
 @json_option
-def list_(as_json: bool, **only: Any) -> None:
+def list_(attention: bool, as_json: bool, **only: Any) -> None:
     """List the debates and ADRs, newest first."""
     with _explaining_delay():
-        entries, warnings = audit.listing(open_repo(quick=True), Filter(**only))
+        entries, warnings = audit.overview(
+            open_repo(quick=True), Filter(**only), attention=attention
+        )
     if as_json:
         say_json([entry.to_json() for entry in entries])
     elif entries:
-        print_table(entries)
+        (print_wanted if attention else print_table)(entries)
     elif any(only.values()):
         note("No record passes these filters.")
+    elif attention:
+        note("Nothing needs attention: no decision is open, proposed or undone, and none has gaps.")
     else:
         note('There are no debates or ADRs here yet. Start with: kon design "TASK"')
     _warn(warnings)
@@ -219,8 +235,9 @@ _COLOURS = {
     "rejected": "red",
     "proposed": "yellow",
     "open": "cyan",
+    "undone": "red",
+    "gaps": "yellow",
 }
-_BUILDS = ("built", "gaps")  # `unverified` would stand beside nearly every ADR
 _LABEL = 13
 _MOST_REASONS = 4
 # How many texts `why` shows under a label by default, and how much of each.
@@ -243,13 +260,33 @@ def _status(screen: Screen, status: str, width: int = 0) -> str:
     return screen.style(status.ljust(width), fg=_COLOURS.get(status), dim=status not in _COLOURS)
 
 
-def _heading(screen: Screen, found: Hit | WhyHit, status: str = "") -> Iterator[str]:
-    yield screen.wrap(screen.style(found["title"], bold=True), 0)
-    facts = " · ".join(filter(None, [found["kind"], found["date"], found["id"]]))
-    line = f"{_status(screen, status or found['status'])} {screen.style('· ' + facts, dim=True)}"
-    if found.get("weak"):
-        line += " " + screen.style("· weak match", fg="yellow")
-    yield line
+def _heading(screen: Screen, found: Listed, status: str = "") -> list[str]:
+    """A title, and a line of facts."""
+    build = build_label(found["build"], found["waived"])
+    facts = [
+        _status(screen, status or found["status"]),
+        build and screen.style(build, fg=_COLOURS.get(found["build"] or "")),
+        *(
+            screen.style(each, dim=True)
+            for each in (found["kind"], found["date"], found["id"])
+            if each
+        ),
+        screen.style("weak match", fg="yellow") if found.get("weak") else "",
+    ]
+    return [
+        screen.wrap(screen.style(found["title"], bold=True), 0),
+        " · ".join(filter(None, facts)),
+    ]
+
+
+def print_wanted(entries: Sequence[Entry]) -> None:
+    """Print what each entry wants, and its commands, which are never wrapped."""
+    screen, blocks = Screen(), []
+    for entry in entries:
+        wanted = screen.wrap(printable(entry.wanted or ""), 2)
+        commands = [f"    {printable(command)}" for command in entry.commands]
+        blocks.append("\n".join([*_heading(screen, entry.to_json()), f"  {wanted}", *commands]))
+    click.echo("\n\n".join(blocks))
 
 
 def print_table(entries: Sequence[Entry]) -> None:
@@ -261,8 +298,8 @@ def print_table(entries: Sequence[Entry]) -> None:
     lines = []
     for entry in entries:
         fate = f"  → {', '.join(entry.successors)}" if entry.successors else ""
-        if entry.build in _BUILDS:
-            fate = f"  [{entry.build}]"
+        if build := build_label(entry.build, entry.waived):
+            fate = f"  [{build}]"
         date = f"{entry.date or '-':10}"
         if not screen.width:
             facts = f"{date}  {entry.status:{status}}  {entry.kind:6}"

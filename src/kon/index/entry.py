@@ -30,9 +30,9 @@ class Head(TypedDict, total=False):
     supersedes: Sequence[str]
     warning: str
     adr: dict[str, Any]  # the fields of an `Adr`; with no `kind`, it waits for peers
-    keys: list[str]  # of its commitments
+    keys: list[str]  # of its commitments, or of those that a verification answers
+    wanted: tuple[str, list[str]]  # while it is open or proposed: what, and by which commands
     verifies: str  # for a verification, which has no `kind`: the path of its record or ADR
-    states: dict[str, str]  # for a verification, by the commitment's key
 
 
 class Evidence(TypedDict):
@@ -58,7 +58,10 @@ class Listed(TypedDict):
     successors: Sequence[str]
     supersedes: Sequence[str]
     same_as: str | None
-    build: str | None  # unverified, gaps or built; `why` and `show` also say undone
+    build: str | None  # unverified, gaps, undone, waived or built
+    waived: Sequence[str]  # the IDs of commitments
+    wanted: str | None  # what a person has to do, if it needs attention
+    commands: Sequence[str]  # those that do it
 
 
 class Snippet(TypedDict):
@@ -110,7 +113,16 @@ class Entry(NamedTuple):
     successors: Sequence[str] = ()
     supersedes: Sequence[str] = ()
     same_as: str | None = None  # a record's exported ADR, or that ADR's record
-    build: str | None = None  # as recorded: unverified, gaps or built; None with no commitments
+    # None with no commitments in force. Otherwise `unverified`, until `attention` has checked it.
+    build: str | None = None
+    waived: Sequence[str] = ()
+    wanted: str | None = None
+    commands: Sequence[str] = ()
+
+    @property
+    def is_export(self) -> bool:
+        """Whether it is an ADR that was exported from a record."""
+        return self.kind == ADR and self.same_as is not None
 
     @property
     def file(self) -> str:

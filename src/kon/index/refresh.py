@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -12,9 +13,7 @@ from kon.adr import supersession
 from kon.adr.paths import change_files, file_of, locate, split_name
 from kon.adr.vocabulary import Adr
 from kon.index.entry import ADR, Entry, Head
-from kon.index.store import Stamp, is_settled
 from kon.index.tables import Tables, Texts
-from kon.proof import build_of
 from kon.record import format
 from kon.record.format import verification_path
 from kon.storage import files
@@ -25,11 +24,15 @@ _BATCH = 500  # searchable texts that are held in memory, to be stored together
 
 
 def refresh(
-    repo: Repo, tables: Tables, stamps: Mapping[str, Stamp], folders: Sequence[str], settled: int
+    repo: Repo,
+    tables: Tables,
+    stamps: Mapping[str, object],
+    folders: Sequence[str],
+    recent: set[str],
 ) -> None:
     """Read the files that are new or changed, and forget those that are gone.
 
-    `stamps` is what `scan` found in the ADR `folders`, and `settled` is `scan.settled_before()`.
+    `stamps` is what `scan` found in the ADR `folders`, and the `recent` may yet change unseen.
     """
     known = tables.known_files()
     # Each entry of a decision log has a row too, which lasts as long as the log's own.
@@ -55,7 +58,7 @@ def refresh(
             continue
         contents = [_content(repo, *pair) for pair in zip(paths, marks, strict=True)]
         digest = hashlib.sha256(ascii((contents, setting)).encode()).digest()
-        if not all(is_settled(mark, settled) for mark in marks):
+        if recent.intersection(paths):
             stamp = ""
         if old and old.digest == digest:
             tables.update(old._replace(stamp=stamp))
@@ -93,7 +96,7 @@ def _series(head: Head) -> str | None:
     return folder if split_name(stem).slug != stem else None
 
 
-def _content(repo: Repo, path: str, mark: Stamp) -> object:
+def _content(repo: Repo, path: str, mark: object) -> object:
     """Something that changes when the file's bytes do, and only then."""
     try:
         data = files.read_bytes(files.inside(repo.root, path))
@@ -166,9 +169,7 @@ def link(files: Mapping[int, Head]) -> tuple[dict[int, Entry], dict[int, int], l
     readable.sort(key=lambda row: (files[row]["created"], files[row]["path"]))
     lineage = _Lineage({row: files[row] for row in readable})
     warnings += lineage.warnings
-    verifications = lineage.verifications(files)
-    states = {row: files[own]["states"] for row, own in verifications.items()}
-    return lineage.entries(states), verifications, warnings
+    return lineage.entries(), lineage.verifications(files), warnings
 
 
 class _Lineage:
@@ -207,14 +208,16 @@ class _Lineage:
             alike = [
                 row
                 for row, head in self.heads.items()
-                if "adr" in head and row not in found and files[own]["states"].keys() & head["keys"]
+                if "adr" in head
+                and row not in found
+                and set(files[own]["keys"]) & set(head["keys"])
             ]
             if len(alike) == 1:
                 found[alike[0]] = own
         return found
 
-    def entries(self, states: Mapping[int, Mapping[str, str]]) -> dict[int, Entry]:
-        """`states` holds what each row's verification says, by the commitment's key."""
+    def entries(self) -> dict[int, Entry]:
+        """Newest first."""
         replaced = defaultdict(list)
         successors = defaultdict(list)
         for row, newer in self.successors.items():
@@ -233,9 +236,12 @@ class _Lineage:
                 successors=successors[row],
                 supersedes=replaced[row],
                 same_as=self.ids.get(self.twin.get(row, -1)),
-                build=self._build(row, states),
+                build="unverified" if self._is_in_force(row) else None,
+                wanted=wanted,
+                commands=commands,
             )
             for row, head in reversed(self.heads.items())
+            for wanted, commands in [self._wanted(row)]
         }
 
     @cached_property
@@ -248,13 +254,19 @@ class _Lineage:
             if head["keys"] and head["status"] != "accepted" and self.rows.get(name) != row
         }
 
-    def _build(self, row: int, states: Mapping[int, Mapping[str, str]]) -> str | None:
+    def _is_in_force(self, row: int) -> bool:
         if self.heads[row]["kind"] == ADR:
             row = self.twin.get(row, row)
-        if self.status[row] == "superseded" or row in self._replaced:
-            return None
-        recorded = states.get(row, {})
-        return build_of(recorded.get(key, "unverified") for key in self.heads[row]["keys"])
+        is_replaced = self.status[row] == "superseded" or row in self._replaced
+        return bool(self.heads[row]["keys"]) and not is_replaced
+
+    def _wanted(self, row: int) -> tuple[str | None, list[str]]:
+        """An exported ADR wants nothing that its record does not ask for already."""
+        head = self.heads[row]
+        if self.status[row] not in ("open", "proposed") or ("adr" in head and row in self.twin):
+            return None, []
+        by_hand = f"Read it, and write the decision in {file_of(head['path'])}."
+        return head.get("wanted", (by_hand, [f"kon show {shlex.quote(self.ids[row])}"]))
 
     def _name(self) -> None:
         """Give each its ID. ADRs that would share one are known by their paths instead."""

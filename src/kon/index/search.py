@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from kon.adr.paths import locate, split_name
 from kon.errors import UsageError
 from kon.index import ranking
+from kon.index.attention import checked
 from kon.index.entry import ADR, Entry, Filter, Hit, NearMiss, Results, Snippet
 from kon.index.paths import NAMES, Files, is_within, real_path
 from kon.index.ranking import Match
@@ -192,15 +193,16 @@ def search(index: Index, text: str, only: Filter, limit: int) -> Results[Hit]:
     """The records that pass a filter and match some keywords or a question, best first."""
     entries, text = passing(index, only), one_line(text)
     matches = find(index, text, entries)
+    near = [] if matches else near_misses(index, text, entries)
     best = list(matches)[: limit or None]
     snippets = _snippets(index, text, best)
+    entries = checked(index, {row: entries[row] for row in best})
     hits = []
     for row in best:
         hit = cast(Hit, {**entries[row].to_json(), **snippets[row]})
         if ranking.is_question(text):
             hit["weak"] = matches[row].is_weak
         hits.append(hit)
-    near = [] if matches else near_misses(index, text, entries)
     return Results(hits, len(matches), index.warnings, near)
 
 

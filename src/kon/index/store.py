@@ -21,7 +21,7 @@ from typing import TypeVar
 import kon
 from kon.adr.paths import SUFFIXES, is_candidate
 from kon.errors import KonError, UsageError, notify
-from kon.index.entry import ADR, Entry
+from kon.index.entry import Entry
 from kon.index.tables import Tables, copy_to_memory, pack, unpack
 from kon.proof import KINDS, Answer, Commitment, Standing, standings
 from kon.proof.base import Filed, Proof, Result, with_folders
@@ -51,9 +51,9 @@ class Index:
         stamps = scan(repo, folders)
         seen = marshal.dumps((folders, stamps), 2)
         if self.tables.get("seen") != seen:
-            self._refresh(stamps, folders, settled)
-            trusted = all(is_settled(mark, settled) for mark in stamps.values())
-            self.tables.put("seen", seen if trusted else b"")
+            recent = {path for path, mark in stamps.items() if not is_settled(mark, settled)}
+            self._refresh(stamps, folders, recent)
+            self.tables.put("seen", b"" if recent else seen)
         self._rows, self._columns, warnings = unpack(self.tables.get("listing"))
         self.warnings: list[str] = problems + warnings
 
@@ -93,9 +93,7 @@ class Index:
     def original(self, row: int) -> int:
         """For an exported ADR, the row of its record. For anything else, the same row."""
         entry = self.entries[row]
-        if entry.same_as and entry.kind == ADR:
-            return self.rows[entry.same_as]
-        return row
+        return self.rows[entry.same_as or ""] if entry.is_export else row
 
     def answers(self, row: int) -> dict[str, Answer]:
         """The answers in the verification of a record or an ADR, by the commitment's key."""
@@ -155,11 +153,13 @@ class Index:
             if is_verification(path) and only in ("", path):
                 notify(f"Warning: {warning}")
 
-    def _refresh(self, stamps: Mapping[str, Stamp], folders: Sequence[str], settled: int) -> None:
+    def _refresh(
+        self, stamps: Mapping[str, Stamp], folders: Sequence[str], recent: set[str]
+    ) -> None:
         """Update the tables, and store the listing by column, which is quickest to load."""
         from kon.index.refresh import link, refresh
 
-        refresh(self.repo, self.tables, stamps, folders, settled)
+        refresh(self.repo, self.tables, stamps, folders, recent)
         heads = self.tables.heads()
         entries, verified, warnings = link(heads)
         pairs = [(row, own, heads[own]["path"]) for row, own in verified.items()]
@@ -192,7 +192,7 @@ class Index:
 def query(repo: Repo, ask: Callable[[Index], T]) -> T:
     """Call `ask` with an index that is up to date.
 
-    `ask` must only read, since damage can show halfway through it and it is then called again.
+    Damage can show halfway through `ask`, which is then called again.
     """
     path = f"{repo.private}/index.sqlite"
     try:

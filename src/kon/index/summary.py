@@ -4,6 +4,7 @@ import gc
 import os
 import pickle
 import re
+import shlex
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
+from kon import protocols
 from kon.adr.paths import change_files, file_of, is_marked, locate, may_be_log
 from kon.adr.reader import is_unread_log, log_entries, read_adr, read_log
 from kon.adr.vocabulary import Adr, commitments_of_adr
@@ -19,6 +21,7 @@ from kon.index.entry import ADR, Head
 from kon.index.paths import CITES, NAMES, PLANS, Mention, as_path
 from kon.index.tables import Texts
 from kon.proof import Answer, Commitment
+from kon.protocols.people import open_questions
 from kon.protocols.verify import commitments_of
 from kon.record import format
 from kon.record.citations import cited_in, find_citations
@@ -103,7 +106,7 @@ def _summarise_verification(stored: records.RecordFiles) -> Summarised:
     head: Head = {
         "path": stored.record.path,
         "verifies": stored.record.settings.verifies,
-        "states": {key: answer.state for key, answer in answers.items()},
+        "keys": list(answers),
         "warning": _warning(stored),
     }
     return head, answers
@@ -127,6 +130,8 @@ def _summarise_record(stored: records.RecordFiles) -> Summarised:
         "keys": [each.key for each in commitments],
         "warning": _warning(stored),
     }
+    if view.own_status in ("open", "proposed") and not record.typed:
+        head["wanted"] = _turn_wanted(record) if view.own_status == "open" else _choices(view)
     result = result_report(view)
     task = printable(question(record.task))
     argument = printable("\n\n".join([task, *map(body, record.turns)]))
@@ -140,6 +145,28 @@ def _summarise_record(stored: records.RecordFiles) -> Summarised:
         name=f"{record.id} {record.settings.ref}",
     )
     return head, Summary(result, list(dict.fromkeys(mentions)), texts, commitments)
+
+
+def _turn_wanted(record: Record) -> tuple[str, list[str]]:
+    """Whose turn it is, and the command that goes on."""
+    name, seats = shlex.quote(record.id), [ask.seat for ask in protocols.waiting(record)]
+    wanted = f"Waiting for {', '.join(seat.name for seat in seats) or 'its last step'}."
+    commands = [f"kon resume {name}"]
+    if seats and all(seat.manual for seat in seats):
+        commands = [f"kon next {name} --seat {shlex.quote(seat.name)}" for seat in seats]
+    return one_line(" ".join([wanted, *open_questions(record)])), commands
+
+
+def _choices(view: DebateView) -> tuple[str, list[str]]:
+    """The questions that an approver has to answer, and the commands that decide the debate."""
+    name, wanted, choices = shlex.quote(view.record.id), ["Approve it or reject it."], ""
+    for asked in map(view.question, view.decisions):
+        if not asked["chosen"]:
+            wanted.append(f"{asked['id']}: {asked['question']}")
+        if not (asked["chosen"] or asked["default"]):
+            wanted += [f"({number}) {each}" for number, each in enumerate(asked["options"], 1)]
+            choices += f" --choose {asked['id']}={1 if asked['options'] else 'ANSWER'}"
+    return " ".join(wanted), [f"kon approve {name}{choices}", f"kon reject {name} -m WHY"]
 
 
 def _warning(stored: records.RecordFiles) -> str:

@@ -28,7 +28,7 @@ MARK = "\x02"  # before and after each match in a snippet
 _WORD = re.compile(r"\w+")
 _SCHEMA = (
     "TABLE state (name TEXT PRIMARY KEY, value BLOB)",
-    "TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp, digest, head BLOB)",
+    "TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp, digest, head)",
     "TABLE summaries (id INTEGER PRIMARY KEY, summary BLOB)",
     "TABLE mentions (id INTEGER, path TEXT, how, first, last, quote, at, word TEXT, name TEXT)",
     "INDEX by_path ON mentions (path)",

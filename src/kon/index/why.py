@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 
 from kon.adr.paths import change_files
 from kon.index import paths, search
+from kon.index.attention import with_build
 from kon.index.entry import ADR, Explained, Results, WhyHit
 from kon.index.paths import CITES, GLOB, NAMES, PLANS, Mention, glob_covers, real_path
 from kon.index.quote_checker import QuoteChecker
@@ -90,8 +91,8 @@ def _answer(index: Index, checker: QuoteChecker, row: int, because: list[str]) -
 def explained(index: Index, checker: QuoteChecker, row: int) -> Explained:
     """An entry, with what was decided and whether its evidence holds."""
     evidence = checker.evidence(index.tables.mentions_by(row), index.entries[row].path)
-    build = build_report(index.standings(row, checker.code))
-    listed = index.entries[row].to_json()
+    standings = index.standings(row, checker.code)
+    build, listed = build_report(standings), with_build(index.entries[row], standings).to_json()
     return cast(Explained, {**listed, **index.tables.outcome(row), "evidence": evidence, **build})
 
 

@@ -118,7 +118,7 @@ def build_of(states: Iterable[str]) -> str | None:
         return "gaps"
     if "unverified" in present:
         return "unverified"
-    return "built"
+    return "waived" if present - {"fact"} == {"waived"} else "built"
 
 
 def ways_to_answer(decision_id: str, ids: Sequence[str]) -> list[str]:

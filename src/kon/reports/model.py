@@ -148,7 +148,8 @@ class CommitmentReport(TypedDict):
 class BuildReport(TypedDict):
     """A decision's commitments, and one word for them all."""
 
-    build: str | None  # unverified, gaps, undone or built; None if there are no commitments
+    build: str | None  # unverified, gaps, undone, waived or built; None with no commitments
+    waived: list[str]  # the IDs of commitments
     commitments: list[CommitmentReport]
 
 
@@ -156,6 +157,7 @@ def build_report(standings: Sequence[Standing]) -> BuildReport:
     """Report the commitments in their own order."""
     return {
         "build": build_of(each.state for each in standings),
+        "waived": [each.commitment.id for each in standings if each.state == "waived"],
         "commitments": [commitment_report(each) for each in standings],
     }
 
@@ -202,17 +204,27 @@ def tally(commitments: Sequence[CommitmentReport]) -> str:
     return ", ".join(f"{count} {state}" for state, count in counts.items())
 
 
+def build_label(build: str | None, waived: Sequence[str]) -> str:
+    """Such as "built, 1 waived". Empty for `unverified`, which nearly every ADR would have."""
+    if waived and build != "waived":
+        return f"{build}, {len(waived)} waived"
+    return "" if build == "unverified" else build or ""
+
+
 def worst_first(commitments: Sequence[CommitmentReport]) -> list[CommitmentReport]:
     """Sort commitments so that those which need a person most come first."""
     return sorted(commitments, key=lambda each: (STATES.index(each["state"]), has_no_quote(each)))
 
 
 def build_lines(commitments: Sequence[CommitmentReport]) -> list[str]:
-    """The tally, and a line for each gap and waiver. Nothing if none has been verified."""
+    """The tally with its dates, and a line for each gap and waiver. Nothing if none is verified."""
     if all(each["state"] == "unverified" for each in commitments):
         return []
     shown = [each for each in worst_first(commitments) if each["state"] in (*OWED, "waived")]
-    return [tally(commitments), *(f"{named(each)}, {verdict(each)}" for each in shown)]
+    dates = sorted({each["date"] or "" for each in commitments if each["state"] != "waived"} - {""})
+    when = dates and f"verified {' to '.join(dates[:1] + dates[1:][-1:])}"
+    total = "; ".join(filter(None, [tally(commitments), when]))
+    return [total, *(f"{named(each)}, {verdict(each)}" for each in shown)]
 
 
 def named(commitment: CommitmentReport) -> str:

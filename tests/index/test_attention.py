@@ -1,0 +1,147 @@
+"""`kon list --attention`, and the build that every query shows."""
+
+import shlex
+import shutil
+
+import pytest
+
+import kon
+from fixtures.verifying import CACHE, build, by_hand, table
+from kon.index import store
+from kon.proof import build_of
+from project import SAMPLES, turn
+
+GUARD = "if len(_cache) >= MAX_ENTRIES:"
+IDS = ("S1", "S2", "C1", "D1")
+
+
+@pytest.fixture
+def built(decided):
+    pins = [f"--pin={each}=src/cache.py:10" for each in IDS]
+    decided.once(lambda: build(decided).kon("verify", "cache", *pins))
+    return decided
+
+
+@pytest.fixture
+def no_wait(monkeypatch):
+    """Trust a time stamp at once, so that what is kept is used."""
+    monkeypatch.setattr(store, "_CLOCK_STEP", -(10**9))
+
+
+def waiting(project):
+    found = project.kon("list", "--attention", "--json").json
+    assert found == [each for each in project.kon("list", "--json").json if each["wanted"]]
+    return {each["id"]: each for each in found}
+
+
+def paste(project, command):
+    """Run a command, which must be printed whole on a line of its own."""
+    assert f"    {command}\n" in project.kon("list", "--attention").out
+    return project.kon(*shlex.split(command)[1:])
+
+
+def builds(project):
+    """The build, as list, search, why and status each give it."""
+    queries = [("list",), ("search", "cache"), ("why", "cache")]
+    found = {project.kon(*each, "--json").json[0]["build"] for each in queries}
+    return found | {project.status("cache")["build"]}
+
+
+def test_what_is_built_or_was_never_verified_wants_nothing(built, adr):
+    adr("adr/0001-a.md", "A")
+    done = built.kon("list", "--attention")
+    assert (done.out, waiting(built)) == ("", {})
+    assert "Nothing needs attention" in done.err
+
+
+def test_an_open_debate_says_whose_turn_it_is(shop):
+    shop.design(turns=2)
+    [entry] = waiting(shop).values()
+    assert entry["wanted"] == "Waiting for Azusa."
+    assert "Azusa" in paste(shop, *entry["commands"]).out
+
+
+@pytest.mark.parametrize(("way", "status"), [(0, "accepted"), (1, "rejected")])
+def test_a_proposal_gives_its_questions_and_can_be_decided(shop, way, status):
+    shop.design()
+    shop.kon("export", "adr", "cache")
+    [entry] = waiting(shop).values()
+    assert "D1: Serve a stale price during an outage?" in entry["wanted"]
+    paste(shop, entry["commands"][way])
+    assert (shop.status("cache")["status"], waiting(shop)) == (status, {})
+
+
+def test_a_question_with_no_default_is_answered_by_the_command(shop):
+    shop.design(turns=3)
+    revised = turn("plan-revised").split("\n\n", 1)[1]
+    shop.submit("cache", f"{turn('responses')}\n{revised}".replace(" [**default**]", ""))
+    [entry] = waiting(shop).values()
+    assert "(1) Yes, for up to ten minutes (2) No" in entry["wanted"]
+    paste(shop, entry["commands"][0])
+    assert shop.status("cache")["decisions"][0]["chosen"] == "Yes, for up to ten minutes"
+
+
+def test_what_kon_never_rewrites_is_decided_in_its_file(shop, adr):
+    adr("adr/0001-a b.md", "A", status="Proposed")
+    shutil.copytree(SAMPLES / "shop/.kon", shop.root / ".kon")
+    found = waiting(shop)
+    assert set(found) == {"0001-a b", "price-cache"}
+    for entry in found.values():
+        assert entry["path"] in entry["wanted"]
+        paste(shop, *entry["commands"])
+
+
+def test_gaps_are_named_and_can_be_waived(built):
+    by_hand(built, table(), "--all")
+    [entry] = kon.attention(repo=built.root)
+    assert entry.wanted.startswith("Differs: S2. Missing: D1.")
+    paste(built, entry.commands[1])
+    assert waiting(built) == {}
+    for query in (("list",), ("search", "cache"), ("why", "src/cache.py")):
+        assert "built, 2 waived" in built.kon(*query).out
+        assert built.kon(*query, "--json").json[0]["waived"] == ["S2", "D1"]
+
+
+def test_all_waived_is_not_built(built):
+    built.kon("waive", "cache", *IDS, "-m", "The service is quick now.")
+    assert builds(built) == {"waived"}
+    assert "[waived]" in built.kon("list").out
+    assert build_of(["waived", "fact"]) == "waived"
+
+
+def test_status_and_why_say_when_it_was_verified(built):
+    date = built.status("cache")["commitments"][0]["date"]
+    for command in (("status", "cache"), ("why", "src/cache.py")):
+        assert f"4 built; verified {date}\n" in built.kon(*command).out
+
+
+def test_the_build_follows_edits_and_checkouts(built, no_wait):
+    assert builds(built) == {"built"}
+    built.git("checkout", "-qb", "change")
+    built.edit("src/cache.py", GUARD, "if False:")
+    assert builds(built) == {"undone"}
+    assert waiting(built)["cache"]["wanted"].startswith("Undone: S1, S2, C1, D1.")
+    built.commit()
+    built.git("checkout", "-q", "main")
+    assert builds(built) == {"built"}
+    built.git("merge", "-q", "change")
+    assert builds(built) == {"undone"}
+    built.kon("waive", "cache", *IDS, "-m", "No limit is needed.")
+    assert builds(built) == {"waived"}
+
+
+def test_the_build_follows_code_to_a_file_that_no_proof_names(built, no_wait):
+    (built.root / "src/cache.py").unlink()
+    assert builds(built) == {"undone"}
+    built.write("lib/cache.py", CACHE)
+    assert builds(built) == {"built"}
+    built.edit("lib/cache.py", GUARD, "if False:")
+    assert builds(built) == {"undone"}
+
+
+def test_proofs_are_checked_again_only_when_their_files_change(built, no_wait, monkeypatch):
+    built.kon("list")
+    built.write("src/other.py", "x = 1\n")
+    built.design("another", turns=0)
+    monkeypatch.setattr(store.Index, "standings", None)
+    assert "[built]" in built.kon("list").out
