@@ -84,7 +84,7 @@ def test_an_answer_survives_json():
 @dataclass(frozen=True)
 class Ban(Proof):
     kind = "ban"
-    joins = True
+    joins = stays = True
     word: str
 
 

@@ -222,13 +222,16 @@ def _facts(index: Index, rows: Iterable[int], pins: dict[int, list[str]]) -> Ite
 
 
 def _pins(index: Index, code: Tree, path: str) -> dict[int, list[str]]:
-    """By row, a fact for each commitment that the file holds. Answers to objections are first."""
+    """By row, the rules that cover the file, and the commitments that it keeps, answers first."""
     lines: dict[tuple[int, str, str, str], list[str]] = {}
+    facts: dict[int, list[str]] = {}
     for row, each, result in index.results_in(code, path):
-        if result.holds:
+        if result.level == "covers":
+            rule = f"A rule for commitment {each.id} of {_name(index.entries[row])} covers it"
+            facts.setdefault(row, []).append(f"{rule}: {_quoted(result.says, 400)}.")
+        elif result.holds:
             key = (row, each.id, each.objection, each.text)
             lines.setdefault(key, []).append(str(result.place.first))
-    facts: dict[int, list[str]] = {}
     for key in sorted(lines, key=lambda key: not key[2]):
         row, name, objection, text = key
         where = f"Line {lines[key][0]} keeps"
@@ -270,7 +273,7 @@ def _name(entry: Entry) -> str:
     return f"`{shorten(entry.id, 80).replace('`', '')}`"
 
 
-def _quoted(text: str) -> str:
+def _quoted(text: str, width: int = _LONGEST_QUOTE) -> str:
     """A record's words on one line, with no quote mark or closing tag to end the quotation."""
     inside = one_line(text).translate(str.maketrans('"“”', "'''")).replace("</", "< /")
-    return f'"{shorten(inside, _LONGEST_QUOTE)}"'
+    return f'"{shorten(inside, width)}"'

@@ -33,11 +33,13 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.storage.spool import SavedInquiry
 from kon.text import escape
+from kon.text.strings import plain_spaces, tidy
 from kon.verifying import survey
 from kon.verifying.store import (
     VerificationStore,
     asking,
     pin_rows,
+    rule_rows,
     waiver_rows,
     warn_of_dropped,
 )
@@ -132,6 +134,18 @@ def pin(
         before = store.standings(decision.commitments)
         store.answer("pin", rows, by)
     warn_of_dropped(before, store.standings(decision.commitments))
+    return store
+
+
+def add_rules(
+    repo: Repo, decision: DecisionInForce, text: str, by: str | None, commit: bool | None
+) -> VerificationStore:
+    """Record rules, given as YAML, in place of their commitments' earlier ones."""
+    store = open_verification(repo, decision, commit)
+    block = escape.fence(tidy(plain_spaces(text)), "yaml")
+    rows = rule_rows(store, decision, block)
+    with locked(store):
+        store.answer("pin", rows, by, block)
     return store
 
 

@@ -22,9 +22,10 @@ from kon.cli.output import (
     say,
     why_option,
 )
-from kon.cli.session import background_flag, dry_run_flag, limit_flags, run_options
+from kon.cli.session import background_flag, dry_run_flag, limit_flags, run_options, text_from
 from kon.cli.status import next_steps, print_status, summary
 from kon.errors import UsageError
+from kon.text.strings import MAX_FRONT_MATTER
 
 
 @click.command()
@@ -33,6 +34,7 @@ from kon.errors import UsageError
 @option("--all", "everything", is_flag=True, help="Ask about the built commitments too.")
 @option("--model", metavar="SEAT", help="The Verifier (or KON_MODEL).")
 @option("--pin", "pins", metavar="C1=PATH:LINE[-LAST]", multiple=True, help="Say where one holds.")
+@option("--rules", metavar="FILE", help="Hold new code to the rules in this YAML; - reads stdin.")
 @by_option
 @commit_option
 @dry_run_flag
@@ -44,6 +46,7 @@ def verify(
     everything: bool,
     model: str | None,
     pins: Sequence[str],
+    rules: str | None,
     by: str | None,
     commit: bool | None,
     dry_run: bool,
@@ -53,12 +56,16 @@ def verify(
     """Check that the code keeps each commitment of a decision.
 
     A fresh seat answers for each one that is not known to be built, and quotes the committed lines
-    that keep it. From then on, `kon check` notices if one of them changes. --pin is your own word,
-    and calls no model. The exit code is 1 if a commitment is missing or differs.
+    that keep it. From then on, `kon check` notices if one of them changes. --pin and --rules are
+    your own word, and call no model. --pin C1=PATH::TEST names a test. The exit code is 1 if a
+    commitment is missing or differs, or a rule is refused.
     """
-    if pins and (base is not None or everything or dry_run or run["background"]):
-        raise UsageError("--pin cannot go with --base, --all, --dry-run or --background.")
-    if by is not None and not pins:
+    own = "--pin" if pins else "" if rules is None else "--rules"
+    if own and (base is not None or everything or dry_run or run["background"]):
+        raise UsageError(f"{own} cannot go with --base, --all, --dry-run or --background.")
+    if pins and rules is not None:
+        raise UsageError("Give --pin and --rules in two commands.")
+    if by is not None and not own:
         raise UsageError("--by names who pins. To name who answers, give it to `kon submit`.")
     repo = open_repo()
     decisions = verifying.choose(repo, name, base)
@@ -68,6 +75,9 @@ def verify(
         return
     if pins:
         stores = [verifying.pin(repo, decisions[0], pins, by, commit)]
+    elif rules is not None:
+        text = text_from(rules, MAX_FRONT_MATTER)
+        stores = [verifying.add_rules(repo, decisions[0], text, by, commit)]
     else:
         with run_options(as_json, **run) as options:
             stores = verifying.verify(repo, decisions, scope, options)

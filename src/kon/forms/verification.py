@@ -17,6 +17,7 @@ from kon.forms.base import (
     line,
     shape,
 )
+from kon.proof.rules import rules_in
 from kon.protocols.base import Ask
 from kon.record import tables, verification
 from kon.record.citations import find_citations
@@ -53,6 +54,7 @@ def _read(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding
     # A line of prose straight after a table is parsed as one of its rows.
     after = [line for b in found for line in page.lines[b.start : b.end] if "|" not in line]
     prose = "\n\n".join([page.source([b for b in page.blocks if b not in found]), *after])
+    faults += _stray_rules(prose, [row.id for row in rows if row.state == "built"])
     meta = {**turn.meta, "inquiry": inquiry.id, **verification.marker(record, keys)}
     return replace(turn, meta=meta, rows=tuple(rows), closing=escape.prose(prose))
 
@@ -86,6 +88,16 @@ def _unasked(rows: Sequence[Row], inquiry: Inquiry, turn: Turn) -> Iterator[Find
         elif not turn.is_model_call:
             message = f"{row.id} was not asked, so its row is left out. --all asks for built ones."
             yield Finding(UNANSWERED, message, severity="warning")
+
+
+def _stray_rules(prose: str, built: Sequence[str]) -> Iterator[Finding]:
+    """Each rule must be well formed, and for a built row, which then has it tried."""
+    try:
+        for rule in rules_in(prose):
+            if set(rule.ids).difference(built):
+                raise ValueError(f"`{rule.shown}` is not `for` the ID of a built row")
+    except ValueError as error:
+        yield Finding(WITHOUT_EVIDENCE, f"The `yaml` block of rules is refused: {error}.")
 
 
 def _quoting_exports(rows: Sequence[Row], inquiry: Inquiry) -> Iterator[Finding]:

@@ -136,14 +136,15 @@ class Index:
         yield from self.tables.proofs(kind, terms, is_path=False)
 
     def results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
-        """The proofs that hold or have failed in a file, from the top down."""
+        """The proofs that hold or have failed in a file, or that cover it, from the top down."""
         proofs = self.proofs_in(tree, [path])
         found = [
-            (row, standing.commitment, result)
-            for row in {row for row, proof in proofs if proof.check(tree).place.path == path}
-            for standing in self.standings(row, tree)
-            for result in standing.results
-            if result.place.path == path
+            (row, commitment, result)
+            for row in {row for row, it in proofs if it.seen_from(tree, path).place.path == path}
+            if self.entries[row].build
+            for commitment in self.tables.commitments(row)
+            for proof in self.answers(row).get(commitment.key, Answer()).proofs
+            if (result := proof.seen_from(tree, path)).place.path == path
         ]
         return sorted(found, key=lambda each: (each[2].place, each[0]))
 

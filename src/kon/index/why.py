@@ -16,12 +16,13 @@ from kon.index.quote_checker import QuoteChecker
 from kon.index.ranking import Match, is_question
 from kon.index.search import LIKELY_LINE, References
 from kon.index.store import Index
+from kon.proof.pins import Tree
 from kon.record.format import FOLDER, files_of
 from kon.reports.model import build_report
 from kon.storage import git
 from kon.storage.sources import GitSources
 from kon.text.quotes import WORK_TREE, Place, pasted_place
-from kon.text.strings import one_line, plural
+from kon.text.strings import looks_like_file, one_line, plural
 
 _LONGEST_LINE = 2000
 _WEIGHTS = {PLANS: 4, CITES: 2, NAMES: 1}
@@ -157,6 +158,8 @@ def _by_proof(index: Index, checker: QuoteChecker, place: Place) -> Iterator[Tie
             yield Tie(
                 row, f"its {result.proof.kind} for {commitment.id} here is undone", _CODE_WEIGHT
             )
+        elif result.level == "covers":
+            yield Tie(row, f"has a rule for {commitment.id}: {result.says}", _WEIGHTS[NAMES])
         elif distance:
             yield Tie(row, f"pins {place.path}", _CODE_WEIGHT, distance, (first, last))
         else:
@@ -335,7 +338,9 @@ def _place_meant(index: Index, sources: GitSources, text: str) -> Place | None:
         if name := paths.last_name(repo, path):
             return reading._replace(path=name)
         mentions = index.tables.mentions_of(one_line(path))
-        if "/" in path and any(mention.how == PLANS for _, mention in mentions):
+        is_planned = any(mention.how == PLANS for _, mention in mentions)
+        is_ruled = looks_like_file(path) and index.results_in(Tree(sources), path)
+        if "/" in path and (is_planned or is_ruled):
             return reading._replace(path=path)
     return None
 

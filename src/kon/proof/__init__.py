@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kon.proof import quotes
+from kon.proof import named_tests, quotes, rules
 from kon.proof.base import Proof, Result
 from kon.proof.pins import Tree
 from kon.text.strings import shorten
@@ -20,6 +20,8 @@ KINDS: dict[str, type[Proof]] = {
     for each in (
         quotes.Quote,
         quotes.NoQuote,
+        rules.Rule,
+        named_tests.NamedTest,
     )
 }
 

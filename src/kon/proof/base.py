@@ -29,6 +29,7 @@ class Claim(NamedTuple):
     by_person: bool
     is_evidence: Callable[[str], bool]  # false for a file that only states the decision
     cited: Sequence[Quoted]
+    stored: Collection[str] = ()  # the kinds of proof that are on record with it
     # Those that are true at the turn's commit. A claim that is only loaded has none.
     true: Sequence[Quoted] = ()
 
@@ -63,9 +64,10 @@ class Proof:
     """
 
     kind: ClassVar[str]  # a verification stores it in a comment, `kon:KINDs`
-    # If true, it stays until a row has others of its kind, and a row with no other kind keeps
-    # the earlier proofs. Otherwise each row replaces the proofs before it.
-    joins: ClassVar[bool] = False
+    # A row replaces the proofs before it, but of other kinds it keeps some:
+    joins: ClassVar[bool] = False  # all, if each of its own joins them
+    stays: ClassVar[bool] = False  # and always those that stay
+    guards: ClassVar[bool] = False  # whether it notices more than a change to one line
 
     # Reading a row. `tree` is the code at the commit of its turn.
 
@@ -126,6 +128,10 @@ class Proof:
     def check(self, tree: Tree) -> Result:
         """Whether it holds in a tree."""
         raise NotImplementedError
+
+    def seen_from(self, tree: Tree, path: str) -> Result:
+        """Its result for a query about one path. A rule only says whether it `covers` that."""
+        return self.check(tree)
 
     def changes(self, change: Change) -> Iterator[Result]:
         """What a change has done to it, each result on the line of the change."""

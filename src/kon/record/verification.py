@@ -80,6 +80,7 @@ def claim_of(record: Record, turn: Turn, row: Row) -> Claim:
         by_person=turn.kind == "pin",
         is_evidence=partial(may_be_evidence, decision=[record.settings.verifies]),
         cited=[(Place(*each[:3]), each.quote) for each in find_citations(row.evidence)],
+        stored=row.proofs,
     )
 
 
@@ -200,7 +201,7 @@ def _answer(record: Record, turn: Turn, row: Row, earlier: Sequence[Proof]) -> A
             proofs += kind.load(claim, row.proofs.get(name, ()))
         given = {each.kind for each in proofs}
         only_joins = {each.joins for each in proofs} == {True}
-        proofs += [old for old in earlier if old.kind not in given and (old.joins or only_joins)]
+        proofs += [old for old in earlier if old.kind not in given and (old.stays or only_joins)]
     return Answer(
         state=row.state,
         evidence=printable_line(row.evidence),

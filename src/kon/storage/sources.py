@@ -4,16 +4,19 @@ import os
 import re
 import threading
 from collections.abc import Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from kon.errors import GitError, KonError
+from kon.record.format import FOLDER
 from kon.storage import files, git
+from kon.storage.matcher import Matcher
 from kon.storage.repo import Process, Repo
-from kon.text.strings import decode
+from kon.text.strings import decode, size_in_words
 
 MAX_BLOB = 20_000_000
+_STRAY_NULS = 8  # a file with more is binary
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -34,11 +37,15 @@ class GitSources:
         self._by_name = lru_cache(maxsize=16)(self._list_by_name)
         self._submodules = lru_cache(maxsize=64)(self._list_submodules)
         self._nested: dict[str, GitSources] = {}  # the submodules that are open, by folder
+        self._matcher = Matcher()
+        self.files = cache(self._list_files)
+        self.text = cache(self._read_text)  # since each rule goes through the files
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._matcher.close()
         for nested in self._nested.values():
             nested.__exit__()
         if self._process:
@@ -94,6 +101,26 @@ class GitSources:
             if data is None and path in self._absent:
                 data = self.blob(":0", path)
         return None if data is None else split_lines(data)
+
+    def _read_text(self, commit: str, path: str) -> str | None:
+        place = Path(self.repo.root, path)
+        if not commit and place.is_symlink():
+            return None
+        if (lines := self.lines(commit, path)) is not None:
+            text = "\n".join(lines)
+            return text if text.count("\0") < _STRAY_NULS else None
+        is_file = self.kind(f"{commit}:{path}") == "blob" if commit else place.is_file()
+        if is_file and path in self.files_with_words([""], commit):  # git takes it for text
+            raise ValueError(f"it is unreadable, or over the limit of {size_in_words(MAX_BLOB)}")
+        return None
+
+    def _list_files(self, commit: str) -> Sequence[str]:
+        paths = git.files_at(self.repo, commit, ".") if commit else git.work_tree_files(self.repo)
+        return sorted(path for path in set(paths) if not path.startswith(f"{FOLDER}/"))
+
+    def search(self, language: str, pattern: Any, text: str) -> Sequence[tuple[int, str]]:
+        with self._lock:
+            return self._matcher.search(language, pattern, text)
 
     def is_folder(self, commit: str, path: str) -> bool:
         if path in ("", ".", "..", ".git"):

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from kon.text.strings import REDACTED
 
@@ -38,6 +38,15 @@ class Sources(Protocol):
 
     def lines(self, commit: str, path: str) -> Sequence[str] | None:
         """A file's lines. None if there is no such file."""
+
+    def text(self, commit: str, path: str) -> str | None:
+        """A file's text, unless it is missing, binary or a link. ValueError if unreadable."""
+
+    def files(self, commit: str) -> Sequence[str]:
+        """Every file outside `.kon/`, in the work tree even if it is untracked."""
+
+    def search(self, language: str, pattern: Any, text: str) -> Sequence[tuple[int, str]]:
+        """The line and text of each match of a rule. Raises ValueError if it cannot tell."""
 
     def is_folder(self, commit: str, path: str) -> bool: ...
 

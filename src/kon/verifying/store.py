@@ -10,11 +10,12 @@ from pathlib import Path
 from kon import protocols
 from kon.checks import built
 from kon.checks.context import CheckContext
-from kon.errors import UsageError, muted, notify
+from kon.errors import Refused, UsageError, muted, notify
 from kon.index.entry import DecisionInForce
 from kon.proof import KINDS, Commitment, Standing, standings
 from kon.proof.pins import Tree
 from kon.proof.quotes import LONGEST_QUOTE, Quote, code_lines
+from kon.proof.rules import rules_in
 from kon.record import verification
 from kon.record.format import FOLDER, Kind, is_verification
 from kon.record.model import Record, Row, Turn
@@ -102,35 +103,38 @@ class VerificationStore(DebateStore):
         with muted():
             return not holds_secrets(path) and self.scrub(text) == text
 
-    def answer(self, kind: Kind, rows: Sequence[Row], by: str | None) -> None:
+    def answer(self, kind: Kind, rows: Sequence[Row], by: str | None, closing: str = "") -> None:
         """Check a person's turn as `kon check` would, and commit it. The caller holds the lock."""
         name, record = self.author(by), self.record
         last = record.last(kind)
-        if last and (last.name, last.rows) == (name, tuple(rows)) and last is record.turns[-1]:
+        is_same = last and (last.name, last.rows, last.closing) == (name, tuple(rows), closing)
+        if is_same and last is record.turns[-1]:
             return  # the command is run again, after its commit failed
         marker = verification.marker(record, {row.id: row.key for row in rows})
-        turn = Turn(kind, name, meta=marker, rows=tuple(rows))
+        turn = Turn(kind, name, meta=marker, rows=tuple(rows), closing=closing)
         turn = marked(turn, name, self.repo.last_code_commit())
         with GitSources(self.repo) as sources:
             alone, context = replace(record, turns=(turn,)), CheckContext(sources)
             if any(built.commitments_are_answered(alone, context)):
                 raise UsageError("A waiver needs a reason. Give it with -m WHY.")
-            if any(built.built_has_evidence(alone, context)):
-                raise UsageError("Those lines cannot be quoted in a record. Pin others near them.")
+            if problems := [each.message for each in built.built_has_evidence(alone, context)]:
+                raise Refused("\n".join(problems))
         self.write([turn])
         self.withdraw([row.id for row in rows])
 
     def _with_proofs(self, turn: Turn, tree: Tree) -> Turn:
-        """A row that a command has given its proofs is left as it is."""
+        """A kind of proof that a command has given a row is left as it is."""
 
         def proved(row: Row) -> Row:
-            if row.state != "built" or row.proofs:
+            if row.state != "built":
                 return row
             claim = built.checked_claim(self.record, turn, row, tree)
-            read = (kind.read(claim, tree, self.may_copy) for kind in KINDS.values())
-            return verification.with_proofs(row, chain.from_iterable(read))
+            kinds = [kind for name, kind in KINDS.items() if name not in row.proofs]
+            read = chain.from_iterable(kind.read(claim, tree, self.may_copy) for kind in kinds)
+            return replace(row, proofs={**row.proofs, **verification.with_proofs(row, read).proofs})
 
-        return replace(turn, rows=tuple(map(proved, turn.rows)))
+        # A rule's example may look like a credential, so it is removed only once it has been tried.
+        return replace(turn, rows=tuple(map(proved, turn.rows)), closing=self.scrub(turn.closing))
 
 
 def asking(record: Record, saved: SavedInquiry) -> Record:
@@ -151,6 +155,7 @@ def unfinished(repo: Repo) -> list[str]:
 # A person's two answers to a gap, which need no model: a pin, and a waiver.
 
 _PIN = re.compile(r"([^=]+)=(.+):L?(\d{1,9})(?:-L?(\d{1,9}))?")
+_TEST = re.compile(r"([^=]+)=([^`:]+)::([^`]+)")
 _MOST_LINES = 200
 _MOST_NAMED = 5  # places, in a warning
 
@@ -170,24 +175,41 @@ def waiver_rows(
 def pin_rows(
     store: VerificationStore, decision: DecisionInForce, specs: Sequence[str]
 ) -> list[Row]:
-    """The rows that say where commitments hold. Each spec is `C1=PATH:LINE[-LAST]`."""
+    """The rows that say where commitments hold. A spec is `C1=PATH:LINE[-LAST]` or a test."""
     evidence: dict[Commitment, list[str]] = defaultdict(list)
     pins: dict[Commitment, list[Quote]] = defaultdict(list)
     with GitSources(store.repo) as sources:
         tree = Tree(sources, store.repo.last_code_commit())
         for spec in dict.fromkeys(specs):
-            match = _PIN.fullmatch(spec.strip())
+            match = _TEST.fullmatch(spec.strip()) or _PIN.fullmatch(spec.strip())
             if not match:
-                raise UsageError(f"--pin takes C1=PATH:LINE[-LAST], not '{spec}'.")
+                raise UsageError(f"--pin takes C1=PATH:LINE[-LAST] or C1=PATH::TEST, not '{spec}'.")
             commitment, typed = _commitment(decision, match[1]), match[2]
             path = store.repo.relative(typed) or typed
             if sources.lines(WORK_TREE, path) is None and sources.lines(WORK_TREE, typed):
                 path = typed  # from the root, as kon prints it
+            if match.re is _TEST:
+                evidence[commitment].append(f"Test: {escape.code(f'{path}::{match[3]}')}")
+                continue
             place = Place(path, int(match[3]), int(match[4] or match[3]))
             evidence[commitment].append(_evidence(store, decision, tree, place))
             pins[commitment] += Quote.of_lines(place, tree, store.may_copy)
-    rows = {each: _row(store, each, "built", "; ".join(evidence[each]), "") for each in pins}
-    return [verification.with_proofs(rows[each], pins[each]) for each in pins]
+    rows = {each: _row(store, each, "built", "; ".join(evidence[each]), "") for each in evidence}
+    return [verification.with_proofs(rows[each], pins[each]) for each in rows]
+
+
+def rule_rows(store: VerificationStore, decision: DecisionInForce, block: str) -> list[Row]:
+    """A row for each commitment that some rules are for."""
+    try:
+        rules = rules_in(block)
+        ruled = dict.fromkeys(_commitment(decision, name) for rule in rules for name in rule.ids)
+        if not store.may_copy("", " ".join(str(rule.pattern) for rule in rules)):
+            raise ValueError("a pattern holds what looks like a credential")
+        if not ruled:
+            raise ValueError("there are none under `rules:`")
+    except (ValueError, UsageError) as error:
+        raise Refused(f"The rules are refused: {str(error).rstrip('.')}.") from None
+    return [_row(store, each, "built", "A rule holds it.", "") for each in ruled]
 
 
 def warn_of_dropped(before: Sequence[Standing], after: Sequence[Standing]) -> None:

@@ -1,0 +1,58 @@
+"""A named test is found in each language, followed through a move, and missed when it goes."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from kon.proof.base import Claim
+from kon.proof.named_tests import NamedTest
+from kon.proof.pins import Tree
+
+PYTHON = "class TestPool:\n    async def test_waits(self):\n        assert 1\n"
+
+
+def tree(files):
+    def with_words(words, commit):
+        return [path for path, text in files.items() if all(word in text for word in words)]
+
+    lines = {path: text.splitlines() for path, text in files.items()}
+    return Tree(SimpleNamespace(lines=lambda _, path: lines.get(path), files_with_words=with_words))
+
+
+def claim(name):
+    return Claim("R1", "", f"Test: `{name}`", "", "", False, bool, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "comment"),
+    [
+        ("t.py::TestPool::test_waits", PYTHON, "#"),
+        ("t.py::test_waits[a-1]", PYTHON, "#"),
+        ("a_test.go::TestWaits/slow", "func TestWaits(t *testing.T) {\n}\n", "//"),
+        ("a.rs::tests::waits", "mod tests {\n    #[test]\n    fn waits() {}\n}\n", "//"),
+        ("a.rs::waits", "#[test] fn waits() {}\n", "//"),
+        ("a.ts::waits 1.5 s", 'describe("db", () => {\n  it("waits 1.5 s", () => {})\n})', "//"),
+        ("a.js::db > it's late", "test(\n  'it\\'s late',\n  () => {})\n", "//"),
+        ("a_spec.rb::waits a bit", 'it "waits a bit" do\nend\n', "#"),
+        ("A.java::waits", "class A {\n  @Test void waits() {\n  }\n}\n", "//"),
+    ],
+)
+def test_a_test_is_found_and_missed_once_commented_out(name, code, comment):
+    path = name.partition("::")[0]
+    assert NamedTest.doubt(claim(name), tree({path: code})) == ""
+    [test] = NamedTest.read(claim(name), tree({path: code}), None)
+    assert test.check(tree({f"moved/{path}": code})).place.path == f"moved/{path}"
+    hidden = "".join(f"{comment} {line}\n" for line in code.splitlines())
+    assert test.check(tree({path: hidden})).level == "gone"
+
+
+@pytest.mark.parametrize("name", ["t.py::test_wait", "t.py::TestOther::test_waits", "u.py::a"])
+def test_a_test_that_is_not_there_is_refused(name):
+    assert "holds no such test" in NamedTest.doubt(claim(name), tree({"t.py": PYTHON}))
+
+
+def test_a_namesake_does_not_stand_in_for_it():
+    files = {"t.py": PYTHON, "u.py": PYTHON}
+    [test] = NamedTest.read(claim("t.py::test_waits"), tree(files), None)
+    assert test.check(tree({"t.py": PYTHON.replace("1", "2")})).level == "holds"
+    assert test.check(tree({"u.py": PYTHON, "notes.md": "# test_waits"})).level == "gone"
