@@ -3,8 +3,17 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
-from kon.adr.outline import LINK, Element, find_section, flat_text, link_target
+from kon.adr.outline import (
+    LABEL_LEVEL,
+    LINK,
+    Outline,
+    find_section,
+    flat_text,
+    link_target,
+    top_headings,
+)
 from kon.adr.vocabulary import fold, role_of, says_nothing
 
 _LONGEST_POINT = 400
@@ -30,7 +39,7 @@ _BETWEEN_FILES = re.compile(r",(?![^{}]*\})")
 _HOSTED_FILE = re.compile(r"/(?:blob|tree)/[^/]+/(.+)")
 
 
-def read_decision(elements: Sequence[Element]) -> str:
+def read_decision(elements: Outline) -> str:
     """Return the opening of the decision's section: one paragraph, and any list under it."""
     parts: list[str] = []
     for element in _decision_section(elements):
@@ -46,7 +55,7 @@ def read_decision(elements: Sequence[Element]) -> str:
     return cut_short(" ".join(parts))
 
 
-def read_in_full(elements: Sequence[Element]) -> str:
+def read_in_full(elements: Outline) -> str:
     """Return the decision's whole section as paragraphs, without its consequences.
 
     An ADR with no such section gives its prose, apart from fields such as the status.
@@ -65,11 +74,11 @@ def read_in_full(elements: Sequence[Element]) -> str:
     return "\n\n".join(filter(None, parts))[:_LONGEST_DECISION]
 
 
-def _decision_section(elements: Sequence[Element]) -> list[Element]:
+def _decision_section(elements: Outline) -> Outline:
     return find_section(elements, "decision") or find_section(elements, "proposal")
 
 
-def read_opening(elements: Sequence[Element]) -> str:
+def read_opening(elements: Outline) -> str:
     """Return the first paragraph that is more than a field such as `Date: …`."""
     for element in elements:
         label = element.text.partition(":")[0]
@@ -78,18 +87,18 @@ def read_opening(elements: Sequence[Element]) -> str:
     return ""
 
 
-def read_alternatives(elements: Sequence[Element], decision: str) -> tuple[str, ...]:
+def read_alternatives(elements: Outline, decision: str) -> tuple[str, ...]:
     """Return the options that the ADR considered, without the one that `decision` names."""
     body = find_section(elements, "options")
     rows = [row for element in body for row in element.rows[1:]]
-    if any(_is_chosen_row(row) for row in rows):
+    if any(map(_is_chosen_row, rows)):
         return _tidy(flat_text(row[0]) for row in rows if not _is_chosen_row(row))
 
-    options = (_option_headings(body) or _points(body))[:_MOST_POINTS]
+    named = top_headings([element for element in body if not element.role])  # not "Pros" or "Cons"
+    options = (named or _points(body))[:_MOST_POINTS]
     options = [option for option in options if not _MARKED_CHOSEN.search(option)]
-    chosen = ""
-    if quoted := _CHOSEN.match(decision):
-        chosen = fold(quoted[1] or quoted[2])
+    quoted = _CHOSEN.match(decision)
+    chosen = fold(quoted[1] or quoted[2]) if quoted else ""
     winners = [option for option in options if fold(option) == chosen]
     if not winners:
         winners = [option for option in options if _is_chosen(option, chosen, decision)]
@@ -97,13 +106,6 @@ def read_alternatives(elements: Sequence[Element], decision: str) -> tuple[str, 
     if len(winners) == 1:
         options.remove(winners[0])
     return _tidy(options)
-
-
-def _option_headings(body: Sequence[Element]) -> list[str]:
-    """Return the section's highest subheadings, except those such as "Pros" and "Cons"."""
-    headings = [element for element in body if element.is_heading and not element.role]
-    top = min((heading.level for heading in headings), default=0)
-    return [flat_text(heading.text) for heading in headings if heading.level == top]
 
 
 def _is_chosen_row(row: Sequence[str]) -> bool:
@@ -128,10 +130,10 @@ def _has_phrase(text: str, phrase: str) -> bool:
     return f" {phrase} " in f" {text} "
 
 
-def read_risks(elements: Sequence[Element]) -> tuple[str, ...]:
+def read_risks(elements: Outline) -> tuple[str, ...]:
     """Return the downsides where the ADR sets them apart, or else all of its consequences."""
     elements = _without_options(elements)
-    under_risks: list[Element] = []
+    under_risks = []
     role = None
     for element in elements:
         if element.level:
@@ -149,32 +151,26 @@ def read_risks(elements: Sequence[Element]) -> tuple[str, ...]:
     return _tidy(consequences)
 
 
-def _without_options(elements: Sequence[Element]) -> list[Element]:
+def _without_options(elements: Outline) -> Outline:
     """Drop the sections about options: the cons of one that lost are not accepted risks."""
     kept = []
     skipped_level = 0
     for element in elements:
-        if 0 < element.level <= skipped_level:
-            skipped_level = 0
-        if skipped_level:
-            continue
-        if element.level and (element.role == "options" or _OPTION_HEADING.match(element.text)):
-            skipped_level = element.level
-        else:
+        if 0 < element.level <= (skipped_level or LABEL_LEVEL):
+            is_option = element.role == "options" or _OPTION_HEADING.match(element.text)
+            skipped_level = element.level if is_option else 0
+        if not skipped_level:
             kept.append(element)
     return kept
 
 
-def read_mentions(path: str, elements: Sequence[Element]) -> tuple[str, ...]:
+def read_mentions(path: str, elements: Outline) -> tuple[str, ...]:
     """Return whatever looks like a path. Only the caller can tell `Node.js` from a real file."""
-    found: list[str] = []
-    for element in elements:
-        cells = [cell for row in element.rows for cell in row]
-        for text in (element.text, *cells):
-            found += _linked_paths(text, posixpath.dirname(path))
-            found += (name.rstrip("/") for name in _written_paths(text))
-    inside = (name for name in found if not name.startswith(".."))
-    return tuple(dict.fromkeys(name for name in inside if name.strip(".")))
+    texts = (text for element in elements for text in chain([element.text], *element.rows))
+    found = (name for text in texts for name in _paths_in(text, posixpath.dirname(path)))
+    return tuple(
+        dict.fromkeys(name for name in found if name.strip(".") and not name.startswith(".."))
+    )
 
 
 def read_files(front: Mapping[str, list[str]]) -> tuple[str, ...]:
@@ -186,7 +182,8 @@ def read_files(front: Mapping[str, list[str]]) -> tuple[str, ...]:
     return tuple(name.removeprefix("./").strip("/") for name in names if name)
 
 
-def _linked_paths(text: str, folder: str) -> Iterator[str]:
+def _paths_in(text: str, folder: str) -> Iterator[str]:
+    """Yield the paths that a text in this folder links to, and then those that it spells out."""
     for _, address in LINK.findall(text):
         target = link_target(address)
         if hosted := _HOSTED_FILE.search(target):
@@ -195,17 +192,14 @@ def _linked_paths(text: str, folder: str) -> Iterator[str]:
             linked = posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
             is_bare = re.fullmatch(r"[\w-]+", linked)  # such as `src`, which looks like no path
             yield f"{linked}/" if is_bare else linked
-
-
-def _written_paths(text: str) -> Iterator[str]:
     for word in flat_text(text).split():
         word = word.lstrip("([\"'“").rstrip(".,;:!?)]\"'”").partition(":")[0]
         path = word.removeprefix("./").lstrip("/")
         if len(word) < 200 and _PATH.fullmatch(path):
-            yield path
+            yield path.rstrip("/")
 
 
-def _points(body: Sequence[Element]) -> list[str]:
+def _points(body: Outline) -> list[str]:
     """Return a section's top list items, or its table's first column, or its paragraphs."""
     items = [element.text for element in body if element.starts_item and element.depth == 1]
     cells = [row[0] for element in body for row in element.rows[1:]]

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kon.adr.outline import Element, flat_text, inline
+from kon.adr.outline import Element, Outline, flat_text, inline
 from kon.adr.paths import FileName
-from kon.adr.vocabulary import AdrStatus, fold, opening_status, role_of, statuses_in
+from kon.adr.vocabulary import AdrStatus, first_status, fold, opening_status, role_of
 
 # A role is what a label means in any language, such as "status" or "date": see `role_of`.
 Fields = defaultdict[str, list[str]]  # each role's values, a line each
@@ -20,20 +20,18 @@ _LABEL = re.compile(r"(?:^|[·|•;,.—–] | - |  )\W{0,6}([^\W\d][\w ()/-]{0,
 _NO_COLON = re.compile(r"\W{0,6}(\w{1,12})\s(.{1,60})")
 
 
-def head_of(elements: Sequence[Element]) -> list[Element]:
+def head_of(elements: Outline) -> Outline:
     """Return what comes before the argument. Further down, `Status:` is about something else."""
-    head: list[Element] = []
     headings = 0
-    for element in elements[:60]:
+    for index, element in enumerate(elements[:60]):
         if element.is_heading and element.role not in _SECTIONS:
             headings += 1
             if headings > 2 or element.role in _BODY:
-                break
-        head.append(element)
-    return head
+                return elements[:index]
+    return elements[:60]
 
 
-def _foot_of(elements: Sequence[Element]) -> Sequence[Element]:
+def _foot_of(elements: Outline) -> Outline:
     """Return what follows the last horizontal rule, unless there is a heading in it."""
     for index in reversed(range(len(elements))):
         if elements[index].is_rule:
@@ -43,7 +41,7 @@ def _foot_of(elements: Sequence[Element]) -> Sequence[Element]:
     return []
 
 
-def read_fields(front: Mapping[str, list[str]], elements: Sequence[Element]) -> Fields:
+def read_fields(front: Mapping[str, list[str]], elements: Outline) -> Fields:
     """Take each role's values from the first of: front matter, head, a section, the foot."""
     places = (
         ((role_of(key), inline(value)) for key, values in front.items() for value in values),
@@ -60,7 +58,7 @@ def read_fields(front: Mapping[str, list[str]], elements: Sequence[Element]) -> 
     return fields
 
 
-def _in_labelled_lines(elements: Sequence[Element]) -> _Labelled:
+def _in_labelled_lines(elements: Outline) -> _Labelled:
     """Read `Label: value` lines and tables. An empty label takes the list items nested in it."""
     section = None
     for index, element in enumerate(elements):
@@ -112,15 +110,15 @@ def _in_table(rows: Sequence[Sequence[str]]) -> _Labelled:
                 yield role_of(flat_text(row[0])), row[1]
 
 
-def _in_sections(elements: Sequence[Element]) -> _Labelled:
+def _in_sections(elements: Outline) -> _Labelled:
     """Read the first section of each role, such as `## Status` and what is under it."""
     seen: set[str] = set()
     section = None
     body_level = 0  # of the heading, such as Context or Options, whose section this is in
     head_length = len(head_of(elements))
     # `## Status` is the record's own, though a `#### Status` of some component comes before it.
-    statuses = [each for each in elements if each.role == "status" and not _is_topic(each.text)]
-    status_level = min((each.level for each in statuses), default=0)
+    levels = [each.level for each in elements if each.role == "status" and not _is_topic(each.text)]
+    status_level = min(levels, default=0)
     for index, element in enumerate(elements):
         if not element.level:
             if section:
@@ -172,21 +170,23 @@ def _in_section_body(section: str, element: Element) -> _Labelled:
 
 # Dates, as people write them. dateutil is not used, because it invents missing parts.
 
-_MONTH_NAMES = (
-    "january jan januar janvier janv enero ene janeiro gennaio januari января январь stycznia",
-    "february feb februar février févr febrero fevereiro fev febbraio februari февраля lutego",
-    "march mar märz mrz mars marzo março maart marts марта март marca",
-    "april apr avril avr abril abr aprile апреля апрель kwietnia",
-    "may mai mayo maio maggio mei maj мая май maja",
-    "june jun juni juin junio junho giugno июня июнь czerwca",
-    "july jul juli juillet juil julio julho luglio июля июль lipca",
-    "august aug août agosto ago augustus augusti августа август sierpnia",
-    "september sep sept septembre septiembre setembro settembre сентября сентябрь września",
-    "october oct oktober okt octobre octubre outubro ottobre октября октябрь października",
-    "november nov novembre noviembre novembro ноября ноябрь listopada",
-    "december dec dezember dez décembre diciembre dic dezembro dicembre desember декабря grudnia",
-)
-_MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in fold(names).split()}
+_MONTH_NAMES = """
+    january jan januar janvier janv enero ene janeiro gennaio januari января январь stycznia
+    february feb februar février févr febrero fevereiro fev febbraio februari февраля lutego
+    march mar märz mrz mars marzo março maart marts марта март marca
+    april apr avril avr abril abr aprile апреля апрель kwietnia
+    may mai mayo maio maggio mei maj мая май maja
+    june jun juni juin junio junho giugno июня июнь czerwca
+    july jul juli juillet juil julio julho luglio июля июль lipca
+    august aug août agosto ago augustus augusti августа август sierpnia
+    september sep sept septembre septiembre setembro settembre сентября сентябрь września
+    october oct oktober okt octobre octubre outubro ottobre октября октябрь października
+    november nov novembre noviembre novembro ноября ноябрь listopada
+    december dec dezember dez décembre diciembre dic dezembro dicembre desember декабря grudnia
+"""
+_MONTHS = {
+    name: n for n, names in enumerate(_MONTH_NAMES.splitlines()) for name in fold(names).split()
+}
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|o)?"
@@ -221,19 +221,20 @@ _DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)[-/] ?(\d\d?)[-/] ?(\d{4}|\d\d)
 
 def is_day_first(texts: Sequence[str]) -> bool | None:
     """Tell from a date like 22-01-2021 in which order an author writes. None if none shows it."""
-    orders = set()
-    for text in texts:
-        for first, second, year in _DAY_AND_MONTH.findall(text[:200]):
-            if len(year) == 4 and max(int(first), int(second)) > 12:
-                orders.add(int(first) > 12)
+    orders = {
+        int(first) > 12
+        for text in texts
+        for first, second, year in _DAY_AND_MONTH.findall(text[:200])
+        if len(year) == 4 and max(int(first), int(second)) > 12
+    }
     return orders.pop() if len(orders) == 1 else None
 
 
 def earliest_date(texts: Sequence[str], day_first: bool | None) -> str | None:
     """Return the earliest of the texts' dates. None if one that cannot be read may be earlier."""
-    dates = [read_date(text, day_first) for text in texts]
-    earliest = min((date for date in dates if date), default=None)
-    for text, date in zip(texts, dates, strict=True):
+    dates = {text: read_date(text, day_first) for text in texts}
+    earliest = min(filter(None, dates.values()), default=None)
+    for text, date in dates.items():
         unread = None if date else _DAY_AND_MONTH.search(text[:200])
         if earliest and unread and _full_year(unread[3]) <= int(earliest[:4]):
             return None
@@ -261,18 +262,15 @@ def read_date(text: str, day_first: bool | None = None) -> str | None:
     if "mark" in parts:
         if month > 12:
             month, day = day, month
-        elif day <= 12 and day != month and parts["mark"] != ".":
+        elif day <= 12 and day != month and parts["mark"] != "." and not day_first:
             if day_first is None:
                 return None  # 03/04 is March or April; only the dotted form is day-first everywhere
-            if not day_first:
-                month, day = day, month
+            month, day = day, month
     try:
         date = datetime.date(_full_year(parts["year"]), month, day).isoformat()
     except ValueError:
         return None
-    if "day" not in parts:
-        return date[:7]
-    return date
+    return date if "day" in parts else date[:7]
 
 
 # The title, less its number, its "ADR" prefix and any status tag
@@ -310,7 +308,7 @@ class Title(NamedTuple):
     is_placeholder: bool  # it was a template's, such as "{short title}"
 
 
-def read_title(labelled: Sequence[str], elements: Sequence[Element], name: FileName) -> Title:
+def read_title(labelled: Sequence[str], elements: Outline, name: FileName) -> Title:
     """Take the top heading, or a `labelled` title field, or the heading under a bare "ADR 7"."""
     headings = [element for element in elements if element.is_heading][:2]
     written = []
@@ -347,9 +345,7 @@ def _clean(written: str, name: FileName) -> Title:
     text, number = _split_number(text, name)
     text, later_tag = _split_tag(re.sub(r"(?i)^title: | \(adr[- ]?\d+\)$", "", text))
     is_placeholder = bool(_PLACEHOLDER.fullmatch(text.rpartition(": ")[2]))
-    if is_placeholder:
-        text = ""
-    return Title(text, number, tag or later_tag, says_adr, is_placeholder)
+    return Title("" if is_placeholder else text, number, tag or later_tag, says_adr, is_placeholder)
 
 
 def _split_number(text: str, name: FileName) -> tuple[str, int | None]:
@@ -413,14 +409,11 @@ def read_status(values: Sequence[str]) -> AdrStatus:
     if len(first) >= 120:
         first = " ".join(first.split()[:8])
     # Further words explain the first: "Accepted; the draft API stays".
-    stated = statuses_in(first)[:1]
+    stated = [first_status(first)]
     # A history is added to at either end, so the order of its steps says nothing.
     steps = [step for line in lines for step in _BETWEEN_STEPS.split(line)]
-    for step in steps[1:]:
-        status = opening_status(step)
-        if status and _is_entry(step):
-            stated.append(status)
-    return max(stated, key=_LIFE.index, default="unknown")
+    stated += [opening_status(step) for step in steps[1:] if _is_entry(step)]
+    return max(filter(None, stated), key=_LIFE.index, default="unknown")
 
 
 def read_stage(values: Sequence[str]) -> AdrStatus:

@@ -5,8 +5,9 @@ A decision is a section, or else a table's row or a list's item.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import mode
 
 from kon.adr.fields import read_date
 from kon.adr.outline import PROSE_ROLES, flat_text, inline
@@ -40,9 +41,9 @@ _SENTENCE_END = re.compile(r"(?<=[^\W\d]\w)(?<!\bD\d)[.;] ")
 _LONGEST_LINE = 2000
 
 
-@dataclass(frozen=True)
+@dataclass
 class LogEntry:
-    """One decision of a log."""
+    """A section, a row or an item of a log, which may be one of its decisions."""
 
     heading: str  # as written
     body: str = ""
@@ -53,6 +54,10 @@ class LogEntry:
     date: str = ""  # from its heading, or from one above it
     status: str = ""  # from its heading
     anchor: str = ""  # tells it from the log's other entries
+    # Of a section:
+    level: int = 0
+    start: int = 0  # the line of its heading
+    end: int = 0  # where its subsections end too
 
     @property
     def text(self) -> str:
@@ -60,15 +65,10 @@ class LogEntry:
         return f"# {self.heading}\n\n{self.body}\n"
 
 
-@dataclass
-class _Section:
-    level: int
-    start: int  # the line of its heading
-    end: int  # where its subsections end too
-    entry: LogEntry
+Entries = list[LogEntry]
 
 
-def split_log(markdown: str, name: str) -> list[LogEntry]:
+def split_log(markdown: str, name: str) -> Entries:
     """Return a log's decisions in order. One ADR, an index and a guide have none.
 
     `name` is that of the file, without its suffix.
@@ -86,7 +86,7 @@ def split_log(markdown: str, name: str) -> list[LogEntry]:
     if len(rows) <= len(marked):
         rows = {}  # they are an index of the sections, or points within them
     peers = _peers(topics, marked, prose)
-    has_ids = any(each.entry.series or each.entry.date for each in marked)
+    has_ids = any(each.series or each.date for each in marked)
     if _is_guide(peers, prose) and not has_ids and (speaks_of_adrs(name) or not marked):
         peers = marked = []
     # Where most entries have an ID, a date or a label, a section with none may be only a note.
@@ -94,36 +94,32 @@ def split_log(markdown: str, name: str) -> list[LogEntry]:
     chosen = {each.start: each for each in peers if _is_entry(each, prose, rows, is_loose)}
     chosen |= {each.start: each for each in marked}
 
-    found = {}
     for section in chosen.values():
         end = next((n for n in range(section.start + 1, section.end) if n in chosen), section.end)
-        body = "\n".join(lines[section.start + 1 : end]).strip().removesuffix("\n---").strip()
-        if not LINK_TO_FILE.search(section.entry.heading):
-            found[section.start] = replace(section.entry, body=body)
+        section.body = (
+            "\n".join(lines[section.start + 1 : end]).strip().removesuffix("\n---").strip()
+        )
+    found = {n: each for n, each in chosen.items() if not LINK_TO_FILE.search(each.heading)}
     inside = {n for section in chosen.values() for n in range(section.start, section.end)}
-    known = {_identity(entry) for entry in found.values()}
+    known = set(map(_identity, found.values()))
     found |= {n: row for n, row in rows.items() if n not in inside and _identity(row) not in known}
-    return list(_with_anchors(found[n] for n in sorted(found)))
+    return _with_anchors([found[n] for n in sorted(found)])
 
 
 def _identity(entry: LogEntry) -> str:
     return entry.number.lstrip("0") or entry.title
 
 
-def _with_anchors(entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
+def _with_anchors(entries: Entries) -> Entries:
     taken: Counter[str] = Counter()
     for entry in entries:
-        anchor = _anchor(entry)
+        anchor = re.sub(r"[ #]+", "-", entry.mark)
+        if not entry.series:
+            anchor = f"{entry.number or entry.date}-{slug(entry.title, '-')}".lstrip("-")
         taken[anchor.lower()] += 1
-        if taken[anchor.lower()] > 1:
-            anchor += f"-{taken[anchor.lower()]}"
-        yield replace(entry, anchor=anchor)
-
-
-def _anchor(entry: LogEntry) -> str:
-    if entry.series:
-        return re.sub(r"[ #]+", "-", entry.mark)
-    return "-".join(filter(None, [entry.number or entry.date, slug(entry.title, "-")]))
+        count = taken[anchor.lower()]
+        entry.anchor = f"{anchor}-{count}" if count > 1 else anchor
+    return entries
 
 
 def _outside_code(lines: Sequence[str]) -> Iterator[str]:
@@ -149,86 +145,82 @@ def _read_heading(heading: str, in_series: bool = True) -> LogEntry:
     text = flat_text(inline(heading.replace("~~", "")))
     date = _EDGE_DATE.match(text)
     if date:
-        entry = replace(entry, date=read_date(date[0]) or "")
+        entry.date = read_date(date[0]) or ""
         text = text[date.end() :].lstrip(_EDGES)
     mark = _MARK.match(text)
     # After a date, a bare number is a part of the title: `2025-01-31: 3 replicas`.
     if mark and (in_series if mark["series"] else not date):
-        series = mark["series"] or ""
-        entry = replace(entry, mark=mark["mark"], series=series, number=mark["number"])
+        entry.mark, entry.series, entry.number = mark.groups("")
         text = text[mark.end() :]
     words = []
     for part in text.split(" · "):
         part = part.strip(_EDGES)
         if date := _EDGE_DATE.search(part):
-            entry = replace(entry, date=read_date(date[0]) or "")
+            entry.date = read_date(date[0]) or ""
             part = _EDGE_DATE.sub("", part).strip(_EDGES)
         if " · " in text and opening_status(part) and (" " not in part or " by " in part):
-            entry = replace(entry, status=part)
+            entry.status = part
         elif part:
             words.append(part)
-    return replace(entry, title=" · ".join(words))
+    entry.title = " · ".join(words)
+    return entry
 
 
 # Entries that are sections
 
 
-def _sections(prose: Sequence[str], in_series: bool = False) -> list[_Section]:
+def _sections(prose: Sequence[str], in_series: bool = False) -> Entries:
     """Return every section. One such as Context belongs to the one before it, at any level."""
-    found: list[_Section] = []
-    above: list[_Section] = []
-    unclosed: list[_Section] = []
+    found: Entries = []
+    above: Entries = []
+    unclosed: Entries = []
     for index, line in enumerate(prose):
         if heading := _HEADING.match(line):
             level = len(heading[1])
-            entry = _read_heading(heading[2].rstrip("# "), in_series)
-            above = [section for section in above if section.level < level]
-            if above and not entry.date:
-                entry = replace(entry, date=above[-1].entry.date)
-            if not role_of(entry.title):
-                for section in unclosed:
-                    if section.level >= level:
-                        section.end = index
-                unclosed = [section for section in unclosed if section.level < level]
-            found.append(_Section(level, index, len(prose), entry))
-            above.append(found[-1])
-            unclosed.append(found[-1])
+            section = _read_heading(heading[2].rstrip("# "), in_series)
+            section.level, section.start, section.end = level, index, len(prose)
+            above = [each for each in above if each.level < level]
+            if above and not section.date:
+                section.date = above[-1].date
+            if not role_of(section.title):
+                for each in unclosed:
+                    if each.level >= level:
+                        each.end = index
+                unclosed = [each for each in unclosed if each.level < level]
+            for listed in (found, above, unclosed):
+                listed.append(section)
     return found
 
 
-def _topics(sections: Sequence[_Section]) -> list[_Section]:
+def _topics(sections: Entries) -> Entries:
     """Return the sections that are neither the log's title nor a part such as Context."""
     if [each.level for each in sections].count(1) == 1:
         sections = sections[1:]
-    return [each for each in sections if each.entry.title and not role_of(each.entry.title)]
+    return [each for each in sections if each.title and not role_of(each.title)]
 
 
-def _in_a_series(sections: Sequence[_Section]) -> list[_Section]:
+def _in_a_series(sections: Entries) -> Entries:
     """Return the sections with an ID such as `D-001`. `S3 storage` has none."""
-    marked = [section for section in sections if section.entry.series]
-    chosen = [section for section in marked if _USUAL_SERIES.fullmatch(section.entry.series)]
+    chosen = [section for section in sections if _USUAL_SERIES.fullmatch(section.series)]
     if not chosen:
-        counts = Counter(section.entry.series for section in marked)
-        repeated = {series for series, count in counts.items() if count > 1 and "-" in series}
-        chosen = [section for section in marked if section.entry.series in repeated]
-    kept: list[_Section] = []
+        counts = Counter(section.series for section in sections if "-" in section.series)
+        chosen = [section for section in sections if counts[section.series] > 1]
+    kept: Entries = []
     for section in chosen:
         # `### D-7: a correction` under `## D-7` is a part of that decision.
-        if not (
-            kept and kept[-1].entry.mark == section.entry.mark and kept[-1].level < section.level
-        ):
+        if not (kept and kept[-1].mark == section.mark and kept[-1].level < section.level):
             kept.append(section)
     return kept
 
 
-def _is_one_adr(sections: Sequence[_Section]) -> bool:
+def _is_one_adr(sections: Entries) -> bool:
     """Whether the highest headings under the title are those of a single ADR."""
     top = min((section.level for section in sections[1:]), default=0)
-    roles = [role_of(section.entry.title) for section in sections[1:] if section.level == top]
+    roles = [role_of(section.title) for section in sections[1:] if section.level == top]
     return roles.count("decision") == 1 and bool({"context", "status", "consequences"} & set(roles))
 
 
-def _labelled_or_numbered(topics: Sequence[_Section], prose: Sequence[str]) -> list[_Section]:
+def _labelled_or_numbered(topics: Entries, prose: Sequence[str]) -> Entries:
     """Return the sections that state a decision or a status, and their numbered or dated peers."""
     ends = [topic.start for topic in topics[1:]] + [len(prose)]
     labelled = {
@@ -236,41 +228,38 @@ def _labelled_or_numbered(topics: Sequence[_Section], prose: Sequence[str]) -> l
         for topic, end in zip(topics, ends, strict=False)
         if any(_label_role(line) in ("decision", "status") for line in prose[topic.start + 1 : end])
     }
-    numbered = {topic.start for topic in topics if topic.entry.number or topic.entry.date}
-    levels = Counter(topic.level for topic in topics if topic.start in (labelled or numbered))
-    level = max(levels, key=levels.__getitem__, default=0)
+    numbered = {topic.start for topic in topics if topic.number or topic.date}
+    level = mode([topic.level for topic in topics if topic.start in (labelled or numbered)] or [0])
     wanted = labelled | numbered
     return [topic for topic in topics if topic.level == level and topic.start in wanted]
 
 
-def _peers(
-    topics: Sequence[_Section], marked: Sequence[_Section], prose: Sequence[str]
-) -> list[_Section]:
+def _peers(topics: Entries, marked: Entries, prose: Sequence[str]) -> Entries:
     """Return the sections at the level of the entries. Those above it only group them."""
-    choices = [topic for topic in topics if _CHOICE.search(topic.entry.title)]
-    levels = Counter(each.level for each in marked or choices)
-    if not marked and len(choices) < 2:
-        titles = Counter(topic.entry.title for topic in topics)  # each entry may have its own Why
-        own = (each for each in topics if _opening(each, prose) and titles[each.entry.title] == 1)
-        levels = Counter([min((topic.level for topic in own), default=2)])
-    level = levels.most_common(1)[0][0]
+    choices = [topic for topic in topics if _CHOICE.search(topic.title)]
+    if marked or len(choices) > 1:
+        level = mode(each.level for each in marked or choices)
+    else:
+        titles = Counter(topic.title for topic in topics)  # each entry may have its own Why
+        own = (each for each in topics if _opening(each, prose) and titles[each.title] == 1)
+        level = min((topic.level for topic in own), default=2)
     return [topic for topic in topics if topic.level == level]
 
 
-def _opening(section: _Section, prose: Sequence[str]) -> str:
+def _opening(section: LogEntry, prose: Sequence[str]) -> str:
     """Return a section's first line of text. Empty if a subsection comes first."""
     line = next(filter(None, prose[section.start + 1 : section.end]), "")
     return "" if _HEADING.match(line) else line
 
 
 def _is_entry(
-    section: _Section, prose: Sequence[str], rows: dict[int, LogEntry], is_loose: bool
+    section: LogEntry, prose: Sequence[str], rows: dict[int, LogEntry], is_loose: bool
 ) -> bool:
     """Whether a section with no mark of the log's usual kind is a decision."""
     body = range(section.start + 1, section.end)
-    if _CHOICE.search(section.entry.title):
+    if _CHOICE.search(section.title):
         return True
-    if any(n in rows for n in body) or speaks_of_adrs(section.entry.title):
+    if any(n in rows for n in body) or speaks_of_adrs(section.title):
         return False
     if is_loose:
         return any(prose[n] and not LINK_TO_FILE.search(prose[n]) for n in body)
@@ -278,7 +267,7 @@ def _is_entry(
     return is_labelled or bool(_CHOICE.match(_opening(section, prose)))
 
 
-def _is_guide(sections: Sequence[_Section], prose: Sequence[str]) -> bool:
+def _is_guide(sections: Entries, prose: Sequence[str]) -> bool:
     """Whether half of the sections are about ADRs, or about how decisions are made."""
     about = [
         speaks_of_adrs(text := "\n".join(prose[each.start : each.end])) or _DECIDING.search(text)
@@ -308,15 +297,16 @@ def _in_tables(prose: Sequence[str]) -> dict[int, LogEntry]:
         elif _TABLE_RULE.fullmatch(line):
             header = [flat_text(inline(cell)) for cell in _cells(prose[index - 1])]
         elif "decision" in map(role_of, header) and not LINK_TO_FILE.search(line):
-            cells = dict(zip(header, _cells(line), strict=False))
+            values = _cells(line)
+            cells = dict(zip(header, values, strict=False))
             roles = {role_of(name): cell for name, cell in cells.items()}
-            title = roles.get("title") or roles.get("decision")
-            mark = _MARK.fullmatch(flat_text(inline(_cells(line)[0])))
-            if title:
-                entry = _read_heading(f"{mark[0]}: {title}" if mark else title)
-                body = "\n\n".join(f"**{name}:** {cell}" for name, cell in cells.items() if cell)
-                date = read_date(roles.get("date", "")) or ""
-                found[index] = replace(entry, body=body, date=date)
+            mark = _MARK.fullmatch(flat_text(inline(values[0])))
+            if title := roles.get("title") or roles.get("decision"):
+                row = found[index] = _read_heading(f"{mark[0]}: {title}" if mark else title)
+                row.body = "\n\n".join(
+                    f"**{name}:** {cell}" for name, cell in cells.items() if cell
+                )
+                row.date = read_date(roles.get("date", "")) or ""
     return found
 
 
@@ -340,7 +330,8 @@ def _in_lists(prose: Sequence[str]) -> dict[int, LogEntry]:
         if not _USUAL_SERIES.fullmatch(entry.series):
             entry = _read_heading(sentence, in_series=False)
         if entry.title and (entry.series or _EDGE_DATE.match(sentence)):
-            found[index] = replace(entry, body=body)
+            entry.body = body
+            found[index] = entry
     return found
 
 

@@ -5,7 +5,8 @@ reStructuredText and AsciiDoc are first rewritten as markdown.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
@@ -20,7 +21,7 @@ from kon.text import yaml
 LINK = re.compile("\x02([^\x01-\x03]*)\x01([^\x01-\x03]*)\x03")
 LABEL_LEVEL = 7  # a bold or `Label:` line that stands in for a heading
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
-_TICK = "\x04"  # stands for a backtick around code, until `outline` has read the structure
+_TICK = "\x04"  # stands for a backtick around code, until `with_ticks` spells it
 _LONGEST_ELEMENT = 4000
 _BADGE = re.compile(r"/badge/(\w{1,20})-((?:[^-?]|--){1,80})")
 _ALT = re.compile(r"""\salt=(["'])(.*?)\1""", re.IGNORECASE)
@@ -38,10 +39,9 @@ class Element:
     level: int = 0  # of a heading, or `LABEL_LEVEL`; 0 for anything else
     depth: int = 0  # how many lists it is in
     starts_item: bool = False
-    rows: tuple[tuple[str, ...], ...] = ()  # of a table, with its header
+    rows: Sequence[list[str]] = ()  # of a table, with its header
     is_rule: bool = False
     is_title: bool = False
-    ticked: "Element | None" = field(default=None, compare=False)  # see `with_ticks`
 
     @property
     def is_heading(self) -> bool:
@@ -51,9 +51,10 @@ class Element:
     @property
     def role(self) -> str | None:
         """Which part of an ADR this heading opens, such as "context" or "decision"."""
-        if not self.level or self.is_title:
-            return None
-        return role_of(flat_text(self.text))
+        return role_of(flat_text(self.text)) if self.level and not self.is_title else None
+
+
+Outline = Sequence[Element]  # a document, or a part of one
 
 
 def flat_text(text: str) -> str:
@@ -61,14 +62,21 @@ def flat_text(text: str) -> str:
     return " ".join(_CONTROL.sub("", LINK.sub(r"\1", text)).split())
 
 
-def with_ticks(elements: Sequence[Element]) -> list[Element]:
-    """Return the elements with their code in backticks, for text that a person will read."""
-    return [element.ticked or element for element in elements]
+def with_ticks(elements: Outline, tick: str) -> Outline:
+    """Put `tick` around code: a backtick where a person will read the text, or else nothing."""
+    return [
+        replace(
+            element,
+            text=element.text.replace(_TICK, tick),
+            rows=[[cell.replace(_TICK, tick) for cell in row] for row in element.rows],
+        )
+        for element in elements
+    ]
 
 
 def link_target(address: str) -> str:
     """Return a link's address without its fragment and its query."""
-    return address.partition("#")[0].partition("?")[0]
+    return re.split("[#?]", address)[0]
 
 
 def inline(source: str) -> str:
@@ -103,13 +111,12 @@ def _picture(token: Token) -> str:
     """Return words that stand in for a picture. Other tokens have none."""
     if token.type == "image":
         alt = token.content
-    elif token.type == "html_inline" and token.content.lower().startswith("<img"):
+    elif token.content.lower().startswith("<img"):
         alt = "".join(found[2] for found in _ALT.finditer(token.content))
     else:
         return ""
-    if alt := flat_text(alt):
-        return f"(picture: {alt})"
-    return "(picture)"
+    alt = flat_text(alt)
+    return f"(picture: {alt})" if alt else "(picture)"
 
 
 def _is_in_sentence(before: str) -> bool:
@@ -123,11 +130,9 @@ def _text_of(token: Token) -> str:
         return f"{_TICK}{token.content}{_TICK}"
     if token.type == "image":
         return _field_in_image(token)
-    if token.type == "html_inline" and not token.content.lower().startswith("<br"):
-        return ""
-    if token.type == "html_inline" or token.tag == "br":
-        return "\n"
-    return token.content
+    if token.type == "html_inline":
+        return "\n" if token.content.lower().startswith("<br") else ""
+    return "\n" if token.tag == "br" else token.content
 
 
 def _field_in_image(image: Token) -> str:
@@ -141,7 +146,7 @@ def _field_in_image(image: Token) -> str:
     return ""
 
 
-def outline(text: str) -> list[Element]:
+def outline(text: str) -> Outline:
     """Parse markdown into its elements, in order. Code blocks are left out."""
     env: EnvType = {}
     tokens = _BLOCKS.parse(text, env)
@@ -156,40 +161,28 @@ def outline(text: str) -> list[Element]:
         elif token.type == "tr_open":
             rows.append([])
         elif token.type == "table_close":
-            elements.append(Element(rows=tuple(map(tuple, rows))))
+            elements.append(Element(rows=rows))
             rows = []
         elif token.type == "html_block":
             elements.append(_from_html(token.content, env))
         elif token.type == "inline":
             opener = tokens[i - 1]
-            is_prose = opener.type == "paragraph_open"
-            content = token.content and _inline(token.content, env, is_prose)
+            content = _inline(token.content, env, is_prose=opener.tag == "p")
             if rows:
                 rows[-1].append(content)
             elif opener.type == "heading_open":
                 elements.append(_heading(content, opener))
             elif depth:
-                starts_item = tokens[i - 2].tag == "li"
-                elements.append(Element(content, depth=depth, starts_item=starts_item))
+                elements.append(
+                    Element(content, depth=depth, starts_item=tokens[i - 2].tag == "li")
+                )
             else:
                 elements += _paragraph(content)
     # A lone top heading is the title, even if it reads like a label: "State: keep it in Redis".
     tops = [i for i, element in enumerate(elements) if element.level == 1]
     if len(tops) == 1 and elements[tops[0]].role != "context":
         elements[tops[0]] = replace(elements[tops[0]], is_title=True)
-    return [_settled(each) for each in elements if each.text or each.rows or each.is_rule]
-
-
-def _settled(element: Element) -> Element:
-    """Take the marks of code out of an element, and keep a copy that has backticks for them."""
-    if not element.rows and _TICK not in element.text:
-        return element
-    return replace(_spelled(element, ""), ticked=_spelled(element, "`"))
-
-
-def _spelled(element: Element, tick: str) -> Element:
-    rows = tuple(tuple(cell.replace(_TICK, tick) for cell in row) for row in element.rows)
-    return replace(element, text=element.text.replace(_TICK, tick), rows=rows)
+    return [each for each in elements if each.text or each.rows or each.is_rule]
 
 
 def _heading(text: str, opener: Token) -> Element:
@@ -200,7 +193,7 @@ def _heading(text: str, opener: Token) -> Element:
     return Element(text, level=int(opener.tag[1]))
 
 
-def _paragraph(text: str) -> list[Element]:
+def _paragraph(text: str) -> Outline:
     """Split off a first line that stands in for a heading, such as `Context:` or `#Status`."""
     first, _, rest = text.partition("\n")
     if unspaced := re.match(r"(#{1,6})([^\W\d].*)", first):
@@ -217,29 +210,31 @@ def _paragraph(text: str) -> list[Element]:
 def _from_html(html: str, env: EnvType) -> Element:
     if html.lstrip().startswith("<!--"):
         html = html.partition("-->")[2]
-    rows = []
-    for row in html[:_LONGEST_ELEMENT].split("<tr")[1:]:
-        cells = re.split(r"<t[dh]\b[^<>]*>", row)[1:]
-        rows.append(tuple(_inline(cell, env) for cell in cells))
+    rows = [
+        re.split(r"<t[dh]\b[^<>]*>", row)[1:] for row in html[:_LONGEST_ELEMENT].split("<tr")[1:]
+    ]
     if rows:
-        return Element(rows=tuple(row for row in rows if row))
+        return Element(rows=[[_inline(cell, env) for cell in row] for row in rows if row])
     if heading := re.match(r"\s*<h([1-6])", html):
         return Element(_inline(html.partition("</h")[0], env), level=int(heading[1]))
     return Element(_inline(html, env))
 
 
-def find_section(elements: Sequence[Element], role: str) -> list[Element]:
+def find_section(elements: Outline, role: str) -> Outline:
     """Return what is under the highest heading with this role, subsections included."""
     starts = [i for i, element in enumerate(elements) if element.role == role]
     if not starts:
         return []
     start = min(starts, key=lambda i: elements[i].level)
-    body = []
-    for element in elements[start + 1 :]:
-        if 0 < element.level <= elements[start].level:
-            break
-        body.append(element)
-    return body
+    top = elements[start].level
+    return list(takewhile(lambda element: not 0 < element.level <= top, elements[start + 1 :]))
+
+
+def top_headings(elements: Outline) -> list[str]:
+    """Return the text of the highest headings."""
+    headings = [element for element in elements if element.is_heading]
+    top = min((heading.level for heading in headings), default=0)
+    return [flat_text(heading.text) for heading in headings if heading.level == top]
 
 
 # The headings, fields and links of other markup languages
@@ -287,7 +282,7 @@ def _from_asciidoc(text: str) -> str:
 
 # Front matter
 
-LIMIT = 64 * 1024
+_LONGEST_FRONT_MATTER = 64 * 1024
 _FENCED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _PAIR = re.compile(r"^([\w-]{1,40}) ?[:=](.*)", re.MULTILINE)
 
@@ -297,7 +292,7 @@ def split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
     found = _FENCED.match(text)
     if not found:
         return {}, text
-    if len(found[2].encode(errors="replace")) > LIMIT:
+    if len(found[2].encode(errors="replace")) > _LONGEST_FRONT_MATTER:
         raise KonError("its front matter is over the limit of 64 KB")
     try:
         front = yaml.flatten(found[2])
@@ -305,6 +300,4 @@ def split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
         raise KonError("its front matter uses a YAML alias; write the value out") from None
     # TOML, or YAML with an unquoted colon in its title, still has one key to a line.
     front = front or {key: [value.strip(" \t\"'")] for key, value in _PAIR.findall(found[2])}
-    if not front:
-        return {}, text
-    return front, text[found.end() :]
+    return front, text[found.end() :] if front else text

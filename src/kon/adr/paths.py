@@ -56,21 +56,18 @@ class Location(NamedTuple):
 class FileName(NamedTuple):
     """A record's file name in parts. Digits are kept as written, for their width."""
 
-    prefix: str
-    number: str
-    date: str
-    separator: str
     slug: str
+    prefix: str = ""
+    number: str = ""
+    date: str = ""
+    separator: str = ""
 
 
 def file_of(path: str) -> str:
     """Return the file that holds a record. A log's entry has a path like `DECISIONS.md#D-001`."""
-    if "#" not in path:
-        return path
-    file, _, _ = path.rpartition("#")
-    if file.lower().endswith(SUFFIXES) and not path.lower().endswith(SUFFIXES):
-        return file
-    return path
+    file = path.rpartition("#")[0]
+    is_entry = file.lower().endswith(SUFFIXES) and not path.lower().endswith(SUFFIXES)
+    return file if is_entry else path
 
 
 def change_files(path: str) -> list[str]:
@@ -94,8 +91,7 @@ def locate(path: str) -> Location:
     if (log := file_of(path)) != path:
         return Location(log.rpartition(".")[0], path[len(log) + 1 :])
     if change_files(path):
-        folder, _, stem = path.rpartition("/")[0].rpartition("/")
-        return Location(folder, stem)
+        return Location(*posixpath.split(posixpath.dirname(path)))
     folder, _, stem = path.rpartition("/")
     if stem.lower().endswith(SUFFIXES):
         stem = stem.rpartition(".")[0]
@@ -109,9 +105,8 @@ def locate(path: str) -> Location:
 
 def split_name(stem: str) -> FileName:
     """Split a stem such as `adr-0007-queue`. One with no number or date is all slug."""
-    if found := _NAME.match(stem):
-        return FileName(**found.groupdict(""))
-    return FileName(prefix="", number="", date="", separator="", slug=stem)
+    found = _NAME.match(stem)
+    return FileName(**found.groupdict("")) if found else FileName(stem)
 
 
 def is_marked(path: str, folders: Sequence[str] = ()) -> bool:
@@ -154,10 +149,10 @@ def _names_adrs(name: str) -> bool:
 
 def _is_configured(path: str, folders: Sequence[str]) -> bool:
     """Whether the path is under one of the config's `adr` folders. The root has no subfolders."""
-    for folder in map(normalise_folder, folders):
-        if f"{path}/".startswith(f"{folder}/") or (not folder and "/" not in path):
-            return True
-    return False
+    return any(
+        f"{path}/".startswith(f"{folder}/") if folder else "/" not in path
+        for folder in map(normalise_folder, folders)
+    )
 
 
 def normalise_folder(folder: str) -> str:
@@ -168,7 +163,7 @@ def normalise_folder(folder: str) -> str:
 # The folder and name of a new ADR, in the style of the team's existing ones
 
 _DEFAULT_FOLDER = "docs/decisions"
-_DEFAULT_STYLE = FileName(prefix="", number="0000", date="", separator="-", slug="slug")
+_DEFAULT_STYLE = FileName("slug", number="0000")
 _LONGEST_SLUG = 60
 
 
@@ -177,10 +172,15 @@ def next_path(
 ) -> str:
     """Return a free path. `date` starts with YYYY-MM-DD; the configured `folders` come first."""
     existing = sorted(path for path in existing_adr_paths if _sets_the_style(path))
-    folders = [folder for folder in folders if _sets_the_style(f"{folder}/x/design.md")]
-    folders = [folder for folder in folders if not folder.lower().endswith(SUFFIXES)]
+    folders = [
+        normalise_folder(folder)
+        for folder in folders
+        if _sets_the_style(f"{folder}/x/design.md") and not folder.lower().endswith(SUFFIXES)
+    ]
     places = [locate(path) for path in existing]
-    folder = _busiest_folder(places, folders)
+    counts = Counter(place.folder for place in places)
+    choices = folders or sorted(counts, key=len)
+    folder = max(choices, key=lambda choice: counts[choice], default=_DEFAULT_FOLDER)
     stems = [place.stem for place in places if place.folder == folder]
     names = [split_name(stem) for stem in stems] or [_DEFAULT_STYLE]
     usual_style = Counter(map(_style, names)).most_common(1)[0][0]
@@ -200,7 +200,10 @@ def next_path(
         stem += slug(title, joiner)
     elif latest.slug or latest.date:
         stem += (latest.separator or "-") + slug(title, joiner)
-    stem = _unused(stem, stems, joiner)
+    first, taken, count = stem, set(map(str.lower, stems)), 1
+    while stem.lower() in taken:
+        count += 1
+        stem = f"{first}{joiner}{count}"
 
     parents = {posixpath.dirname(path) for path in existing if locate(path).folder == folder}
     if len(parents - {folder}) * 2 > len(names):  # most have a folder of their own
@@ -213,26 +216,10 @@ def _sets_the_style(path: str) -> bool:
     return file_of(path) == path and not change_files(path)
 
 
-def _busiest_folder(places: Sequence[Location], configured: Sequence[str]) -> str:
-    counts = Counter(place.folder for place in places)
-    choices = [normalise_folder(folder) for folder in configured] or sorted(counts, key=len)
-    return max(choices, key=lambda choice: counts[choice], default=_DEFAULT_FOLDER)
-
-
 def _highest_number(places: Sequence[Location], folder: str) -> int:
     """Records that were moved to an archive below the folder keep their numbers, and count."""
     near = [place for place in places if folder in (place.folder, posixpath.dirname(place.folder))]
     return max((int(split_name(place.stem).number or 0) for place in near), default=0)
-
-
-def _unused(stem: str, stems: Sequence[str], joiner: str) -> str:
-    """Add 2, 3… to the stem until it differs from all of `stems`, whatever their case."""
-    taken = {each.lower() for each in stems}
-    attempt, count = stem, 1
-    while attempt.lower() in taken:
-        count += 1
-        attempt = f"{stem}{joiner}{count}"
-    return attempt
 
 
 def _style(name: FileName) -> tuple[str, bool, bool]:
@@ -245,13 +232,9 @@ def slug(title: str, joiner: str) -> str:
     # Only Latin letters lose their accents: in other scripts a mark makes another letter.
     text = re.sub("(?<=[a-z])[\u0300-\u036f]+|['’]", "", text)
     text = unicodedata.normalize("NFC", text)
-    slug = " ".join("".join(map(_letter_or_space, text)).split())
+    # L, N and M are Unicode's letters, numbers and combining marks.
+    letters = (char if unicodedata.category(char)[0] in "LNM" else " " for char in text)
+    slug = " ".join("".join(letters).split())
     if len(slug) > _LONGEST_SLUG:
         slug = slug[:_LONGEST_SLUG].rsplit(" ", 1)[0]
     return slug.replace(" ", joiner) or "decision"
-
-
-def _letter_or_space(char: str) -> str:
-    if unicodedata.category(char)[0] in "LNM":  # a letter, a number or a combining mark
-        return char
-    return " "

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from kon.adr.fields import Fields, head_of
-from kon.adr.outline import LINK, Element, flat_text, link_target
+from kon.adr.outline import LINK, Outline, flat_text, link_target
 from kon.adr.paths import locate, split_name
 from kon.adr.vocabulary import PARTLY, Adr
 
@@ -52,8 +52,8 @@ _NARROWED = re.compile(
 
 
 def read_supersession(
-    fields: Fields, elements: Sequence[Element], series: str = ""
-) -> tuple[list[str], list[str]]:
+    fields: Fields, elements: Outline, series: str = ""
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Return references to the records that this one supersedes, and to those that supersede it.
 
     `series` is what a log calls its entries in place of "ADR", such as the `D-` of `D-001`.
@@ -64,27 +64,20 @@ def read_supersession(
         elements = [replace(element, text=as_adr(element.text)) for element in elements]
     older = [ref for value in fields["supersedes"] for ref in _references(value, labelled=True)]
     newer = [ref for value in fields["superseded by"] for ref in _references(value, labelled=True)]
-    for verb, references in _statements(fields["status"], elements):
-        (newer if verb["passive"] else older).extend(references)
-    return list(dict.fromkeys(older)), list(dict.fromkeys(newer))
-
-
-def _statements(
-    statuses: Sequence[str], elements: Sequence[Element]
-) -> Iterator[tuple[re.Match[str], Iterator[str]]]:
-    """Yield each "supersedes" or "replaced by" that is about this record, with its references."""
-    for status in statuses:
+    for status in fields["status"]:
         for verb, _, after in _verbs(status):
             if verb["passive"]:
                 # "Status: superseded by ADR 9's queue" narrows the successor, not this record.
-                after = re.sub(r"(?<=[\d\x03])['’]s\b", ".", after)
-            yield verb, _references(after, labelled=True)
+                newer += _references(re.sub(r"(?<=[\d\x03])['’]s\b", ".", after), labelled=True)
+            else:
+                older += _references(after, labelled=True)
     head_length = len(head_of(elements))
     for index, element in enumerate(elements):
         stands_out = index < head_length or element.depth == 1
         for verb, before, after in _verbs(element.text):
             if _is_about_this_record(before, verb[0], stands_out):
-                yield verb, _references(after, labelled=False)
+                (newer if verb["passive"] else older).extend(_references(after))
+    return tuple(dict.fromkeys(older)), tuple(dict.fromkeys(newer))
 
 
 def _verbs(text: str) -> Iterator[tuple[re.Match[str], str, str]]:
@@ -98,10 +91,10 @@ def _verbs(text: str) -> Iterator[tuple[re.Match[str], str, str]]:
 def _is_about_this_record(before: str, verb: str, stands_out: bool) -> bool:
     """Whether the verb's subject is "this ADR", or is left out as in a label."""
     # A line break starts a sentence only before a capital; otherwise the text was just wrapped.
+    sentence_end = r"[.!;]\s|\n(?=This)"
     if verb[0].isupper():
-        sentences = re.split(r"[.!;] |[.!;]\n|\n\W*$|\n(?=This)", before)
-    else:
-        sentences = re.split(r"[.!;]\s|\n(?=This)", before)
+        sentence_end += r"|\n\W*$"
+    sentences = re.split(sentence_end, before)
     subject = _SUBJECT.fullmatch(flat_text(sentences[-1]))
     if not subject:
         return False
@@ -111,7 +104,7 @@ def _is_about_this_record(before: str, verb: str, stands_out: bool) -> bool:
     return opens_line and (stands_out or verb.lower().startswith("super"))
 
 
-def _references(text: str, labelled: bool) -> Iterator[str]:
+def _references(text: str, labelled: bool = False) -> Iterator[str]:
     """Yield the references that the text opens with. A bare number counts only after a label."""
     position = 0
     while match := _REFERENCE.match(text, position):
@@ -128,7 +121,7 @@ def _references(text: str, labelled: bool) -> Iterator[str]:
             if target.endswith((".md", ".rst", ".adoc")) or name.prefix or name.separator:
                 yield target
             else:
-                yield from _references(label, labelled=False)
+                yield from _references(label)
         elif match["file"]:
             yield match["file"]
         elif match["kind"] or match["number"][0] == "0" or (labelled and "#" not in match[0]):
@@ -185,11 +178,13 @@ def _candidates(reference: str, source: Adr, lookup: _Lookup) -> list[Adr]:
     number = split_name(stem).number
     if not found and number and "/" not in reference.removeprefix("./"):
         # Every folder counts from 1, so a number reaches no further than an archive next door.
-        found = [adr for adr in lookup[int(number)] if _are_near(locate(adr.path).folder, folder)]
+        found = [
+            adr for adr in lookup[int(number)] if _with_parent(adr.path) & _with_parent(source.path)
+        ]
     return [adr for adr in found if locate(adr.path).folder == folder] or found
 
 
-def _are_near(one: str, other: str) -> bool:
-    """Whether two folders are the same, siblings, or parent and child."""
-    parent, other_parent = posixpath.dirname(one), posixpath.dirname(other)
-    return one == other_parent or other == parent or parent == other_parent
+def _with_parent(path: str) -> set[str]:
+    """The folder of a record, and the one above it."""
+    folder = locate(path).folder
+    return {folder, posixpath.dirname(folder)}
