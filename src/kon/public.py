@@ -209,6 +209,15 @@ def verify(
     return _copy(Verification, subject.Verification(store).status())
 
 
+def add_rules(
+    id: str, rules: str, *, repo: Folder = ".", by: str | None = None, commit: bool | None = None
+) -> Verification:
+    """Record rules, given as YAML, as `kon verify --rules` does."""
+    opened = open_repo(repo)
+    store = verifying.add_rules(opened, decision(opened, id), rules, by, commit)
+    return _copy(Verification, subject.Verification(store).status())
+
+
 def waive(
     id: str,
     *commitments: str,

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import kon
 from fixtures.verifying import FILE, ROWS, build, by_hand, states, table
 
 RULES = """\
@@ -112,3 +113,11 @@ def test_a_rule_against_credentials_copies_none(built):
     assert key not in said + built.read(FILE) and built.errors() == []
     leaked = f"rules:\n- for: C1\n  forbid: {key}E\n  example: {key}E\n"
     assert "credential" in give(built, leaked, code=1).err
+
+
+def test_what_has_neither_a_test_nor_a_rule_is_pointed_out(built):
+    assert "Write a test for each" in built.kon("handoff", "cache").out
+    assert "Neither a test nor a rule guards S1, C1." in by_hand(built, table()).out
+    assert kon.add_rules("cache", RULES, repo=built.root).build == "gaps"
+    assert "Neither a test nor a rule guards S1." in built.kon("status", "cache").out
+    assert "Neither" not in built.kon("verify", "cache", "--pin", f"S1={TEST}", code=1).out

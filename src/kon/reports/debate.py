@@ -435,7 +435,10 @@ def _terms(name: str, commitments: Sequence[Commitment], rejected: Sequence[str]
     """Yield the blocks that say how to commit, what must be built, and what must not."""
     yield f"End each commit message with this line:\n\n    Kon-Debate: {name}"
     yield "## Commitments"
-    yield f"When the code is committed, `kon verify {shlex.quote(name)}` checks each of these."
+    yield (
+        "Write a test for each of these that would fail without it. When the code is committed, "
+        f"`kon verify {shlex.quote(name)}` checks each one, and records its test."
+    )
     yield "\n".join(map(_commitment_line, commitments))
     if rejected:
         yield "## Rejected"

@@ -224,7 +224,17 @@ def build_lines(commitments: Sequence[CommitmentReport]) -> list[str]:
     dates = sorted({each["date"] or "" for each in commitments if each["state"] != "waived"} - {""})
     when = dates and f"verified {' to '.join(dates[:1] + dates[1:][-1:])}"
     total = "; ".join(filter(None, [tally(commitments), when]))
-    return [total, *(f"{named(each)}, {verdict(each)}" for each in shown)]
+    return [total, *(f"{named(each)}, {verdict(each)}" for each in shown), *unguarded(commitments)]
+
+
+def unguarded(commitments: Sequence[CommitmentReport]) -> list[str]:
+    """A sentence that names the built commitments with neither a test nor a rule, if any is so."""
+    ids = [
+        each["id"]
+        for each in commitments
+        if each["state"] == "built" and not any(KINDS[it["kind"]].guards for it in each["proofs"])
+    ]
+    return [f"Neither a test nor a rule guards {', '.join(ids)}."] if ids else []
 
 
 def named(commitment: CommitmentReport) -> str:
