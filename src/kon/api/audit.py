@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from kon.index import search as finding
 from kon.index.attention import checked
 from kon.index.entry import EVERYTHING, Filter, Hit, Listing, Results, WhyHit
-from kon.index.search import passing
 from kon.index.store import Index, query
 from kon.storage.repo import Repo
 
@@ -16,10 +16,9 @@ def listing(repo: Repo) -> Listing:
 
 def overview(repo: Repo, only: Filter = EVERYTHING, *, attention: bool = False) -> Listing:
     """Those that pass a filter, each with its build. `attention` keeps those that want a person."""
-    only.checked()
 
     def ask(index: Index) -> Listing:
-        entries = checked(index, passing(index, only)).values()
+        entries = checked(index, finding.passing(index, only)).values()
         return Listing([each for each in entries if each.wanted or not attention], index.warnings)
 
     return query(repo, ask)
@@ -27,10 +26,7 @@ def overview(repo: Repo, only: Filter = EVERYTHING, *, attention: bool = False) 
 
 def search(repo: Repo, text: str, only: Filter = EVERYTHING, limit: int = 20) -> Results[Hit]:
     """The entries that match some keywords or a question, best first. 0 is no limit."""
-    from kon.index.search import search
-
-    only.checked()
-    return query(repo, lambda index: search(index, text, only, limit))
+    return query(repo, lambda index: finding.search(index, text, only, limit))
 
 
 def why(repo: Repo, target: str, limit: int = 10) -> Results[WhyHit]:
@@ -50,7 +46,6 @@ def precedent(
 ) -> list[str]:
     """One line of markdown for each earlier decision on the same subject or files."""
     from kon.api.lookup import find
-    from kon.index.search import precedent
 
     replaced = [find(repo, name).path for name in supersedes]
-    return query(repo, lambda index: precedent(index, task, paths, replaced))
+    return query(repo, lambda index: finding.precedent(index, task, paths, replaced))

@@ -94,10 +94,8 @@ def _number(entry: Entry) -> int | None:
 
 def _choose(wanted: str, ids: Mapping[str, str]) -> str:
     """Among IDs by path, the path whose ID is `wanted`, or alone contains it."""
-    found = {path: name for path, name in ids.items() if name == wanted}
-    if wanted and not found:
-        found = {path: name for path, name in ids.items() if wanted.lower() in name.lower()}
-    return _only(wanted, found)
+    found = {path: name for path, name in ids.items() if wanted and wanted.lower() in name.lower()}
+    return _only(wanted, {path: name for path, name in found.items() if name == wanted} or found)
 
 
 def _only(wanted: str, ids: Mapping[str, str]) -> str:
@@ -125,15 +123,13 @@ _NEXT = {"open": "resume", "proposed": "approve"}
 
 def decision(repo: Repo, wanted: str) -> DecisionInForce:
     """The decision that is meant. Raises UsageError if it is not in force."""
-    entry = find_decision(repo, wanted)
-    if entry.build is None:
-        raise _not_in_force(entry)
 
     def ask(index: Index) -> DecisionInForce:
-        row = index.row_at(entry.path)
+        row = index.original(_row_meant(index, wanted))
+        if (entry := index.entries[row]).build is None:
+            raise _not_in_force(entry)
         path = _verification_path(index, row)
-        stating = [each for each in index.entries.values() if each.id in (entry.id, entry.same_as)]
-        own_files = tuple(each.file for each in stating)
+        own_files = (entry.file, index.entries[index.rows[entry.same_as or entry.id]].file)
         return DecisionInForce(entry, index.tables.commitments(row), path, own_files)
 
     return query(repo, ask)

@@ -2,9 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import click
@@ -35,7 +35,7 @@ from kon.index.entry import (
     in_words,
 )
 from kon.reports.model import ChallengeReport, ResultReport, build_label, build_lines
-from kon.text.strings import plural, printable, shorten, shorten_with_code
+from kon.text.strings import plural, printable, quoted, shorten, shorten_with_code
 
 T = TypeVar("T")
 
@@ -94,11 +94,11 @@ def list_(attention: bool, as_json: bool, **only: Any) -> None:
     if as_json:
         say_json([entry.to_json() for entry in entries])
     elif entries:
-        (print_wanted if attention else print_table)(entries)
+        click.echo(_blocks(entries, _wanted) if attention else "\n".join(_table(entries)))
     elif any(only.values()):
         note("No record passes these filters.")
     elif attention:
-        note("Nothing needs attention: no decision is open, proposed or undone, and none has gaps.")
+        note("Nothing needs attention: none is open, proposed or undone, or has gaps.")
     else:
         note('There are no debates or ADRs here yet. Start with: kon design "TASK"')
     _warn(warnings)
@@ -134,7 +134,7 @@ def search(words: Sequence[str], limit: int, as_json: bool, **only: Any) -> None
     """
     with _explaining_delay():
         results = audit.search(open_repo(quick=True), _text(words), Filter(**only), limit)
-    _report(results, as_json, print_hits, "Nothing matches.")
+    _report(results, as_json, partial(_blocks, lines=_hit), "Nothing matches.")
 
 
 @click.command(context_settings=_ANY_TEXT)
@@ -151,8 +151,7 @@ def why(words: Sequence[str], limit: int, full: bool, as_json: bool) -> None:
     """
     with _explaining_delay():
         results = audit.why(open_repo(quick=True), _text(words), limit)
-    show = partial(print_decisions, full=full)
-    _report(results, as_json, show, f"No record concerns '{_text(words)}'.")
+    _report(results, as_json, partial(_decisions, full=full), f"No record concerns '{_text(words)}'.")
 
 
 @click.group()
@@ -195,20 +194,19 @@ def export_site(folder: str, as_json: bool) -> None:
 
 def _text(words: Sequence[str]) -> str:
     """The words as one query. `-h` alone still asks for help."""
-    if tuple(words) == ("-h",):
-        context = click.get_current_context()
-        say(context.get_help())
-        context.exit()
+    if words == ("-h",):
+        say(click.get_current_context().get_help())
+        sys.exit()
     return " ".join(words)
 
 
 def _report(
-    results: Results[T], as_json: bool, tell: Callable[[list[T]], None], nothing: str
+    results: Results[T], as_json: bool, tell: Callable[[list[T]], str], nothing: str
 ) -> None:
     if as_json:
         say_json(results.found)
     elif results.found:
-        tell(results.found)
+        click.echo(tell(results.found))
     else:
         note(nothing)
     if results.near:
@@ -229,16 +227,15 @@ def _warn(warnings: Sequence[str]) -> None:
 # The text of list, search and why. It is laid out by hand: rich takes longer than a query.
 
 _DISPUTED = "approved and disputed"
+_WEAK = "weak match"
 _COLOURS = {
-    _DISPUTED: "yellow",
+    **dict.fromkeys([_DISPUTED, _WEAK, "proposed", "gaps", "Superseded"], "yellow"),
     "accepted": "green",
     "rejected": "red",
-    "proposed": "yellow",
     "open": "cyan",
     "undone": "red",
-    "gaps": "yellow",
 }
-_LABEL = 13
+_MARGIN = 14
 _MOST_REASONS = 4
 # How many texts `why` shows under a label by default, and how much of each.
 _BRIEF = {
@@ -256,99 +253,79 @@ _BRIEF = {
 _CHANGES = {"changed": "no longer has", "gone": "is gone, and had"}
 
 
-def _status(screen: Screen, status: str, width: int = 0) -> str:
-    return screen.style(status.ljust(width), fg=_COLOURS.get(status), dim=status not in _COLOURS)
+def _status(screen: Screen, status: str) -> str:
+    """A status or a build, in its colour."""
+    colour = _COLOURS.get(status.partition(",")[0].strip())
+    return screen.style(status, fg=colour, dim=not colour)
 
 
-def _heading(screen: Screen, found: Listed, status: str = "") -> list[str]:
-    """A title, and a line of facts."""
-    build = build_label(found["build"], found["waived"])
-    facts = [
-        _status(screen, status or found["status"]),
-        build and screen.style(build, fg=_COLOURS.get(found["build"] or "")),
-        *(
-            screen.style(each, dim=True)
-            for each in (found["kind"], found["date"], found["id"])
-            if each
-        ),
-        screen.style("weak match", fg="yellow") if found.get("weak") else "",
-    ]
-    return [
-        screen.wrap(screen.style(found["title"], bold=True), 0),
-        " · ".join(filter(None, facts)),
-    ]
+def _blocks(found: Sequence[T], lines: Callable[[Screen, T], Iterable[str]]) -> str:
+    screen = Screen()
+    return "\n\n".join("\n".join(lines(screen, each)) for each in found)
 
 
-def print_wanted(entries: Sequence[Entry]) -> None:
-    """Print what each entry wants, and its commands, which are never wrapped."""
-    screen, blocks = Screen(), []
-    for entry in entries:
-        wanted = screen.wrap(printable(entry.wanted or ""), 2)
-        commands = [f"    {printable(command)}" for command in entry.commands]
-        blocks.append("\n".join([*_heading(screen, entry.to_json()), f"  {wanted}", *commands]))
-    click.echo("\n\n".join(blocks))
+def _heading(screen: Screen, found: Listed, status: str = "") -> Iterator[str]:
+    yield screen.wrap(screen.style(found["title"], bold=True), 0)
+    states = [status or found["status"], build_label(found["build"], found["waived"])]
+    facts = [*states, found["kind"], found["date"], found["id"], found.get("weak") and _WEAK]
+    yield " · ".join(_status(screen, str(each)) for each in facts if each)
 
 
-def print_table(entries: Sequence[Entry]) -> None:
+def _wanted(screen: Screen, entry: Entry) -> Iterator[str]:
+    """A command is never wrapped, so that it can be pasted."""
+    yield from _heading(screen, entry.to_json())
+    yield f"  {screen.wrap(printable(entry.wanted or ''), 2)}"
+    yield from (f"    {printable(command)}" for command in entry.commands)
+
+
+def _table(entries: Sequence[Entry]) -> Iterator[str]:
     """One line each, or two where the terminal has no room for the ID beside the title."""
     screen = Screen()
     widest = min(max(len(entry.id) for entry in entries), 52)
     status = max(len(entry.status) for entry in entries)
-    indent = status + 22
-    lines = []
+    indent, dim = status + 22, partial(screen.style, dim=True) if screen.width else str
+    colour = cache(partial(_status, screen))
     for entry in entries:
         fate = f"  → {', '.join(entry.successors)}" if entry.successors else ""
         if build := build_label(entry.build, entry.waived):
-            fate = f"  [{build}]"
-        date = f"{entry.date or '-':10}"
-        if not screen.width:
-            facts = f"{date}  {entry.status:{status}}  {entry.kind:6}"
-            lines.append(f"{facts}  {entry.id:{widest}}  {entry.title}{fate}")
-            continue
-        facts = f"{screen.style(date, dim=True)}  {_status(screen, entry.status, status)}"
-        facts += f"  {entry.kind:6}"
-        if indent + widest + 50 <= screen.width:
-            name = screen.style(entry.id.ljust(widest), dim=True)
-            lines.append(f"{facts}  {name}  {entry.title}{screen.style(fate, dim=True)}")
+            fate = f"  [{colour(build)}]"
+        date = dim(f"{entry.date or '-':10}")
+        facts = f"{date}  {colour(entry.status.ljust(status))}  {entry.kind:6}"
+        if not screen.width or indent + widest + 50 <= screen.width:
+            yield f"{facts}  {dim(entry.id.ljust(widest))}  {entry.title}{fate}"
         else:
-            lines.append(f"{facts}  {screen.wrap(entry.title, indent)}")
-            for text in filter(None, (entry.id, fate.strip())):
-                margin = " " * min(indent, max(screen.width - len(text), 0))
-                lines.append(margin + screen.style(text, dim=True))
-    click.echo("\n".join(lines))
+            yield f"{facts}  {screen.wrap(entry.title + fate, indent)}"
+            yield " " * min(indent, screen.width - len(entry.id)) + dim(entry.id)
 
 
-def print_hits(found: Sequence[Hit]) -> None:
-    """Print the results of `search`."""
-    screen, blocks = Screen(), []
-    for hit in found:
-        text, position = "", 0
-        for start, end in hit["matches"]:
-            text += hit["snippet"][position:start]
-            text += screen.style(hit["snippet"][start:end], bold=True, fg="yellow")
-            position = end
-        snippet = screen.wrap(text + hit["snippet"][position:], 2)
-        blocks.append("\n".join([*_heading(screen, hit), f"  {snippet}"]))
-    click.echo("\n\n".join(blocks))
+def _hit(screen: Screen, hit: Hit) -> Iterator[str]:
+    text = hit["snippet"]
+    for start, end in reversed(hit["matches"]):
+        text = text[:start] + screen.style(text[start:end], bold=True, fg="yellow") + text[end:]
+    yield from _heading(screen, hit)
+    yield f"  {screen.wrap(text, 2)}"
 
 
-def print_decisions(found: Sequence[WhyHit], full: bool = False) -> None:
-    """Print the results of `why`. Unless `full`, long texts and lists are cut."""
-    screen, blocks = Screen(), []
-    is_cut = False
-    for hit in found:
-        pinned = hit["because"][: hit.get("pinned", 0)]
-        lines = [screen.wrap(printable(f"{text[0].upper()}{text[1:]}."), 0) for text in pinned]
-        lines += _heading(screen, hit, _DISPUTED if hit["disputed"] else "")
-        for label, texts in _rows(hit, full).items():
-            whole = [text for text in texts if text]
-            shown = whole if full else _in_brief(label, whole)
-            is_cut |= shown != whole
-            lines += _labelled(screen, label, shown)
-        blocks.append("\n".join(lines))
-    if is_cut:
-        blocks.append(screen.style("This is cut short. --full gives all of it.", dim=True))
-    click.echo("\n\n".join(blocks))
+def _decisions(found: Sequence[WhyHit], full: bool) -> str:
+    """The results of `why`. Unless `full`, long texts and lists are cut."""
+    text, whole = (_blocks(found, partial(_decision, full=each)) for each in (full, True))
+    if text != whole:
+        text += "\n\n" + Screen().style("This is cut short. --full gives all of it.", dim=True)
+    return text
+
+
+def _decision(screen: Screen, hit: WhyHit, full: bool) -> Iterator[str]:
+    """Each label's texts in a column, with the label beside the first."""
+    for text in hit["because"][: hit.get("pinned", 0)]:
+        yield screen.wrap(printable(f"{text[0].upper()}{text[1:]}."), 0)
+    yield from _heading(screen, hit, _DISPUTED if hit["disputed"] else "")
+    for label, given in _rows(hit, full).items():
+        texts = [text for text in given if text]
+        shown = texts if full else _in_brief(label, texts)
+        bullet = "- " if len(shown) > 1 and label not in ("Build", "Evidence") else ""
+        for number, text in enumerate(shown):
+            margin = _status(screen, f"  {'' if number else label}".ljust(_MARGIN))
+            yield margin + bullet + screen.wrap(printable(text), _MARGIN + len(bullet))
 
 
 def _in_brief(label: str, texts: list[str]) -> list[str]:
@@ -358,16 +335,6 @@ def _in_brief(label: str, texts: list[str]) -> list[str]:
     if more := len(texts) - len(shown):
         shown[-1] += f" (and {more} more)"
     return shown
-
-
-def _labelled(screen: Screen, label: str, texts: Sequence[str]) -> Iterator[str]:
-    """The texts in a column, with the label beside the first."""
-    bullet = "- " if len(texts) > 1 and label not in ("Build", "Evidence") else ""
-    style = {"fg": "yellow"} if label == "Superseded" else {"dim": True}
-    for text in texts:
-        margin = screen.style(f"  {label}".ljust(_LABEL + 1), **style)
-        yield margin + bullet + screen.wrap(printable(text), _LABEL + 1 + len(bullet))
-        label = ""
 
 
 def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
@@ -397,7 +364,7 @@ def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
         "Reasons": result["reasons"],
         "Choices": [f"{each['question']} {each['choice']}" for each in choices],
         decided: [": ".join(verdict)],
-        "Disputed": [f"{each['id']} “{each['title']}”, by {each['by']}" for each in challenges],
+        "Disputed": [f"{each['id']} {quoted(each['title'])}, by {each['by']}" for each in challenges],
         "Directions": result["directions"],
         "What lost": result["lost"],
         "Overruled": [f"{_named(each)}: {each['reason']}" for each in hit["objections"]],
@@ -411,18 +378,15 @@ def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
 
 
 def _named(objection: ChallengeReport) -> str:
-    name = objection["id"]
-    if objection["severity"]:
-        name += f" ({objection['severity']})"
-    return f"{name} “{objection['title']}”"
+    severity = f" ({objection['severity']})" if objection["severity"] else ""
+    return f"{objection['id']}{severity} {quoted(objection['title'])}"
 
 
 def _evidence(quotes: Sequence[Evidence]) -> Iterator[str]:
     states = Counter(quote["state"] for quote in quotes)
     if quotes:
         standing = states["holds"] + states["moved"]
-        verb = "holds" if standing == 1 else "hold"
-        yield f"{standing} of {plural(len(quotes), 'quote')} still {verb}"
+        yield f"{standing} of {plural(len(quotes), 'quote')} still hold{'s' * (standing == 1)}"
     for quote in quotes:
         place = f"{quote['path']}:{quote['line']}"
         if quote["state"] == "moved" and states["moved"] <= 3:  # more would bury what is gone

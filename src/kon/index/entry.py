@@ -64,16 +64,11 @@ class Listed(TypedDict):
     commands: Sequence[str]  # those that do it
 
 
-class Snippet(TypedDict):
-    """The few words of a record that a search shows."""
-
-    snippet: str
-    matches: list[list[int]]  # where each matching word starts and ends in the snippet
-
-
-class Hit(Listed, Snippet):
+class Hit(Listed):
     """One item of `kon search`."""
 
+    snippet: str  # a few of its words
+    matches: list[list[int]]  # where each matching word starts and ends in the snippet
     weak: NotRequired[bool]  # for a question: whether it holds too few of the words to rely on
 
 
@@ -142,15 +137,14 @@ class Filter(NamedTuple):
     until: str = ""
     paths: Sequence[str] = ()  # as the user typed them; `search.passing` applies these
 
-    def checked(self) -> "Filter":
-        """The same filter. Raises UsageError for an unknown status or kind, or a bad date."""
+    def validate(self) -> None:
+        """Raises UsageError for an unknown status or kind, or a bad date."""
         for given, known in ((self.statuses, STATUSES), (self.kinds, KINDS)):
             if wrong := [value for value in given if value not in known]:
                 raise UsageError(f"'{wrong[0]}' is not one of {', '.join(known)}.")
         for date in filter(None, (self.since, self.until)):
             if not re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01]))?)?", date):
                 raise UsageError(f"'{date}' is not a date. Write 2026-03-02, 2026-03 or 2026.")
-        return self
 
     def admits(self, entry: Entry) -> bool:
         if self.statuses and entry.status not in self.statuses:

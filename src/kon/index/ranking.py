@@ -40,7 +40,7 @@ class Match(NamedTuple):
 
     score: float
     words: list[str]  # those of the question that it holds
-    is_weak: bool
+    is_weak: bool = False
 
 
 def is_question(text: str) -> bool:

@@ -1,13 +1,13 @@
 """Bringing the index in line with the files, and working out what no single file can say."""
 
 import hashlib
-import posixpath
 import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from posixpath import dirname, join, normpath
 
 from kon.adr import supersession
 from kon.adr.paths import change_files, file_of, locate, split_name
@@ -30,7 +30,7 @@ def refresh(
     folders: Sequence[str],
     recent: set[str],
 ) -> None:
-    """Read the files that are new or changed, and forget those that are gone.
+    """Read the files that are new or changed, forget those that are gone, and link them all.
 
     `stamps` is what `scan` found in the ADR `folders`, and the `recent` may yet change unseen.
     """
@@ -61,7 +61,7 @@ def refresh(
         if recent.intersection(paths):
             stamp = ""
         if old and old.digest == digest:
-            tables.update(old._replace(stamp=stamp))
+            tables.restamp(old.row, stamp)
             continue
         if old:
             tables.forget(old.row)
@@ -78,12 +78,27 @@ def refresh(
     adrs = [head for head in heads.values() if "adr" in head and not _needs_peers(head)]
     series = set(map(_series, adrs)) - {None}
     unread = {}
-    for path, file in tables.known_files().items():
-        head = heads[file.row]
-        if _needs_peers(head) and ("kind" in head) != (_series(head) in series):
-            tables.forget(file.row)
-            unread[path] = file.stamp, file.digest
+    for path, (row, stamp, digest) in tables.known_files().items():
+        if _needs_peers(head := heads[row]) and ("kind" in head) != (_series(head) in series):
+            tables.forget(row)
+            unread[path] = stamp, digest
     _add(repo, tables, unread, folders, series)
+    _store_listing(tables)
+
+
+def _store_listing(tables: Tables) -> None:
+    """The entries are stored by column, which is quickest to load."""
+    heads = tables.heads()
+    entries, verifications, warnings = link(heads)
+    # Each decision is found by the notes of its verification too.
+    for row, _ in verifications.items() ^ dict(tables.get("noted") or ()).items():
+        answers = tables.answers(verifications[row]).values() if row in verifications else ()
+        tables.set_notes(row, " ".join(each.note for each in answers if each.note).replace("`", ""))
+    tables.put("noted", list(verifications.items()))
+    columns = [[entry[n] for entry in entries.values()] for n in range(len(Entry._fields))]
+    verified = [(row, (own, heads[own]["path"])) for row, own in verifications.items()]
+    damaged = {head["path"]: head["warning"] for head in heads.values() if head.get("warning")}
+    tables.put("listing", [list(entries), columns, verified, damaged, warnings])
 
 
 def _needs_peers(head: Head) -> bool:
@@ -128,7 +143,9 @@ def _add(
             if isinstance(summary, dict):
                 tables.add_answers(row, summary)
             elif summary:
-                tables.add_content(row, summary.result, summary.mentions, summary.commitments)
+                tables.put("outcome", summary.result, row)
+                tables.put("commitments", summary.commitments, row)
+                tables.add_mentions(row, summary.mentions)
                 texts[row] = summary.texts
         if len(texts) >= _BATCH:
             tables.add_texts(texts)
@@ -164,25 +181,24 @@ def outdated_export(adr: Adr) -> str | None:
 
 def link(files: Mapping[int, Head]) -> tuple[dict[int, Entry], dict[int, int], list[str]]:
     """Link the files. Return the entries by row, their verifications' rows, and the warnings."""
-    warnings = [head["warning"] for head in files.values() if head.get("warning")]
-    readable = [row for row, head in files.items() if "kind" in head]
-    readable.sort(key=lambda row: (files[row]["created"], files[row]["path"]))
-    lineage = _Lineage({row: files[row] for row in readable})
-    warnings += lineage.warnings
-    return lineage.entries(), lineage.verifications(files), warnings
+    lineage = _Lineage(files)
+    return lineage.entries(), lineage.verifications(files), lineage.warnings
 
 
 class _Lineage:
     """The links between records. Every table is by row, and `heads` is oldest first."""
 
-    def __init__(self, heads: dict[int, Head]) -> None:
-        self.heads = heads
-        self.status = {row: head["status"] for row, head in heads.items()}
+    def __init__(self, files: Mapping[int, Head]) -> None:
+        readable = [row for row, head in files.items() if "kind" in head]
+        readable.sort(key=lambda row: (files[row]["created"], files[row]["path"]))
+        self.heads = {row: files[row] for row in readable}
+        self.status = {row: files[row]["status"] for row in readable}
         self.ids: dict[int, str] = {}
         self.rows: dict[str, int] = {}  # by ID and by path
-        self.successors: dict[int, list[int]] = {row: [] for row in heads}
-        self.twin: dict[int, int] = {}  # a record's exported ADR, and that ADR's record
-        self.warnings: list[str] = []
+        self.successors: dict[int, list[int]] = defaultdict(list)
+        self.record_of: dict[int, int] = {}  # each exported ADR
+        self.twin: dict[int, int] = {}  # the same, and each record's exported ADR
+        self.warnings = [head["warning"] for head in files.values() if head.get("warning")]
         self._name()
         self._pair_twins()
         self._link_adrs()
@@ -218,31 +234,29 @@ class _Lineage:
 
     def entries(self) -> dict[int, Entry]:
         """Newest first."""
-        replaced = defaultdict(list)
-        successors = defaultdict(list)
-        for row, newer in self.successors.items():
-            for each in dict.fromkeys(newer):
+        entries, replaced = {}, defaultdict(list)
+        for row in self.heads:
+            for each in dict.fromkeys(self.successors[row]):
                 replaced[each].append(self.ids[row])
-                successors[row].append(self.ids[each])
-        return {
-            row: Entry(
-                id=self.ids[row],
-                kind=head["kind"],
-                title=head["title"],
-                status=self.status[row],
-                date=head["created"][:10] or None,
-                path=head["path"],
-                superseded_by=next(iter(successors[row]), None),
-                successors=successors[row],
+        for row, head in reversed(self.heads.items()):
+            successors = [self.ids[each] for each in dict.fromkeys(self.successors[row])]
+            wanted, commands = self._wanted(row)
+            entries[row] = Entry(
+                self.ids[row],
+                head["kind"],
+                head["title"],
+                self.status[row],
+                head["created"][:10] or None,
+                head["path"],
+                next(iter(successors), None),
+                successors,
                 supersedes=replaced[row],
-                same_as=self.ids.get(self.twin.get(row, -1)),
+                same_as=self.ids[self.twin[row]] if row in self.twin else None,
                 build="unverified" if self._is_in_force(row) else None,
                 wanted=wanted,
                 commands=commands,
             )
-            for row, head in reversed(self.heads.items())
-            for wanted, commands in [self._wanted(row)]
-        }
+        return entries
 
     @cached_property
     def _replaced(self) -> set[int | None]:
@@ -255,15 +269,14 @@ class _Lineage:
         }
 
     def _is_in_force(self, row: int) -> bool:
-        if self.heads[row]["kind"] == ADR:
-            row = self.twin.get(row, row)
+        row = self.record_of.get(row, row)
         is_replaced = self.status[row] == "superseded" or row in self._replaced
         return bool(self.heads[row]["keys"]) and not is_replaced
 
     def _wanted(self, row: int) -> tuple[str | None, list[str]]:
         """An exported ADR wants nothing that its record does not ask for already."""
         head = self.heads[row]
-        if self.status[row] not in ("open", "proposed") or ("adr" in head and row in self.twin):
+        if self.status[row] not in ("open", "proposed") or row in self.record_of:
             return None, []
         by_hand = f"Read it, and write the decision in {file_of(head['path'])}."
         return head.get("wanted", (by_hand, [f"kon show {shlex.quote(self.ids[row])}"]))
@@ -291,23 +304,20 @@ class _Lineage:
             row = self.rows[adr.path]
             self.status[row] = adr.status
             self.successors[row] = [self.rows[path] for path in adr.successors]
+        # An ADR can supersede a debate too, by a link to its record.
         for adr in adrs:
-            if adr.status == "accepted" and not adr.debate:
-                self._link_to_records(adr)
-
-    def _link_to_records(self, adr: Adr) -> None:
-        """An ADR can supersede a debate too, by a link to its record."""
-        for reference in adr.supersedes_refs:
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(adr.path), reference))
-            if path in self.rows and self.heads[self.rows[path]]["kind"] != ADR:
-                self._supersede(self.rows[path], self.rows[adr.path])
+            for link in adr.supersedes_refs if adr.status == "accepted" and not adr.debate else ():
+                row = self.rows.get(normpath(join(dirname(adr.path), link)))
+                if row is not None and self.heads[row]["kind"] != ADR:
+                    self._supersede(row, self.rows[adr.path])
 
     def _adr(self, row: int) -> Adr:
         """An exported ADR has no more force than its record has now, whatever its file says."""
         adr = Adr(**self.heads[row]["adr"])
-        if row not in self.twin or self.status[self.twin[row]] == "accepted":
+        status = self.status[self.twin[row]] if row in self.twin else "accepted"
+        if status == "accepted":
             return adr
-        if self.status[self.twin[row]] == "rejected" and (warning := outdated_export(adr)):
+        if status == "rejected" and (warning := outdated_export(adr)):
             self.warnings.append(warning)
             adr = replace(adr, status="rejected")
         return replace(adr, supersedes_refs=())
@@ -326,14 +336,16 @@ class _Lineage:
         for row, head in self.heads.items():
             record = self.rows.get(head.get("adr", {}).get("debate", ""))
             if record is not None and self.heads[record]["kind"] != ADR:
-                self.twin[row] = record
+                self.twin[row] = self.record_of[row] = record
                 self.twin.setdefault(record, row)
 
     def _share_successors(self) -> None:
         """A record stands for its exported ADR as a successor, and they are superseded together."""
-        records = {row: twin for row, twin in self.twin.items() if self.heads[row]["kind"] == ADR}
         for row, newer in self.successors.items():
-            newer[:] = [each if records.get(each, row) == row else records[each] for each in newer]
+            newer[:] = [
+                each if self.record_of.get(each) == row else self.record_of.get(each, each)
+                for each in newer
+            ]
         for row, other in self.twin.items():
             for each in self.successors[other]:
                 if each != row:

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import cast
 
 from kon.adr.paths import locate, split_name
 from kon.errors import UsageError
 from kon.index import ranking
 from kon.index.attention import checked
-from kon.index.entry import ADR, Entry, Filter, Hit, NearMiss, Results, Snippet
+from kon.index.entry import ADR, Entry, Filter, Hit, NearMiss, Results
 from kon.index.paths import NAMES, Files, is_within, real_path
 from kon.index.ranking import Match
 from kon.index.store import Index
@@ -39,6 +39,7 @@ def files_by_row(index: Index, firm: bool = False) -> dict[int, set[str]]:
 
 def passing(index: Index, only: Filter) -> dict[int, Entry]:
     """The entries that a filter lets through, by row, newest first."""
+    only.validate()
     entries = {row: entry for row, entry in index.entries.items() if only.admits(entry)}
     if not only.paths:
         return entries
@@ -74,20 +75,13 @@ _GAP = r"(?: no\.? ?|\(value ?= ?|[-‐‑–_ #:(]{0,3})"
 _ONE = rf"(?P<series>m?adr|rfc)(?:{_GAP}{_NUMBER}|/{_NUMBER}(?![-_]))(?:/{_NUMBER})*"
 _SEVERAL = rf"(?P<plural>adr|rfc)s[ :#]{{1,3}}{_NUMBER}(?:(?:,? and |, | & |/){_NUMBER})*"
 NUMBERED = rf"(?i)(?<![^\W_])(?:{_ONE}|{_SEVERAL})"
-_WORD = r"[\w./-]{2,400}"  # a path, the end of a URL, or an ID
+_WORD = re.compile(r"[\w./-]{2,400}")  # a path, the end of a URL, or an ID
 _SUFFIX = r"(?i)\.(?:mdx?|markdown|rst|adoc|asciidoc|html?)$"
 _MAY_BE_FILE = re.compile(r"\d|\.(?:md|markdown|rst|adoc|asciidoc|htm)")  # a quick first test
 _CUE = r"(?i)\b(?:kon [a-z]+|debate|decision|adr)[ :`'\"]{1,4}$"
 _DOCS_FOLDERS = r"(?i)(?:(?:\.?docs?|[^/]*(?:adr|rfc|decision|architect)[^/]*)/)*[^/]*$"
 # A line that names a record matches this POSIX pattern, unless the ID is only plain words.
 LIKELY_LINE = r"adr|rfc|debate|decision|kon[ /]|[0-9]{3}[-_][a-z]|(d|dd|dr|dec|ad)-[0-9]"
-
-
-class Reference(NamedTuple):
-    """A record that a text names, by its row in the index."""
-
-    row: int
-    written: str  # the words that name it
 
 
 class References:
@@ -100,32 +94,34 @@ class References:
         self._by_number: dict[int, list[int]] = defaultdict(list)
         for row, entry in entries.items():
             if entry.kind == ADR:
-                self._add_adr(row, entry.path)
+                name = split_name(stem := locate(entry.path).stem)
+                self._by_name[stem.lower()].append(row)
+                if name.number:
+                    self._by_number[int(name.number)].append(row)
+                if name.number and name.prefix and name.slug:  # `ODH-ADR-4` for `ODH-ADR-4-x`
+                    self._by_name[f"{name.prefix}{name.number}".lower()].append(row)
 
-    def _add_adr(self, row: int, path: str) -> None:
-        stem = locate(path).stem
-        name = split_name(stem)
-        self._by_name[stem.lower()].append(row)
-        if name.number:
-            self._by_number[int(name.number)].append(row)
-        if name.number and name.prefix and name.slug:  # `ODH-ADR-0004` for `ODH-ADR-0004-x`
-            self._by_name[f"{name.prefix}{name.number}".lower()].append(row)
-
-    def in_line(self, line: str, source: str = "") -> list[Reference]:
-        """The records that one line names. `source` is the path of the file that it is about."""
+    def in_line(self, line: str, source: str = "") -> list[tuple[int, str]]:
+        """The row of each record that a line of the file `source` names, and the words that do."""
         found: dict[int, str] = {}
-        taken: list[range] = []
-        for word in re.finditer(_WORD, line):
+        rest = line  # less the names, in which a number means nothing more
+        for word in _WORD.finditer(line):
             if rows := self._named(word, line):
                 written = word[0].strip("./-")
-                taken.append(range(*word.span()))
-                for row in self._nearest(self._best_fit(rows, written), source):
+                rest = rest.replace(word[0], "…", 1)
+                # Of records that share a file name, those whose folder is written out too.
+                fit = [row for row in rows if "/".join(locate(self._entries[row].path)) in written]
+                for row in self._nearest(fit or rows, source):
                     found.setdefault(row, written.rpartition("/")[2])
-        for match in re.finditer(NUMBERED, line):
-            if not any(match.start() in span for span in taken):
-                for row in self._numbered(match, source):
-                    found.setdefault(row, _balanced(match[0]))
-        return [Reference(row, written) for row, written in found.items()]
+        for match in re.finditer(NUMBERED, rest):
+            is_rfc = (match["series"] or match["plural"]).lower() == "rfc"
+            for number in re.findall(r"\d+", match[0]):
+                rows = self._by_number[int(number)]
+                # `RFC 7231` is the IETF's, unless this repository calls its own records RFCs.
+                fit = [row for row in rows if ("rfc" in self._entries[row].path.lower()) == is_rfc]
+                for row in self._nearest(fit, source):
+                    found.setdefault(row, f"{match[0]})" if "(" in match[0] else match[0])
+        return list(found.items())
 
     def _named(self, word: re.Match[str], line: str) -> Sequence[int]:
         """The records whose ID or file name is this word, or a part of it between slashes."""
@@ -144,19 +140,6 @@ class References:
             if name in self._rows and name != stem:
                 return [self._rows[name]]
         return ()
-
-    def _numbered(self, match: re.Match[str], source: str) -> Iterator[int]:
-        is_rfc = (match["series"] or match["plural"]).lower() == "rfc"
-        for number in re.findall(r"\d+", match[0]):
-            rows = self._by_number.get(int(number), [])
-            # `RFC 7231` is the IETF's, unless this repository calls its own records RFCs.
-            alike = [row for row in rows if ("rfc" in self._entries[row].path.lower()) == is_rfc]
-            yield from self._nearest(alike, source)
-
-    def _best_fit(self, rows: Sequence[int], written: str) -> Sequence[int]:
-        """Of records that share a file name, those whose folder is written out too."""
-        fitting = [row for row in rows if "/".join(locate(self._entries[row].path)) in written]
-        return fitting or rows
 
     def _nearest(self, rows: Sequence[int], source: str) -> list[int]:
         """Of records that share a number or a name, those that belong to the source's package."""
@@ -178,10 +161,6 @@ def _stands_out(word: re.Match[str], line: str) -> bool:
     return not is_string or re.search(r"\d", word[0]) is not None
 
 
-def _balanced(text: str) -> str:
-    return f"{text})" if "(" in text else text
-
-
 # By words, under the rules in `ranking.py`
 
 _REACH = 80
@@ -194,16 +173,16 @@ def search(index: Index, text: str, only: Filter, limit: int) -> Results[Hit]:
     entries, text = passing(index, only), one_line(text)
     matches = find(index, text, entries)
     near = [] if matches else near_misses(index, text, entries)
-    best = list(matches)[: limit or None]
-    snippets = _snippets(index, text, best)
-    entries = checked(index, {row: entries[row] for row in best})
-    hits = []
-    for row in best:
-        hit = cast(Hit, {**entries[row].to_json(), **snippets[row]})
-        if ranking.is_question(text):
-            hit["weak"] = matches[row].is_weak
-        hits.append(hit)
-    return Results(hits, len(matches), index.warnings, near)
+    best = checked(index, {row: entries[row] for row in list(matches)[: limit or None]})
+    snippets, hits = _snippets(index, text, list(best)), []
+    for row, entry in best.items():
+        hits.append({**entry.to_json(), **_unmarked(snippets[row]), **weakness(text, matches[row])})
+    return Results(cast(list[Hit], hits), len(matches), index.warnings, near)
+
+
+def weakness(text: str, match: Match) -> dict[str, bool]:
+    """The key `weak`, which only the answer to a question has."""
+    return {"weak": match.is_weak} if ranking.is_question(text) else {}
 
 
 def find(index: Index, text: str, entries: Mapping[int, Entry]) -> dict[int, Match]:
@@ -218,7 +197,8 @@ def find(index: Index, text: str, entries: Mapping[int, Entry]) -> dict[int, Mat
         matches |= _by_name(index, text)
         _add_successors(matches, successors)
     else:
-        matches = _by_every_word(index, text)
+        scores = index.tables.scores(*_keywords(text)) if text else {}
+        matches = {row: Match(score, [text]) for row, score in scores.items()}
         named = _by_name(index, text) if len(text.split()) <= 2 else {}
         matches |= {row: match for row, match in named.items() if text.endswith(match.words[0])}
     rows = sorted((row for row in entries if row in matches), key=lambda row: -matches[row].score)
@@ -245,11 +225,6 @@ def near_misses(index: Index, text: str, entries: Mapping[int, Entry]) -> list[N
     ]
 
 
-def _by_every_word(index: Index, text: str) -> dict[int, Match]:
-    scores = index.tables.scores(*_keywords(text)) if text else {}
-    return {row: Match(score, [text], is_weak=False) for row, score in scores.items()}
-
-
 def _by_any_word(
     index: Index, words: Sequence[str], entries: Mapping[int, Entry]
 ) -> dict[int, Match]:
@@ -268,7 +243,7 @@ def _by_name(index: Index, text: str) -> dict[int, Match]:
     if not re.search(r"[\d./-]", text):
         return {}
     named = References(index.entries, index.rows).in_line(text)
-    return {row: Match(_NAMED, [written], is_weak=False) for row, written in named}
+    return {row: Match(_NAMED, [written]) for row, written in named}
 
 
 def _add_successors(matches: dict[int, Match], successors: Mapping[int, int]) -> None:
@@ -276,13 +251,11 @@ def _add_successors(matches: dict[int, Match], successors: Mapping[int, int]) ->
     for row in [row for row, match in matches.items() if not match.is_weak]:
         while row in successors and successors[row] not in matches:
             row = successors[row]
-            matches[row] = Match(0, [], is_weak=False)
+            matches[row] = Match(0, [])
 
 
 def _keywords(text: str) -> tuple[str, list[str]]:
     """The FTS5 expression, and what has to be found letter by letter, such as `C++` or `->`."""
-    if not text:
-        return "", []
     terms = search_terms(text)[: ranking.MOST_WORDS]
     if not terms:
         return "", [text]
@@ -300,39 +273,27 @@ def _whole_or_start(term: str) -> str:
 
 
 def _question_term(word: str) -> str:
-    if len(word) >= ranking.SHORTEST_PREFIX:
-        return f"{phrase(word)}*"
-    return phrase(word)
+    return f"{phrase(word)}*" if len(word) >= ranking.SHORTEST_PREFIX else phrase(word)
 
 
-def _snippets(index: Index, text: str, rows: Sequence[int]) -> dict[int, Snippet]:
+def _snippets(index: Index, text: str, rows: Sequence[int]) -> dict[int, str]:
+    """A few words of each row's body, with `MARK` around those that match."""
+    expression, literals = _keywords(text)
     if ranking.is_question(text):
-        expression = " OR ".join(map(_question_term, ranking.question_words(text)))
-        literals: list[str] = []
-    else:
-        expression, literals = _keywords(text)
-    marked = {}
-    if rows and expression and not literals:
-        marked = index.tables.snippets(expression, rows)
-    for row in rows:
-        if row not in marked:
-            marked[row] = _around(literals, index.tables.texts(row).body)
-    return {row: _unmarked(snippet) for row, snippet in marked.items()}
+        expression, literals = " OR ".join(map(_question_term, ranking.question_words(text))), []
+    marked = index.tables.snippets(expression, rows) if expression and not literals else {}
+    return {row: marked.get(row) or _around(literals, index.tables.texts(row).body) for row in rows}
 
 
 def _around(literals: Sequence[str], body: str) -> str:
     """The part of the body around the first literal, which is marked; or else the body's start."""
-    before, match, after = "", "", body
-    if literals and (found := re.search(re.escape(literals[0]), body, re.IGNORECASE)):
-        before, match, after = body[: found.start()], MARK + found[0] + MARK, body[found.end() :]
-    if len(before) > _REACH:
-        before = "…" + before[-_REACH:]
-    if len(after) > _REACH:
-        after = after[:_REACH] + "…"
-    return before + match + after
+    parts = re.split(f"(?i)({re.escape(literals[0])})", body, maxsplit=1) if literals else [body]
+    if len(parts) > 1 and len(parts[0]) > _REACH:
+        parts[0] = f"…{parts[0][-_REACH:]}"
+    return MARK.join([*parts[:-1], parts[-1][:_REACH] + "…" * (len(parts[-1]) > _REACH)])
 
 
-def _unmarked(marked: str) -> Snippet:
+def _unmarked(marked: str) -> dict[str, object]:
     text, matches = "", []
     for number, piece in enumerate(marked.split(MARK)):
         if number % 2:
@@ -383,7 +344,7 @@ def _by_subject(index: Index, task: str) -> Counter[int]:
     gists: Counter[int] = Counter()
     for word in words:
         for hits, columns in ((titles, "title"), (gists, "{title gist}")):
-            hits.update(index.tables.matching(f"{columns}: {phrase(word)}"))
+            hits.update(index.tables.scores(f"{columns}: {phrase(word)}").keys())
     scores: Counter[int] = Counter()
     for row, shared in gists.items():
         own = len(subject_words(index.entries[row].title))
@@ -410,21 +371,19 @@ def _line(index: Index, row: int, is_replaced: bool) -> str:
     return f"{escape.code(entry.id)} ({facts}): {escape.literal(text)}"
 
 
-def _what_was_decided(entry: Entry, result: ResultReport) -> list[str]:
+def _what_was_decided(entry: Entry, result: ResultReport) -> Iterator[str]:
     decision = result["decision"]
     if entry.status == "rejected":  # its choices bind nobody
         reason = result["rejected_because"] or decision or "no reason is recorded"
-        return [shorten(f"Rejected: {reason}", _LONGEST_DECISION)]
-    if decision.rstrip(".") == entry.title.rstrip("."):
-        decision = ""
-    return [
-        shorten(decision, _LONGEST_DECISION),
-        _points("Reasons", result["reasons"]),
-        _points("Choices", [f"{each['question']} {each['choice']}" for each in result["choices"]]),
-        _points("Directions", result["directions"][::-1]),  # the last word matters most
-        _points("What lost", result["lost"]),
-        _points("Overruled", [f"{o['title']} ({o['reason']})" for o in result["objections"]]),
-    ]
+        yield shorten(f"Rejected: {reason}", _LONGEST_DECISION)
+        return
+    if decision.rstrip(".") != entry.title.rstrip("."):
+        yield shorten(decision, _LONGEST_DECISION)
+    yield _points("Reasons", result["reasons"])
+    yield _points("Choices", [f"{each['question']} {each['choice']}" for each in result["choices"]])
+    yield _points("Directions", result["directions"][::-1])  # the last word matters most
+    yield _points("What lost", result["lost"])
+    yield _points("Overruled", [f"{o['title']} ({o['reason']})" for o in result["objections"]])
 
 
 def _points(label: str, points: Sequence[str]) -> str:

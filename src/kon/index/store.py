@@ -13,8 +13,8 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain
 from typing import TypeVar
 
@@ -22,7 +22,7 @@ import kon
 from kon.adr.paths import SUFFIXES, is_candidate
 from kon.errors import KonError, UsageError, notify
 from kon.index.entry import Entry
-from kon.index.tables import Tables, copy_to_memory, pack, unpack
+from kon.index.tables import Tables
 from kon.proof import KINDS, Answer, Commitment, Standing, standings
 from kon.proof.base import Filed, Proof, Result, with_folders
 from kon.proof.pins import Tree, letters, words_in
@@ -49,33 +49,22 @@ class Index:
         settled = settled_before()
         folders, problems = self._adr_folders(settled)
         stamps = scan(repo, folders)
-        seen = marshal.dumps((folders, stamps), 2)
+        seen = zlib.crc32(marshal.dumps((folders, stamps), 2))
         if self.tables.get("seen") != seen:
+            from kon.index.refresh import refresh
+
             recent = {path for path, mark in stamps.items() if not is_settled(mark, settled)}
-            self._refresh(stamps, folders, recent)
-            self.tables.put("seen", b"" if recent else seen)
-        self._rows, self._columns, warnings = unpack(self.tables.get("listing"))
+            refresh(repo, self.tables, stamps, folders, recent)
+            self.tables.put("seen", None if recent else seen)
+        rows, columns, verified, damaged, warnings = self.tables.get("listing")
+        # By row, newest first.
+        self.entries: dict[int, Entry] = dict(zip(rows, map(Entry, *columns), strict=True))
+        # By ID. Of two records that share one, the older.
+        self.rows: dict[str, int] = {entry.id: row for row, entry in self.entries.items()}
+        # The row and path of each verification, by the row of its record or ADR.
+        self.verifications: dict[int, tuple[int, str]] = dict(verified)
+        self.damaged: dict[str, str] = damaged  # the warning about each such file, by its path
         self.warnings: list[str] = problems + warnings
-
-    @cached_property
-    def entries(self) -> dict[int, Entry]:
-        """By row, newest first."""
-        return dict(zip(self._rows, map(Entry, *self._columns), strict=True))
-
-    @cached_property
-    def rows(self) -> dict[str, int]:
-        """By ID. Of two records that share one, the older."""
-        return dict(zip(self._columns[0], self._rows, strict=True))
-
-    @cached_property
-    def verifications(self) -> dict[int, tuple[int, str]]:
-        """The row and path of each verification, by the row of its record or ADR."""
-        return {row: (own, path) for row, own, path in unpack(self.tables.get("verifications"))}
-
-    @cached_property
-    def damaged(self) -> dict[str, str]:
-        """The warning about each file that cannot be read whole, by its path."""
-        return dict(unpack(self.tables.get("damaged")))
 
     def row_named(self, name: str) -> int | None:
         """The record with this ID, or the only one whose ID holds it."""
@@ -154,29 +143,12 @@ class Index:
             if is_verification(path) and only in ("", path):
                 notify(f"Warning: {warning}")
 
-    def _refresh(
-        self, stamps: Mapping[str, Stamp], folders: Sequence[str], recent: set[str]
-    ) -> None:
-        """Update the tables, and store the listing by column, which is quickest to load."""
-        from kon.index.refresh import link, refresh
-
-        refresh(self.repo, self.tables, stamps, folders, recent)
-        heads = self.tables.heads()
-        entries, verified, warnings = link(heads)
-        pairs = [(row, own, heads[own]["path"]) for row, own in verified.items()]
-        self.tables.put("verifications", pack(pairs))
-        damaged = {head["path"]: head["warning"] for head in heads.values() if head.get("warning")}
-        self.tables.put("damaged", pack(damaged))
-        columns = [[entry[n] for entry in entries.values()] for n in range(len(Entry._fields))]
-        self.tables.put("listing", pack([list(entries), columns, warnings]))
-
     def _adr_folders(self, settled: int) -> tuple[list[str], list[str]]:
         """The config's `adr` folders, and its fault if any. Loading it costs more than a query."""
         home = [os.environ.get(name) for name in ("HOME", "XDG_CONFIG_HOME", "LOCALAPPDATA")]
-        if known := self.tables.get("config"):
-            paths, seen, folders = unpack(known)
-            if seen == repr((self.repo.root, home, list(map(stamp, paths)))):
-                return folders, []
+        paths, seen, folders = self.tables.get("config") or ([], "", [])
+        if seen == repr((self.repo.root, home, list(map(stamp, paths)))):
+            return folders, []
         from kon.storage import config
 
         paths = [f"{self.repo.root}/{config.REPOSITORY_FILE}", str(config.user_file())]
@@ -186,7 +158,7 @@ class Index:
         except KonError as error:
             return [], [str(error)]
         if all(is_settled(mark, settled) for mark in stamps):
-            self.tables.put("config", pack([paths, repr((self.repo.root, home, stamps)), folders]))
+            self.tables.put("config", [paths, repr((self.repo.root, home, stamps)), folders])
         return folders, []
 
 
@@ -221,8 +193,12 @@ def _open(path: str) -> sqlite3.Connection:
 
 
 def _copy(path: str) -> sqlite3.Connection:
+    """The database in memory, for a process that may not write its file."""
+    memory = sqlite3.connect(":memory:")
     with contextlib.closing(_open(path)) as db:
-        return copy_to_memory(db)
+        db.executescript("BEGIN; SELECT 1 FROM state")  # `backup` would wait on a lock for ever
+        db.backup(memory)
+    return memory
 
 
 def _renew(path: str) -> sqlite3.Connection:
@@ -257,14 +233,17 @@ def is_settled(mark: Stamp, before: int) -> bool:
 
 
 def scan(repo: Repo, folders: Sequence[str]) -> dict[str, Stamp]:
-    """The markdown in `.kon/`, and every file that might be an ADR."""
+    """The files in `.kon/`, and every file that might be an ADR."""
+    top = f"{repo.root}/{FOLDER}"
     with git.listing_files(repo, SUFFIXES) as listed:
-        top = f"{repo.root}/{FOLDER}"
-        found = {} if os.path.islink(top) else dict(_walk(top, FOLDER))
-        documents = listed()
-    for path in documents:
-        if is_candidate(path, folders) and (mark := stamp(f"{repo.root}/{path}")):
-            found[path] = mark
+        found = {
+            f"{folder[len(repo.root) + 1 :].replace(os.sep, '/')}/{name}": stamp(f"{folder}/{name}")
+            for folder, _, names in ([] if os.path.islink(top) else os.walk(top))
+            for name in names
+        }
+        for path in listed():
+            if is_candidate(path, folders) and (mark := stamp(f"{repo.root}/{path}")):
+                found[path] = mark
     if git.is_sparse(repo):
         for path, blob in git.skipped_files(repo).items():
             if path.startswith(f"{FOLDER}/") or is_candidate(path, folders):
@@ -287,12 +266,3 @@ def _checksum(package: str, checksum: int = 0) -> int:
         elif os.path.isfile(f"{package}/{name}/__init__.py"):
             checksum = _checksum(f"{package}/{name}", checksum)
     return checksum
-
-
-def _walk(folder: str, name: str) -> Iterator[tuple[str, Stamp]]:
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                yield from _walk(entry.path, f"{name}/{entry.name}")
-            elif entry.name.lower().endswith(".md"):
-                yield f"{name}/{entry.name}", stamp(entry.path)

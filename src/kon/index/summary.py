@@ -41,6 +41,8 @@ _BARE_PATH = re.compile(r"(?<![\w./@:\\-])(?:[\w.@-]{1,80}/){0,20}[\w@-][\w.@-]{
 _MARKUP = re.compile(
     r"<!--.{0,2000}?-->|</?(?:details|summary|br)>|#(?<![^\n]#)#* |\*\*|---+|``*", re.S
 )
+_TABLE_ROW = re.compile(r"\n[ >]*\|.*")
+_CELL_EDGE = re.compile(r"(?<!\\)\|(?: *:?-+:? *(?=\|))?")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 # The fields of an `Adr` that link it to others, and those that the site shows beside its title.
 _LINKING = (
@@ -68,7 +70,9 @@ def summarise(repo: Repo, path: str, folders: Sequence[str]) -> list[Summarised]
     A file that is no decision itself has an empty head, or one with only a warning.
     """
     if format.is_verification(path):
-        return [_summarise_verification(records.load(repo, path))]
+        stored = records.load(repo, path)
+        answers, verifies = answers_in(stored.record), stored.record.settings.verifies
+        return [(Head(verifies=verifies, keys=list(answers), warning=_warning(stored)), answers)]
     if path.startswith(f"{format.FOLDER}/"):
         return [_summarise_record(records.load(repo, path))]
     warning = ""
@@ -101,17 +105,6 @@ def adr_text(repo: Repo, path: str) -> str:
     return next((each.text for each in entries if path == f"{file}#{each.anchor}"), "")
 
 
-def _summarise_verification(stored: records.RecordFiles) -> Summarised:
-    answers = answers_in(stored.record)
-    head: Head = {
-        "path": stored.record.path,
-        "verifies": stored.record.settings.verifies,
-        "keys": list(answers),
-        "warning": _warning(stored),
-    }
-    return head, answers
-
-
 def _summarise_record(stored: records.RecordFiles) -> Summarised:
     record = stored.record
     if not record.readable:
@@ -125,7 +118,6 @@ def _summarise_record(stored: records.RecordFiles) -> Summarised:
         "title": one_line(record.title),
         "status": view.own_status,
         "created": _created(record),
-        "path": record.path,
         "supersedes": record.settings.supersedes,
         "keys": [each.key for each in commitments],
         "warning": _warning(stored),
@@ -138,12 +130,8 @@ def _summarise_record(stored: records.RecordFiles) -> Summarised:
     mentions = _mentions(record, task, argument, printable(plan))
     # A short task is its own title, which a snippet need not repeat.
     text = argument.removeprefix(f"{record.title}\n") + f"\n\n{plan}"
-    texts = _searchable(
-        title=record.title,
-        gist=" ".join([result["decision"], *record.settings.options]),
-        text=text,
-        name=f"{record.id} {record.settings.ref}",
-    )
+    gist = " ".join([result["decision"], *record.settings.options])
+    texts = _searchable(record.title, gist, text, f"{record.id} {record.settings.ref}")
     return head, Summary(result, list(dict.fromkeys(mentions)), texts, commitments)
 
 
@@ -190,9 +178,9 @@ def _mentions(record: Record, task: str, argument: str, plan: str) -> Iterator[M
     yield from _citations(record, task, plan)
     steps = read_plan(plan).section("Steps")
     bare_paths = _BARE_PATH.findall(steps.replace("\\_", "_"))
-    yield from _whole_files([*_code_in(steps), *bare_paths], PLANS)
-    yield from _whole_files(_code_in(f"{argument}\n\n{plan}"), NAMES)
-    yield from _whole_files([f"{folder}/" for folder in record.settings.paths], NAMES)
+    yield from _whole_files([*(code for _, _, code in code_spans(steps)), *bare_paths], PLANS)
+    named = [code for _, _, code in code_spans(f"{argument}\n\n{plan}")]
+    yield from _whole_files([*named, *(f"{each}/" for each in record.settings.paths)], NAMES)
 
 
 def _citations(record: Record, task: str, plan: str) -> Iterable[Mention]:
@@ -209,10 +197,6 @@ def _citations(record: Record, task: str, plan: str) -> Iterable[Mention]:
         mention = Mention(each.path, CITES, each.first, each.last, each.quote, commit)
         found.setdefault((each.place, each.quote), mention)
     return found.values()
-
-
-def _code_in(markdown: str) -> list[str]:
-    return [content for _, _, content in code_spans(markdown)]
 
 
 def _whole_files(texts: Sequence[str], how: str) -> Iterator[Mention]:
@@ -254,7 +238,7 @@ def _summarise_adr(adr: Adr, text: str) -> Summarised:
     }
     named = [*(Mention(path, NAMES) for path in adr.files), *_whole_files(adr.mentions, NAMES)]
     mentions = list(dict.fromkeys(named))
-    texts = _searchable(adr.title, adr.decision, text, name=_name(adr.path))
+    texts = _searchable(adr.title, adr.decision, text, _name(adr.path))
     return head, Summary(result, mentions, texts, commitments)
 
 
@@ -265,13 +249,14 @@ def _name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def _searchable(title: str, gist: str, text: str, name: str) -> Texts:
-    return Texts(*map(_strip_markup, (title, gist, text, name)))
+def _searchable(*texts: str) -> Texts:
+    return Texts(*map(_strip_markup, texts))
 
 
 def _strip_markup(markdown: str) -> str:
     """Make text plain enough for a snippet, at a tenth of the cost of parsing it."""
-    text = _MARKUP.sub("", markdown.replace("<br>", " "))
+    text = _TABLE_ROW.sub(lambda row: _CELL_EDGE.sub(" ", row[0]), markdown)
+    text = _MARKUP.sub("", text.replace("<br>", " "))
     return one_line(_ESCAPED.sub(r"\1", text))
 
 
@@ -281,7 +266,6 @@ def _strip_markup(markdown: str) -> str:
 _WORKER = "from kon.index.summary import work; work()"
 _LEAST_SHARE = 150  # files; for fewer, a worker takes longer to start than it saves
 _MOST_PROCESSES = 4
-_OBJECTS_PER_COLLECTION = 50_000
 
 
 def summarise_all(
@@ -299,20 +283,11 @@ def summarise_all(
 
 
 def _each(repo: Repo, paths: Sequence[str], folders: Sequence[str]) -> Iterator[list[Summarised]]:
-    # The parser makes hundreds of short-lived tokens for each file, and few cycles to collect.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    try:
-        for path in paths:
-            yield summarise(repo, path, folders)
-    finally:
-        gc.set_threshold(*thresholds)
+    return (summarise(repo, path, folders) for path in paths)
 
 
 def _processors() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _in_worker(job: object) -> list[list[Summarised]]:
@@ -328,4 +303,5 @@ def _in_worker(job: object) -> list[list[Summarised]]:
 
 def work() -> None:
     """Be a worker: read a job from stdin, and write its summaries to stdout."""
+    gc.set_threshold(500_000)  # parsing makes many short-lived objects, and few cycles
     pickle.dump(list(_each(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)

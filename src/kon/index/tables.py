@@ -11,7 +11,7 @@ import sqlite3
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from kon.index.entry import Head
 from kon.index.paths import Mention, Quoted, last_part
@@ -23,19 +23,18 @@ from kon.text.words import is_unspaced
 
 # A control character, which SQLite takes for a space and which no indexed text holds.
 GAP = "\x1f"
+_NOTES = GAP * 3  # between a body and the notes of its verification
 MARK = "\x02"  # before and after each match in a snippet
 
 _WORD = re.compile(r"\w+")
 _SCHEMA = (
-    "TABLE state (name TEXT PRIMARY KEY, value BLOB)",
+    "TABLE state (id INTEGER, name TEXT, value BLOB, PRIMARY KEY (id, name))",
     "TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp, digest, head)",
-    "TABLE summaries (id INTEGER PRIMARY KEY, summary BLOB)",
     "TABLE mentions (id INTEGER, path TEXT, how, first, last, quote, at, word TEXT, name TEXT)",
     "INDEX by_path ON mentions (path)",
     "INDEX by_name ON mentions (name, path)",
     "INDEX by_id ON mentions (id)",
     "INDEX by_word ON mentions (word, quote, at, path) WHERE word != ''",
-    "TABLE builds (id INTEGER PRIMARY KEY, data BLOB)",
     "TABLE proofs (id INTEGER, kind TEXT, is_path, term TEXT, proof TEXT)",  # the texts are JSON
     "INDEX proofs_by_id ON proofs (id)",
     "INDEX proofs_by_term ON proofs (kind, is_path, term)",
@@ -61,16 +60,6 @@ class KnownFile(NamedTuple):
     digest: bytes  # of its content
 
 
-def pack(value: object) -> bytes:
-    """Compressed JSON. It gains a checksum, since SQLite does not notice damage inside a value."""
-    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 1)
-
-
-def unpack(data: bytes) -> Any:
-    """Read what `pack` wrote."""
-    return json.loads(zlib.decompress(data))
-
-
 def phrase(text: str) -> str:
     """The FTS5 expression that finds these words side by side. Nothing in it is an operator."""
     return '"' + _spaced(text).replace('"', " ") + '"'
@@ -82,23 +71,7 @@ def _spaced(text: str) -> str:
         return text
     text = unicodedata.normalize("NFKC", text).replace("\ufe0f", "")
     unspaced = filter(is_unspaced, set(re.findall(r"[^\0-\x7f]", text)))
-    if gaps := {ord(char): f"{GAP}{char}{GAP}" for char in unspaced}:
-        return text.translate(gaps)
-    return text
-
-
-def _longest_word(code: str) -> str:
-    """The word by which a line of code is looked up."""
-    return max(_WORD.findall(code), key=len, default="")
-
-
-def copy_to_memory(db: sqlite3.Connection) -> sqlite3.Connection:
-    """Copy the database, for a process that may not write its file."""
-    memory = sqlite3.connect(":memory:")
-    db.execute("BEGIN")
-    db.execute("SELECT 1 FROM state").fetchone()  # `backup` would wait on a lock for ever
-    db.backup(memory)
-    return memory
+    return text.translate({ord(char): f"{GAP}{char}{GAP}" for char in unspaced})
 
 
 class Tables:
@@ -107,22 +80,27 @@ class Tables:
     def __init__(self, db: sqlite3.Connection, edition: str) -> None:
         self._db = db
         db.execute("BEGIN")
-        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        if not self._column("SELECT 1 FROM sqlite_master"):
             for table in _SCHEMA:
                 db.execute(f"CREATE {table}")
-            self.put("edition", edition.encode())
-        if self.get("edition") != edition.encode():
+            self.put("edition", edition)
+        if self.get("edition") != edition:
             raise ValueError("another kon wrote this cache")
 
-    # Named values
+    def _column(self, select: str, *values: object) -> list[Any]:
+        return [first for (first,) in self._db.execute(select, values)]
 
-    def get(self, name: str) -> bytes:
-        """Empty if there is no such value."""
-        found = self._db.execute("SELECT value FROM state WHERE name = ?", (name,)).fetchone()
-        return found[0] if found else b""
+    # Named values, of a file's row or of the whole index
 
-    def put(self, name: str, value: bytes) -> None:
-        self._db.execute("REPLACE INTO state VALUES (?, ?)", (name, value))
+    def get(self, name: str, row: int = 0) -> Any:
+        """None if there is no such value."""
+        found = self._column("SELECT value FROM state WHERE id = ? AND name = ?", row, name)
+        return json.loads(zlib.decompress(found[0])) if found else None
+
+    def put(self, name: str, value: object, row: int = 0) -> None:
+        """Compression adds a checksum, since SQLite does not notice damage inside a value."""
+        packed = zlib.compress(json.dumps(value).encode(), 1)
+        self._db.execute("REPLACE INTO state VALUES (?, ?, ?)", (row, name, packed))
 
     # Files
 
@@ -137,11 +115,10 @@ class Tables:
         return {row: json.loads(head) for row, head in found}
 
     def add_file(self, head: Head, stamp: str, digest: bytes) -> int:
-        """Returns its new row."""
+        """Returns its row, which no file has had before."""
+        insert = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)"
         values = (os.fsencode(head["path"]), stamp, digest, json.dumps(head))
-        row = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
-        assert row is not None
-        return row
+        return self._db.execute(insert, values).lastrowid or 0
 
     def add_texts(self, texts: Mapping[int, Texts]) -> None:
         """Give many rows at once, since a write to another table makes FTS5 flush its buffer."""
@@ -150,43 +127,39 @@ class Tables:
             ((row, *map(_spaced, each)) for row, each in texts.items()),
         )
 
-    def add_content(
-        self,
-        row: int,
-        outcome: ResultReport,
-        mentions: Iterable[Mention],
-        commitments: Sequence[Commitment],
-    ) -> None:
+    def set_notes(self, row: int, notes: str) -> None:
+        """Put what a decision's verification says at the end of its body, in place of the last."""
+        body = "substr(body, 1, instr(body || :gap, :gap) - 1) || :gap || ' ' || :notes"
+        where = "rowid = :row AND (:notes != '' OR instr(body, :gap))"
+        values = {"row": row, "gap": _NOTES, "notes": _spaced(notes)}
+        self._db.execute(f"UPDATE words SET body = {body} WHERE {where}", values)
+
+    def add_mentions(self, row: int, mentions: Iterable[Mention]) -> None:
+        """A quote is looked up by its longest word."""
         values = (
-            (row, *each, _longest_word(each.quote), last_part(each.path)) for each in mentions
+            (row, *each, max(_WORD.findall(each.quote), key=len, default=""), last_part(each.path))
+            for each in mentions
         )
         self._db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-        self._db.execute("INSERT INTO summaries VALUES (?, ?)", (row, pack(outcome)))
-        self._db.execute("INSERT INTO builds VALUES (?, ?)", (row, pack(commitments)))
 
-    def update(self, file: KnownFile) -> None:
-        values = (file.stamp, file.digest, file.row)
-        self._db.execute("UPDATE files SET stamp = ?, digest = ? WHERE id = ?", values)
+    def restamp(self, row: int, stamp: str) -> None:
+        self._db.execute("UPDATE files SET stamp = ? WHERE id = ?", (stamp, row))
 
     def forget(self, row: int) -> None:
-        for table in ("files", "summaries", "words", "builds"):
-            self._db.execute(f"DELETE FROM {table} WHERE rowid = ?", (row,))
-        for table in ("mentions", "proofs"):
+        self._db.execute("DELETE FROM words WHERE rowid = ?", (row,))
+        for table in ("files", "state", "mentions", "proofs"):
             self._db.execute(f"DELETE FROM {table} WHERE id = ?", (row,))
 
     def outcome(self, row: int) -> ResultReport:
-        found = self._db.execute("SELECT summary FROM summaries WHERE id = ?", (row,)).fetchone()
-        outcome: ResultReport = unpack(found[0])
-        return outcome
+        return cast(ResultReport, {**self.get("outcome", row)})
 
     # A record or an ADR has commitments. A verification has answers, and proofs in them.
 
     def commitments(self, row: int) -> list[Commitment]:
-        return [Commitment(*each) for each in self._build(row)]
+        return [Commitment(*each) for each in self.get("commitments", row)]
 
     def add_answers(self, row: int, answers: Mapping[str, Answer]) -> None:
-        stored = {key: answer.to_json() for key, answer in answers.items()}
-        self._db.execute("INSERT INTO builds VALUES (?, ?)", (row, pack(stored)))
+        self.put("answers", {key: answer.to_json() for key, answer in answers.items()}, row)
         values = {
             (row, proof.kind, is_path, json.dumps(term), json.dumps(proof.to_json()))
             for answer in answers.values()
@@ -198,12 +171,12 @@ class Tables:
 
     def answers(self, row: int) -> dict[str, Answer]:
         """By the commitment's key."""
-        return {key: Answer.from_json(data) for key, data in self._build(row).items()}
+        return {key: Answer.from_json(data) for key, data in self.get("answers", row).items()}
 
     def proof_paths(self, kind: str) -> list[str]:
         """The files that any proof of a kind rests on."""
         select = "SELECT DISTINCT term FROM proofs WHERE kind = ? AND is_path = 1"
-        return [json.loads(path) for (path,) in self._db.execute(select, (kind,))]
+        return list(map(json.loads, self._column(select, kind)))
 
     def proofs(self, kind: str, terms: Iterable[str], *, is_path: bool) -> Iterator[Filed]:
         """The proofs of a kind that have one of these paths, or one of these terms."""
@@ -215,10 +188,6 @@ class Tables:
         for row, proof in self._db.execute(select, values):
             yield row, json.loads(proof)
 
-    def _build(self, row: int) -> Any:
-        found = self._db.execute("SELECT data FROM builds WHERE id = ?", (row,)).fetchone()
-        return unpack(found[0])
-
     # Mentions of paths. Each comes with the row of the record that makes it.
 
     def mentions_by(self, row: int) -> list[Mention]:
@@ -229,8 +198,7 @@ class Tables:
 
     def paths_named(self, name: str) -> list[str]:
         """The mentioned paths that have this `last_part`."""
-        found = self._db.execute("SELECT DISTINCT path FROM mentions WHERE name = ?", (name,))
-        return [path for (path,) in found]
+        return self._column("SELECT DISTINCT path FROM mentions WHERE name = ?", name)
 
     def mentions_inside(self, folder: str) -> list[tuple[int, Mention]]:
         """Of everything below a folder. `.` is the whole repository."""
@@ -241,13 +209,13 @@ class Tables:
 
     def quotes_in(self, code: str) -> list[Quoted]:
         """The quotes, from any file, that are in this code. Each is given once."""
-        words = json.dumps(list(set(_WORD.findall(code))))
         select = (
             "SELECT path, quote, at FROM mentions"
-            " WHERE word != '' AND word IN (SELECT value FROM json_each(?)) AND instr(?, quote)"
+            " WHERE word != '' AND word IN (SELECT value FROM json_each(?))"
             " GROUP BY word, quote, at, path"
         )
-        return [Quoted(*each) for each in self._db.execute(select, (words, code))]
+        found = self._db.execute(select, (json.dumps(_WORD.findall(code)),))
+        return [Quoted(*each) for each in found if each[1] in code]
 
     def citations_of(self, quoted: Quoted) -> list[tuple[int, Mention]]:
         return self._mentions("path = ? AND quote = ? AND at = ? ORDER BY rowid", *quoted)
@@ -267,21 +235,13 @@ class Tables:
         found = self._db.execute(select, (row,)).fetchone()
         return Texts(*(text.replace(GAP, "") for text in found))
 
-    def matching(self, expression: str) -> list[int]:
-        found = self._db.execute("SELECT rowid FROM words WHERE words MATCH ?", (expression,))
-        return [row for (row,) in found]
-
     def scores(self, expression: str, literals: Sequence[str] = ()) -> dict[int, float]:
         """The BM25 score, highest best, of each row that matches and holds the literals."""
-        tests = ["instr(lower(title || ' ' || body), ?)"] * len(literals)
-        values = list(literals)
-        score = "0"
-        if expression:
-            tests.insert(0, "words MATCH ?")
-            values.insert(0, expression)
-            score = f"-bm25(words, {', '.join(map(str, WEIGHTS))})"
+        tests = ["words MATCH ?"] if expression else []
+        tests += ["instr(lower(title || ' ' || body), ?)"] * len(literals)
+        score = f"-bm25(words, {', '.join(map(str, WEIGHTS))})" if expression else "0"
         select = f"SELECT rowid, {score} FROM words WHERE {' AND '.join(tests)}"
-        return dict(self._db.execute(select, values))
+        return dict(self._db.execute(select, list(filter(None, [expression, *literals]))))
 
     def strengths(self, term: str, records: int) -> dict[int, float]:
         """Each row's score for one phrase, without the factor for the phrase's rarity.
