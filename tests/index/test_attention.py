@@ -1,5 +1,6 @@
 """`kon list --attention`, and the build that every query shows."""
 
+import json
 import shlex
 import shutil
 
@@ -145,3 +146,51 @@ def test_proofs_are_checked_again_only_when_their_files_change(built, no_wait, m
     built.design("another", turns=0)
     monkeypatch.setattr(store.Index, "standings", None)
     assert "[built]" in built.kon("list").out
+
+
+def test_a_broken_rule_and_a_test_that_is_gone_are_undone(built, no_wait):
+    built.write("tests/test_cache.py", "def test_bound():\n    assert True\n")
+    built.commit()
+    evidence = f"`src/cache.py:10` `{GUARD}` Test: `tests/test_cache.py::test_bound`"
+    by_hand(built, table(**dict.fromkeys(IDS, ("built", evidence, ""))), "--all")
+    rules = "rules: [{for: S1, forbid: import redis, in: [src/], example: import redis}]"
+    built.kon("verify", "cache", "--rules", "-", stdin=rules)
+    assert builds(built) == {"built"}
+    added = built.write("src/new/store.py", "import redis\n")
+    assert builds(built) == {"undone"}
+    added.unlink()
+    assert builds(built) == {"built"}
+    built.edit("tests/test_cache.py", "def test_bound():", "if True:")
+    assert builds(built) == {"undone"}
+
+
+def test_the_notes_that_count_are_searched(built):
+    def found(words):
+        by_search, by_why = (built.kon(each, words, "--json").json for each in ("search", "why"))
+        assert [each["id"] for each in by_search] == [each["id"] for each in by_why]
+        return "".join(each["snippet"] for each in by_search)
+
+    by_hand(built, table(S2=("missing", "", "The sundial never sets.")), "--all")
+    assert "The sundial never sets" in found("sundial checkout")
+    built.kon("waive", "cache", "S2", "-m", "A clepsydra will do, 水时计.")
+    assert "A clepsydra will do, 水时计." in found("clepsydra")
+    assert found("时计")
+    assert not found("sundial")
+    built.edit(".kon/plan-cache.md", "## Goal", "## Goal\n")
+    assert found("clepsydra")
+    (built.root / ".kon/verify-cache.md").unlink()
+    assert not found("clepsydra")
+
+
+def test_the_hook_tells_of_a_waiver(built):
+    built.kon("waive", "cache", "S2", "-m", "An hour is fine.")
+    event = json.dumps({"cwd": str(built.root), "tool_input": {"file_path": "src/cache.py"}})
+    assert r"S2 is waived: \"An hour is fine.\"" in built.kon("hook", stdin=event).out
+
+
+def test_no_table_pipes_or_doubled_quotes_are_printed(shop, adr):
+    rows = "| Store | Why |\n|:--|---:|\n| Redis | a \\| b is shared |\n\nRun `ls | wc`."
+    adr("adr/0001-a.md", "A", rows)
+    snippet = shop.kon("search", "redis", "--json").json[0]["snippet"]
+    assert "Store Why Redis a | b is shared Run ls | wc." in snippet
+    assert 'mentions "is shared"\n' in shop.kon("why", '"is shared"').out

@@ -116,12 +116,13 @@ def test_another_kon_reads_everything_again(shop, cache, parsed, monkeypatch):
 
 
 def test_a_warm_query_loads_no_heavy_library(shop, cache):
+    shop.write("src/checkout.py", shop.read("src/checkout.py") + "# in € or ¥\n")
     script = """
 import sys
 from kon.cli import cli
 for command in (["list"], ["search", "price"], ["why", "src/checkout.py:10"]):
     cli(command, standalone_mode=False)
-sys.exit(" ".join({"markdown_it", "yaml", "rich", "git", "jinja2"} & set(sys.modules)) or 0)
+sys.exit(" ".join({"markdown_it", "yaml", "rich", "git", "jinja2", "bs4"} & set(sys.modules)) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=shop.root, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -208,6 +208,7 @@ def _facts(index: Index, rows: Iterable[int], pins: dict[int, list[str]]) -> Ite
             entry, result = entry._replace(status="accepted"), result["disputed"]["approved"]
         if entry.status == "accepted" or (entry.kind, entry.status) == _UNSTATED:
             own = [*own[:1], _decision(entry, result), *own[1:], *_rulings(entry, result)]
+            own[2:2] = _waivers(index, row)
             turned_down += _objections(entry, result)
             lost += [
                 f"In {_name(entry)}, the option {_quoted(option)} was not taken."
@@ -253,6 +254,13 @@ def _decision(entry: Entry, result: ResultReport) -> str:
 def _standing(entry: Entry, standing: str, detail: str) -> str:
     fact = f"{_name(entry)}, {_quoted(entry.title)}, {standing}"
     return f"{fact}: {_quoted(detail)}." if detail else f"{fact}."
+
+
+def _waivers(index: Index, row: int) -> Iterator[str]:
+    answers = index.answers(row)
+    for each in index.tables.commitments(row):
+        if (answer := answers.get(each.key)) and answer.state == "waived":
+            yield f"In {_name(index.entries[row])}, {each.id} is waived: {_quoted(answer.note)}."
 
 
 def _rulings(entry: Entry, result: ResultReport) -> Iterator[str]:

@@ -151,7 +151,9 @@ def why(words: Sequence[str], limit: int, full: bool, as_json: bool) -> None:
     """
     with _explaining_delay():
         results = audit.why(open_repo(quick=True), _text(words), limit)
-    _report(results, as_json, partial(_decisions, full=full), f"No record concerns '{_text(words)}'.")
+    _report(
+        results, as_json, partial(_decisions, full=full), f"No record concerns '{_text(words)}'."
+    )
 
 
 @click.group()
@@ -212,7 +214,7 @@ def _report(
     if results.near:
         note("These come nearest:")
     for miss in results.near:
-        lacks = ", ".join(f"“{word}”" for word in miss["lacks"])
+        lacks = ", ".join(map(quoted, miss["lacks"]))
         note(f"  {miss['title']} ({miss['id']}) lacks {lacks}")
     if more := results.total - len(results.found):
         note(f"{more:,} more. Add --limit 0 to see them all.")
@@ -364,7 +366,9 @@ def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
         "Reasons": result["reasons"],
         "Choices": [f"{each['question']} {each['choice']}" for each in choices],
         decided: [": ".join(verdict)],
-        "Disputed": [f"{each['id']} {quoted(each['title'])}, by {each['by']}" for each in challenges],
+        "Disputed": [
+            f"{each['id']} {quoted(each['title'])}, by {each['by']}" for each in challenges
+        ],
         "Directions": result["directions"],
         "What lost": result["lost"],
         "Overruled": [f"{_named(each)}: {each['reason']}" for each in hit["objections"]],

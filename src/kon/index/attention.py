@@ -5,6 +5,7 @@ import shlex
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import cache
 from itertools import chain
 
@@ -12,20 +13,12 @@ from kon.index.entry import Entry
 from kon.index.store import Index, is_settled, settled_before, stamp
 from kon.proof import Standing, build_of
 from kon.proof.pins import Tree
-from kon.reports.model import OWED
+from kon.reports.model import OWED, build_report
 from kon.storage import git
 
 
-def by_state(standings: Sequence[Standing]) -> dict[str, list[str]]:
-    """The IDs of the commitments in each state."""
-    ids = defaultdict(list)
-    for each in standings:
-        ids[each.state].append(each.commitment.id)
-    return ids
-
-
-def with_build(entry: Entry, ids: Mapping[str, list[str]]) -> Entry:
-    """An entry with its build, its waivers, and what it wants. `ids` are `by_state`."""
+def _with_build(entry: Entry, ids: Mapping[str, list[str]]) -> Entry:
+    """An entry with its build, its waivers, and what it wants. `ids` are by state."""
     entry = entry._replace(build=build_of(ids), waived=ids.get("waived", []))
     owed = {state: ids[state] for state in OWED if state in ids}
     if not owed or entry.is_export:
@@ -39,7 +32,7 @@ def with_build(entry: Entry, ids: Mapping[str, list[str]]) -> Entry:
 
 
 def checked(index: Index, entries: Mapping[int, Entry]) -> dict[int, Entry]:
-    """These entries `with_build`. The states are kept until a file that they rest on changes."""
+    """These entries with their builds, which are kept until a file that they rest on changes."""
     repo, settled = index.repo, settled_before()
 
     @cache
@@ -52,28 +45,29 @@ def checked(index: Index, entries: Mapping[int, Entry]) -> dict[int, Entry]:
         seen = ascii((names, stamps, None in stamps and git.skipped_files(repo)))
         return zlib.crc32(seen.encode()) if all(is_settled(it, settled) for it in stamps) else None
 
-    found, stale, kept = dict(entries), {}, index.tables.get("checked") or {}
-    for row, entry in entries.items():
-        if entry.build and (own := index.verifications.get(index.original(row))):
-            # No row is used twice, so these stand for one version of the two files.
-            version = f"{index.original(row)} {own[0]}"
-            then, marks, ids = kept.get(entry.id, ("", {}, {}))
-            if then == version and all(old and old == mark(path) for path, old in marks.items()):
-                found[row] = with_build(entry, ids)
-            else:
-                stale[row] = version
-    if stale:
+    @cache
+    def tree() -> Tree:
         from kon.storage.sources import GitSources  # it is slow to import
 
         mark(".")  # before any file is read, so that one that goes meanwhile is noticed
-        with GitSources(repo) as sources:
-            tree = Tree(sources)
-            for row, version in stale.items():
-                standings = index.standings(row, tree)
-                marks = {path: mark(path) for path in _watched(standings)}
-                kept[entries[row].id] = version, marks, by_state(standings)
-                found[row] = with_build(entries[row], by_state(standings))
-        index.tables.put("checked", kept)
+        stack.callback(index.tables.put, "checked", kept)
+        return Tree(stack.enter_context(GitSources(repo)))
+
+    found, kept = dict(entries), index.tables.get("checked") or {}
+    with ExitStack() as stack:
+        for row, entry in entries.items():
+            if not entry.build or (own := index.original(row)) not in index.verifications:
+                continue
+            # No row is used twice, so these stand for one version of the two files.
+            name, version = index.entries[own].id, [own, index.verifications[own][0]]
+            then, marks, ids = kept.get(name, (0, {}, {}))
+            if then != version or not all(old and old == mark(path) for path, old in marks.items()):
+                standings, ids = index.standings(own, tree()), defaultdict(list)
+                for each in standings:
+                    ids[each.state].append(each.commitment.id)
+                kept[name] = version, {path: mark(path) for path in _watched(standings)}, ids
+                index.tables.put("build", build_report(standings), own)
+            found[row] = _with_build(entry, ids)
     return found
 
 

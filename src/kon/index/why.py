@@ -4,16 +4,17 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple, cast
 
 from kon.adr.paths import change_files
 from kon.index import paths, search
-from kon.index.attention import with_build
+from kon.index.attention import checked
 from kon.index.entry import ADR, Explained, Results, WhyHit
 from kon.index.paths import CITES, GLOB, NAMES, PLANS, Mention, glob_covers, real_path
 from kon.index.quote_checker import QuoteChecker
-from kon.index.ranking import Match, is_question
+from kon.index.ranking import Match
 from kon.index.search import LIKELY_LINE, References
 from kon.index.store import Index
 from kon.proof.pins import Tree
@@ -22,15 +23,17 @@ from kon.reports.model import build_report
 from kon.storage import git
 from kon.storage.sources import GitSources
 from kon.text.quotes import WORK_TREE, Place, pasted_place
-from kon.text.strings import looks_like_file, one_line, plural
+from kon.text.strings import looks_like_file, one_line, plural, quoted
 
 _LONGEST_LINE = 2000
 _WEIGHTS = {PLANS: 4, CITES: 2, NAMES: 1}
 _COMMIT_WEIGHT = 5
 _CODE_WEIGHT = 8
-_DEEPEN = "Run: git fetch --unshallow"
+_TOO_SHALLOW = "This clone is too shallow to say which commit {}. Run: git fetch --unshallow"
 # Distances that are not counted in lines.
 _PINNED, _OWN_FILE, _ON_THE_LINE, _WROTE_THE_LINE, _FAR = -4, -3, -2, -1, 10**9
+
+_Links = dict[int, dict[str, object]]  # by row, the keys of a `WhyHit` that say how it was found
 
 
 class Tie(NamedTuple):
@@ -45,70 +48,68 @@ class Tie(NamedTuple):
 
 def why(index: Index, text: str, limit: int) -> Results[WhyHit]:
     """The records that are tied to a place. Text that names no place is searched for."""
+    warnings = list(index.warnings)
     with GitSources(index.repo) as sources:
         checker = QuoteChecker(sources)
-        place = _place_meant(index, sources, text)
-        if place is None:
-            return _searched(index, checker, one_line(text), limit)
-        warnings = list(index.warnings)
-        given, real = place.path, real_path(index.repo, place.path)
-        place = _in_range(place._replace(path=real), sources, warnings)
-        ties = _closest(index, _ties(index, checker, place, given, warnings))
-        found = []
-        for row in list(ties)[: limit or None]:
-            answer = _answer(index, checker, row, _reasons(ties[row]))
-            if pinned := {tie.reason for tie in ties[row] if tie.distance == _PINNED}:
-                answer["pinned"] = len(pinned)
-            found.append(answer)
-    return Results(found, len(ties), warnings)
+        if place := _place_meant(index, sources, text):
+            links = _tied(index, checker, place, warnings)
+        else:
+            links = _searched(index, one_line(text))
+        best = explain(index, checker, list(links)[: limit or None])
+    found = [cast(WhyHit, {**best[row], **links[row]}) for row in best]
+    near = [] if links or place else search.near_misses(index, one_line(text), index.entries)
+    return Results(found, len(links), warnings, near)
 
 
-def _searched(index: Index, checker: QuoteChecker, text: str, limit: int) -> Results[WhyHit]:
-    """The records that `search` finds, each with its decision."""
-    matches: dict[int, Match] = {}
+def _tied(index: Index, checker: QuoteChecker, given: Place, warnings: list[str]) -> _Links:
+    """`given` may lead to the place by a symbolic link."""
+    place = given._replace(path=real_path(index.repo, given.path))
+    place = _in_range(place, checker.sources, warnings)
+    past, references = paths.past_of(index.repo, place.path), References(index.entries, index.rows)
+    ties = chain(
+        _by_commit(index, references, place, past, warnings),
+        _by_own_file(index, place.path),
+        _by_content(index, checker, references, place, [*past.names, given.path]),
+        _by_moved_code(index, checker, place, past.names),
+    )
+    links: _Links = {}
+    for row, own in _closest(index, ties).items():
+        links[row] = {"because": _reasons(own)}
+        if pinned := {tie.reason for tie in own if tie.distance == _PINNED}:
+            links[row]["pinned"] = len(pinned)
+    return links
+
+
+def _searched(index: Index, text: str) -> _Links:
+    links: _Links = {}
     for row, match in search.find(index, text, index.entries).items():
-        matches.setdefault(index.original(row), match)
-    found = []
-    for row in list(matches)[: limit or None]:
-        answer = _answer(index, checker, row, [_words_held(matches[row])])
-        if is_question(text):
-            answer["weak"] = matches[row].is_weak
-        found.append(answer)
-    near = [] if matches else search.near_misses(index, text, index.entries)
-    return Results(found, len(matches), index.warnings, near)
+        link = {"because": [_words_held(match)], **search.weakness(text, match)}
+        links.setdefault(index.original(row), link)
+    return links
 
 
 def _words_held(match: Match) -> str:
     if not match.words:
         return "replaces a decision that matches"
-    words = ", ".join(f"“{word}”" for word in match.words)
+    words = ", ".join(map(quoted, match.words))
     return f"mentions only {words}" if match.is_weak else f"mentions {words}"
 
 
-def _answer(index: Index, checker: QuoteChecker, row: int, because: list[str]) -> WhyHit:
-    return cast(WhyHit, {**explained(index, checker, row), "because": because})
+def explain(index: Index, checker: QuoteChecker, rows: Iterable[int]) -> dict[int, Explained]:
+    """Some entries, each with what was decided, and whether its evidence and its proofs hold."""
+    found = {}
+    for row, entry in checked(index, {row: index.entries[row] for row in rows}).items():
+        evidence = checker.evidence(index.tables.mentions_by(row), entry.path)
+        if entry.build and index.original(row) in index.verifications:
+            build = index.tables.get("build", index.original(row))  # as `checked` has left it
+        else:
+            build = build_report(index.standings(row, checker.code))
+        found[row] = {**entry.to_json(), **index.tables.outcome(row), "evidence": evidence, **build}
+    return cast(dict[int, Explained], found)
 
 
 def explained(index: Index, checker: QuoteChecker, row: int) -> Explained:
-    """An entry, with what was decided and whether its evidence holds."""
-    evidence = checker.evidence(index.tables.mentions_by(row), index.entries[row].path)
-    standings = index.standings(row, checker.code)
-    build, listed = build_report(standings), with_build(index.entries[row], standings).to_json()
-    return cast(Explained, {**listed, **index.tables.outcome(row), "evidence": evidence, **build})
-
-
-def _ties(
-    index: Index, checker: QuoteChecker, place: Place, given: str, warnings: list[str]
-) -> Iterator[Tie]:
-    """`given` is the path that was asked about, which may lead to the place by a symbolic link."""
-    past = paths.past_of(index.repo, place.path)
-    references = References(index.entries, index.rows)
-    yield from _by_commit(index, references, place, past, warnings)
-    yield from _by_own_file(index, place.path)
-    yield from _by_proof(index, checker, place)
-    yield from _by_code(index, references, checker.sources, place)
-    yield from _by_moved_code(index, checker, place, past.names)
-    yield from _by_mention(index, checker, place, [*past.names, given])
+    return explain(index, checker, [row])[row]
 
 
 def rows_about(index: Index, sources: GitSources, names: Sequence[str]) -> list[int]:
@@ -116,19 +117,22 @@ def rows_about(index: Index, sources: GitSources, names: Sequence[str]) -> list[
 
     `names` are the file's path, and then those that it had before.
     """
-    checker, place = QuoteChecker(sources), Place(names[0])
-    ties = chain(
-        _by_proof(index, checker, place),
-        _by_code(index, References(index.entries, index.rows), sources, place),
-        _by_mention(index, checker, place, names),
-    )
+    references = References(index.entries, index.rows)
+    ties = _by_content(index, QuoteChecker(sources), references, Place(names[0]), names)
     return list(_closest(index, ties))
 
 
-def _by_mention(
-    index: Index, checker: QuoteChecker, place: Place, names: Sequence[str]
+def _by_content(
+    index: Index, checker: QuoteChecker, references: References, place: Place, names: Sequence[str]
 ) -> Iterator[Tie]:
-    """The records that cite, plan or name the path under any of its names."""
+    """The records with a proof in a place, or named in it, or that mention one of its names."""
+    yield from _by_proof(index, checker, place)
+    own_files = {entry.file for entry in index.entries.values()}
+    for path, number, line in _lines_at(checker.sources, place.path):
+        if path not in own_files and not path.startswith(f"{FOLDER}/"):
+            for row, _ in references.in_line(line[:_LONGEST_LINE], path):
+                distance = _gap(place, number, number) or _ON_THE_LINE
+                yield Tie(row, f"named at {path}", _CODE_WEIGHT, distance, (number, number))
     for name in dict.fromkeys(names):
         for row, mention in _mentions_around(index, checker.sources, name):
             is_folder_above = name.startswith(f"{mention.path}/")
@@ -153,33 +157,22 @@ def _by_proof(index: Index, checker: QuoteChecker, place: Place) -> Iterator[Tie
     """The records with a proof in the file, even a failed one. An objection outweighs a step."""
     for row, commitment, result in index.results_in(checker.code, place.path):
         _, first, last = result.place
-        distance = max(first - place.last, place.first - last, 0) if place.first else _FAR
         if not result.holds:
             yield Tie(
                 row, f"its {result.proof.kind} for {commitment.id} here is undone", _CODE_WEIGHT
             )
         elif result.level == "covers":
             yield Tie(row, f"has a rule for {commitment.id}: {result.says}", _WEIGHTS[NAMES])
-        elif distance:
+        elif distance := _gap(place, first, last):
             yield Tie(row, f"pins {place.path}", _CODE_WEIGHT, distance, (first, last))
         else:
             weight = _CODE_WEIGHT + bool(commitment.objection)
             yield Tie(row, f"this line is here because of {commitment.named}", weight, _PINNED)
 
 
-def _by_code(
-    index: Index, references: References, sources: GitSources, place: Place
-) -> Iterator[Tie]:
-    """The records that the file, or a file in the folder, names in its text."""
-    own_files = {entry.file for entry in index.entries.values()}
-    for path, number, line in _lines_at(sources, place.path):
-        if path in own_files or path.startswith(f"{FOLDER}/"):
-            continue
-        distance = _FAR
-        if place.first:
-            distance = max(number - place.last, place.first - number, 0) or _ON_THE_LINE
-        for row, _ in references.in_line(line[:_LONGEST_LINE], path):
-            yield Tie(row, f"named at {path}", _CODE_WEIGHT, distance, (number, number))
+def _gap(place: Place, first: int, last: int) -> int:
+    """How many lines lie between a place and some lines of its file."""
+    return max(first - place.last, place.first - last, 0) if place.first else _FAR
 
 
 def _lines_at(sources: GitSources, path: str) -> Iterable[tuple[str, int, str]]:
@@ -215,7 +208,7 @@ def _distance(checker: QuoteChecker, mention: Mention, record: str, place: Place
     now = checker.now(mention, record)
     if now and now.path == place.path and not first <= now.first <= now.last <= last:
         first, last = now.first, now.last
-    return max(first - place.last, place.first - last, 0)
+    return _gap(place, first, last)
 
 
 def _by_commit(
@@ -226,24 +219,18 @@ def _by_commit(
     if place.first:
         messages = paths.authors_of(index.repo, *place, past)
         did, distance = "wrote the line", _WROTE_THE_LINE
-    named = {}
+    edge = cache(partial(git.shallow_edge, index.repo))
     for commit, message in messages.items():
-        if rows := _named_in_message(index, references, message, place.path):
-            named[commit] = rows
-    if named and (edge := named.keys() & git.shallow_edge(index.repo)):
-        named = {commit: rows for commit, rows in named.items() if commit not in edge}
-        warnings.append(f"This clone is too shallow to say which commit {did}. {_DEEPEN}")
-    for commit, rows in named.items():
-        for row in rows:
-            yield Tie(row, f"named by commit {commit[:7]}, which {did}", _COMMIT_WEIGHT, distance)
-
-
-def _named_in_message(index: Index, references: References, message: str, path: str) -> set[int]:
-    """The records that a commit message names, in a `Kon-Debate:` trailer or in its prose."""
-    rows = {index.row_named(name) for name in paths.debates_in(message)}
-    for line in message.split("\n"):
-        rows.update(row for row, _ in references.in_line(line[:_LONGEST_LINE], path))
-    return {row for row in rows if row is not None}
+        # A message names a record in a `Kon-Debate:` trailer, or in its prose.
+        rows = set(map(index.row_named, paths.debates_in(message)))
+        for line in message.split("\n"):
+            rows.update(dict(references.in_line(line[:_LONGEST_LINE], place.path)))
+        for row in filter(None, rows):
+            if commit not in edge():
+                reason = f"named by commit {commit[:7]}, which {did}"
+                yield Tie(row, reason, _COMMIT_WEIGHT, distance)
+            elif (warning := _TOO_SHALLOW.format(did)) not in warnings:
+                warnings.append(warning)
 
 
 def _mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[tuple[int, Mention]]:
@@ -305,13 +292,9 @@ def _reasons(ties: Sequence[Tie]) -> list[str]:
         how, _, path = reason.partition(" ")
         if how == NAMES and (f"{CITES} {path}" in lines or f"{PLANS} {path}" in lines):
             continue
-        numbers = ", ".join(_span(first, last) for first, last in sorted(spans))
+        numbers = ", ".join(f"{a}" if a == b else f"{a}-{b}" for a, b in sorted(spans))
         reasons.append(f"{reason}:{numbers}" if numbers else reason)
     return reasons
-
-
-def _span(first: int, last: int) -> str:
-    return f"{first}" if first == last else f"{first}-{last}"
 
 
 # Which file, folder or lines a user means

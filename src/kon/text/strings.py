@@ -21,9 +21,8 @@ def decode(data: bytes, *, source: bool = False) -> str:
     Its line ends become `\\n`, and anything else raises ValueError with the cause. A `source` file
     is never refused, and keeps its line ends, since its lines are cited by number.
     """
-    if data.isascii():  # the same in every encoding, and a warm query need not load the library
-        text, encoding = data.decode(), None
-    else:
+    text, encoding = data.decode("utf-8-sig", "replace"), None
+    if "\ufffd" in text:  # only then, since the library takes longer to load than a query does
         from bs4 import UnicodeDammit
 
         # Latin-1 fits any bytes, so no installed detector is asked, and every machine reads alike.
@@ -97,6 +96,11 @@ def task_title(task: str) -> str:
     """A task's first sentence. If that is too long for a title, it is cut, and ends in `…`."""
     first_sentence = re.split(r"\n|(?<=[^\s.]{3}[.?!])\s", task)[0]
     return shorten(first_sentence.lstrip("# "), 100).rstrip(".")
+
+
+def quoted(text: str, marks: str = "“”") -> str:
+    """The text between two marks, unless one would stand next to a quote mark of its own."""
+    return text if re.search('^["“]|["”]$', text) else text.join(marks)
 
 
 def plural(count: int, noun: str) -> str:
