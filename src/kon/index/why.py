@@ -323,7 +323,7 @@ def _place_meant(index: Index, sources: GitSources, text: str) -> Place | None:
         mentions = index.tables.mentions_of(one_line(path))
         is_planned = any(mention.how == PLANS for _, mention in mentions)
         is_ruled = looks_like_file(path) and index.results_in(Tree(sources), path)
-        if "/" in path and (is_planned or is_ruled):
+        if ("/" in path and is_planned) or is_ruled:
             return reading._replace(path=path)
     return None
 

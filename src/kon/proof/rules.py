@@ -189,7 +189,7 @@ class Rule(Proof):
         """A warning if every file has left it, as when a folder is renamed."""
         if any(self.covers(path) and tree.file(path) for path in tree.sources.files(tree.commit)):
             return None
-        return self._result("edited", ", which covers no file", last, 1)
+        return Result(self, "edited", f"{self}, which now covers no file", Place(last, 1))
 
     def _result(self, level: str, remark: str, path: str, line: int = 0) -> Result:
         return Result(self, level, f"{self}{remark}", Place(path, line), self.shown)

@@ -36,6 +36,8 @@ def changes(build: DecisionBuild, branch: Branch | None, strict: bool) -> Iterat
             quotes = list(dict.fromkeys(f"`{shorten(each.code, 100)}`" for each in group))
             if len(quotes) > _MOST_QUOTES:
                 quotes[_MOST_QUOTES:] = ["more"]
+            if not chief.code:
+                words = _LEVELS["touched"][2]
             lead = words.format(says=chief.says, code=" and ".join(quotes))
             role = "answered" if commitment.objection else "built"
             advice = _verify(build.entry, branch)
