@@ -23,7 +23,7 @@ OTHER = "def other():\n    return 1\n"
         (
             {},
             {"a.py": OTHER, "b.py": "def trim(x):\n    if len(cache) > 100:\n        y()\n"},
-            None,
+            ("b.py", 2, 2),
         ),
     ],
 )

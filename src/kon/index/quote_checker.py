@@ -98,9 +98,11 @@ class QuoteChecker:
         return kept[0]._replace(last=max(each.last for each in kept if each.path == kept[0].path))
 
     def _follow(self, pin: Pin, commit: str) -> Place | None:
-        renamed = pin._replace(path=self._name_of(pin.path) or pin.path)
-        if place := self.code.find_in_own_file(renamed):
-            return place
+        file = self.code.file(self._name_of(pin.path) or pin.path)
+        if file and (span := file.find(pin)):
+            return Place(file.path, *span)
+        if file and file.defines(pin.around.definition):
+            return None
         # The search of an old commit is slow, so it waits until there is a move to confirm.
         if self.code.find_moved(pin) is None:
             return None

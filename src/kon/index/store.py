@@ -98,12 +98,17 @@ class Index:
         return standings(self.tables.commitments(row), self.answers(row), tree)
 
     def proofs_in(
-        self, tree: Tree, paths: Collection[str], lines: Iterable[str] = ()
+        self,
+        tree: Tree,
+        paths: Collection[str],
+        lines: Iterable[str] = (),
+        sure: Collection[str] = (),
     ) -> list[tuple[int, Proof]]:
         """The proofs that these files of a tree concern, each with the row of its record or ADR.
 
         They rest on one of the files or on a folder above it, or have moved there. `lines` are
-        those that matter most, where a proof is found even under a renamed definition.
+        those that matter most, where a proof is found even under a renamed definition. One
+        with a term that is `sure` counts wherever it is.
         """
         decisions = {own: row for row, (own, _) in self.verifications.items()}
         if not decisions:
@@ -112,7 +117,10 @@ class Index:
         found = []
         for name, kind in KINDS.items():
             resting = self.tables.proofs(name, with_folders(paths), is_path=True)
-            for own, data in chain(resting, kind.moved_to(tree, paths, self._adrift(name, terms))):
+            termed = self.tables.proofs(name, sure, is_path=False)
+            for own, data in chain(
+                resting, termed, kind.moved_to(tree, paths, self._adrift(name, terms))
+            ):
                 if own in decisions:
                     found.append((decisions[own], kind.from_json(data)))
         return found

@@ -7,17 +7,20 @@ neighbours, and the same of each identical line in the file, so that a twin cann
 import re
 import zlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import chain, islice
 from posixpath import commonprefix
 from typing import Any, NamedTuple
 
+from kon.text.blocks import KEYWORDS, Block, find_blocks, is_data, plainly
 from kon.text.code import (
     DOCUMENT,
+    SPACE,
     Definition,
     Tokens,
     find_definitions,
+    indent,
     language_of,
     tokenize,
     without_comments,
@@ -32,6 +35,8 @@ _OPERATOR = re.compile(r"\s*(?:[-+*/%&|^?]{1,2} |\??\.\w)")
 # How alike the neighbours must be, from 0 to 1, when the definition does not tell.
 _SOMEWHAT_ALIKE = 0.4
 _VERY_ALIKE = 0.75
+_NEARLY_THE_SAME = 0.8  # of two lines
+_TELLING = 24  # the length of a line that is unlikely to be written twice by chance
 
 Span = tuple[int, int]  # a first and a last line, from 1
 
@@ -58,6 +63,7 @@ class Pin(NamedTuple):
     is_comment: bool = False
     is_item: bool = False  # it ends with a comma, as one of a list
     runs_on: bool = False  # its statement goes on in the next line
+    is_unique: bool = False  # no other file had the line at all
     quote: str = ""  # the line as it was written, for messages
 
     def to_json(self) -> dict[str, Any]:
@@ -106,9 +112,57 @@ class SourceFile:
         """The lines where a pin is now, in this version of its own file. None if it is undone."""
         return self._find(pin, self._could_be)
 
-    def find_moved(self, pin: Pin) -> Span | None:
-        """The lines where a pin is now, if its code has moved to this file from another."""
-        return self._find(pin, _could_have_moved)
+    def find_moved(self, pin: Pin, callees: Container[str] = ()) -> Span | None:
+        """The lines where a pin is now, if it has come from another file.
+
+        `callees` are the names that its old definition now uses.
+        """
+
+        def could_be(then: Surroundings, now: Surroundings, likeness: float) -> bool:
+            is_called = now.definition.rpartition(".")[2] in callees
+            is_telling = len(pin.code) >= _TELLING or likeness >= _SOMEWHAT_ALIKE
+            if then is pin.around and (pin.is_unique or (is_called and is_telling)):
+                return True
+            return "" != then.definition == now.definition or likeness >= _VERY_ALIKE
+
+        return self._find(pin, could_be)
+
+    def find_anywhere(self, pin: Pin) -> Span | None:
+        """The lines where a pin is now, in any definition, if none of its twins is there."""
+        return self._find(pin, lambda *_: True)
+
+    def respellings(self, pin: Pin) -> Iterator[tuple[Span, dict[str, str]]]:
+        """The lines that are a pin's but for type hints, numbers and names, with the new names."""
+        wanted = tokenize(plainly(self.path, [pin.code])).texts
+        neighbours = re.findall("." * _DIGITS, pin.around.before + pin.around.after)
+        plain, tried = self._plain, set()
+        texts = plain._code_tokens.texts
+        for start in range(len(texts) - len(wanted) + 1 if wanted else 0):
+            renames: dict[str, str] = {}
+            for index, old in enumerate(wanted, start):
+                new = texts[index]
+                if old != new and not (are_names(old, new) and renames.setdefault(old, new) == new):
+                    break
+            else:
+                code = " ".join(texts[start : start + len(wanted)])
+                # A name that was already near the line is another thing's.
+                if code not in tried and not any(
+                    _hash(it) in neighbours for it in renames.values()
+                ):
+                    tried.add(code)
+                    parts = [renames.get(it, it) for it in pin.around.definition.split(".")]
+                    around = pin.around._replace(definition=".".join(parts))
+                    if span := plain.find(pin._replace(code=code, around=around)):
+                        yield span, renames
+
+    def has_edited(self, pin: Pin) -> bool:
+        """Whether a line that is nearly the pin's stands among its neighbours."""
+        return any(
+            each.code != pin.code and _likeness(pin.around, each.around) >= _VERY_ALIKE
+            for number in self.lines_of(pin.around.definition)
+            if resemblance(self.code[number - 1], pin.code) >= _NEARLY_THE_SAME
+            for each in self.pins(number, number)
+        )
 
     def defines(self, name: str) -> bool:
         """Whether the file has a definition of that full name."""
@@ -125,7 +179,7 @@ class SourceFile:
     def _pin(self, number: int, is_comment: bool) -> Pin | None:
         tokens = self._tokens(is_comment)
         start, end = bisect_left(tokens.lines, number), bisect_right(tokens.lines, number)
-        is_item = self._code[number - 1].rstrip().endswith(",")
+        is_item = self.code[number - 1].rstrip().endswith(",")
         if tokens.at(end - 1) == ",":
             end -= 1
         if start >= end:
@@ -135,16 +189,16 @@ class SourceFile:
         edges = _edge(tokens, start - 1, -1) + _edge(tokens, end, 1)
         pin = Pin(self.path, number, code, around, edges, is_comment=is_comment, is_item=is_item)
         pin = pin._replace(runs_on=self._runs_on(tokens, end))
-        others = [each for each in self._matches(pin) if each[0] != start]
+        others = [each for each in self.matches(pin) if each[0] != start]
         nearest = sorted(others, key=lambda each: abs(each[0] - start))[:_MOST_TWINS]
         twins = tuple(self._surroundings(tokens, *each) for each in sorted(nearest))
         return pin._replace(twins=twins, rank=sum(each[0] < start for each in nearest))
 
-    def _find(self, pin: Pin, could_be: "_Test") -> Span | None:
+    def _find(self, pin: Pin, could_be: Callable[..., bool]) -> Span | None:
         """Pair the pin and its twins with the matching lines, the likeliest pair first."""
         tokens = self._tokens(pin.is_comment)
         known = [*pin.twins[: pin.rank], pin.around, *pin.twins[pin.rank :]]
-        matches = list(self._matches(pin))
+        matches = list(self.matches(pin))
         if len(known) == len(matches) == 1:  # most often the definition settles it, and quickly
             start, end = matches[0]
             if could_be(pin.around, self._surroundings(tokens, start, end, words=0), 0):
@@ -183,7 +237,7 @@ class SourceFile:
             return nested or likeness >= _VERY_ALIKE
         return likeness >= _SOMEWHAT_ALIKE
 
-    def _matches(self, pin: Pin) -> Iterator[tuple[int, int]]:
+    def matches(self, pin: Pin) -> Iterator[tuple[int, int]]:
         """The ranges of tokens that are the pin's whole line, however it is wrapped now."""
         tokens = self._tokens(pin.is_comment)
         wanted = pin.code.split(" ")
@@ -203,10 +257,10 @@ class SourceFile:
         """Whether the line before a token goes on, by a backslash or an indented operator."""
         if end == len(tokens.lines) or not tokens.starts_line(end):
             return False
-        line, following = (self._code[tokens.lines[index] - 1] for index in (end - 1, end))
+        line, following = (self.code[tokens.lines[index] - 1] for index in (end - 1, end))
         if language_of(self.path) is DOCUMENT or line.rstrip().endswith(tuple(";:,([{")):
             return False
-        is_indented = _indent(following) > _indent(line)
+        is_indented = indent(following) > indent(line)
         return line.endswith("\\") or (is_indented and _OPERATOR.match(following) is not None)
 
     def _surroundings(
@@ -224,12 +278,20 @@ class SourceFile:
         return self._code_tokens
 
     @cached_property
-    def _code(self) -> list[str]:
+    def blocks(self) -> list[Block]:
+        return find_blocks(self.path, self._plain.lines)
+
+    @cached_property
+    def _plain(self) -> "SourceFile":
+        return SourceFile(self.path, plainly(self.path, self.code))
+
+    @cached_property
+    def code(self) -> list[str]:
         return without_comments(self.path, self.lines)
 
     @cached_property
     def _code_tokens(self) -> Tokens:
-        return tokenize(self._code)
+        return tokenize(self.code)
 
     @cached_property
     def _all_tokens(self) -> Tokens:
@@ -237,17 +299,18 @@ class SourceFile:
 
     @cached_property
     def _definitions(self) -> list[Definition]:
-        return find_definitions(self.path, self._code)
+        return find_definitions(self.path, self.code)
 
 
-_Test = Callable[[Surroundings, Surroundings, float], bool]
+def are_names(*tokens: str) -> bool:
+    return all(token.isidentifier() and token not in KEYWORDS for token in tokens)
 
 
-def _could_have_moved(then: Surroundings, now: Surroundings, likeness: float) -> bool:
-    """Whether a line in another file could be the one that was remembered."""
-    if then.definition and then.definition == now.definition:
-        return True
-    return likeness >= _VERY_ALIKE
+def resemblance(line: str, other: str) -> float:
+    """From 0 to 1, whatever their spaces."""
+    from difflib import SequenceMatcher  # every query imports this module
+
+    return SequenceMatcher(None, *("".join(it.split())[:190] for it in (line, other))).ratio()
 
 
 def _is_whole(tokens: Tokens, start: int, end: int, pin: Pin) -> bool:
@@ -278,10 +341,6 @@ def _ends_whole(tokens: Tokens, start: int, end: int, pin: Pin) -> bool:
 
 def _ends_as_before(tokens: Tokens, end: int, pin: Pin) -> bool:
     return _edge(tokens, end, 1) == pin.edges[_DIGITS:]
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _edge(tokens: Tokens, index: int, step: int) -> str:
@@ -324,9 +383,10 @@ class Tree:
     def __init__(self, sources: Sources, commit: str = WORK_TREE) -> None:
         self.sources = sources
         self.commit = commit
-        self.file = lru_cache(maxsize=256)(self._read)
+        self.file = lru_cache(maxsize=1024)(self._read)
         self.find = cache(self._find)
         self._files_with = lru_cache(maxsize=256)(sources.files_with_words)
+        self._successors = cache(self._namesakes)  # where a lost file may have gone
 
     @property
     def is_lost(self) -> bool:
@@ -341,57 +401,91 @@ class Tree:
         """Pin the lines of a range. Empty if the file is missing, or the lines are blank."""
         return file.pins(first, last) if (file := self.file(path)) else []
 
+    def block_at(self, place: Place) -> Block:
+        """The block that holds a line. It is empty for a comment between two."""
+        file = self.file(place.path)
+        blocks = (it for it in file.blocks if it.first <= place.first <= it.last) if file else ()
+        return next(iter(blocks), Block(place.path, place.first))
+
     def with_copies(self, pin: Pin) -> Pin:
         """Note the other files that have the same code, so that none is later taken for a move."""
-        return pin._replace(copies=tuple(place.path for place in self._elsewhere(pin, True)))
+        others = self._others(pin)
+        copies = tuple(file.path for file in others if file.find_moved(pin) or file.find(pin))
+        return pin._replace(copies=copies, is_unique=not others)
 
     def _find(self, pin: Pin) -> Place | None:
         """Where a pin is now. None if it is undone."""
-        return self.find_in_own_file(pin) or self.find_moved(pin)
-
-    def find_in_own_file(self, pin: Pin) -> Place | None:
-        """Where a pin is now, if that is in the file where it was made."""
-        file = self.file(pin.path)
-        if file and (span := file.find(pin)):
+        own = self.file(pin.path)
+        paths = [pin.path] if own else self._successors(pin.path)[:2]
+        for file in filter(None, map(self.file, paths)):
+            if file.path not in pin.copies and (span := file.find(pin) or self._respelt(pin, file)):
+                return Place(file.path, *span)
+        if own and own.has_edited(pin):
+            return None
+        if own and not is_data(pin.path) and (span := own.find_anywhere(pin)):
             return Place(pin.path, *span)
+        place = self.find_moved(pin)
+        if place and not own:
+            self._successors(pin.path).insert(0, place.path)  # it spares its other pins a search
+        return place
+
+    def _namesakes(self, path: str) -> list[str]:
+        """The files of the same name, those in like folders first."""
+        named = self.sources.ending_in(path.rpartition("/")[2], self.commit)
+        return sorted(named, key=lambda each: -len(commonprefix([each[::-1], path[::-1]])))
+
+    def _respelt(self, pin: Pin, file: SourceFile) -> Span | None:
+        for span, renames in file.respellings(pin):
+            block = self.block_at(Place(file.path, *span))
+            if all(self.is_renamed(block, *pair) for pair in renames.items()):
+                return span
         return None
 
+    def is_renamed(self, block: Block, old: str, new: str) -> bool:
+        """Whether the code now defines a name that a block uses, and has no more of an old one."""
+        if is_data(block.path) or re.search(rf"(?<![\w.\"'{SPACE}]){old}\b(?!=|: )", block.text):
+            return False
+        if new in block.variables:
+            return all(each.path != block.path for each in self.definitions(old, block.path))
+        if not any(self.definitions(new, block.path)) or any(self.definitions(old, block.path)):
+            return False
+        # Nothing here uses it, so a framework may have known it by the old name.
+        files = self.files_with((new,), block.path)
+        uses = chain.from_iterable(re.findall(rf"\b{new}\b", "\n".join(it.code)) for it in files)
+        return any(islice(uses, 1, None))
+
+    def definitions(self, name: str, like: str) -> Iterator[Block]:
+        """The blocks that define a name or set it on `self`, in the language of a file."""
+        sets = re.compile(rf"\b(?:self|this)\.{name} *=(?!=)")
+        for file in self.files_with((name,), like):
+            yield from (it for it in file.blocks if it.name == name or sets.search(it.text))
+
     def find_moved(self, pin: Pin) -> Place | None:
-        """Where a pin is now, if its file was renamed or its definition went to another file."""
-        file = self.file(pin.path)
-        if file and file.defines(pin.around.definition):
+        """Where a pin is now, if that is in another file."""
+        own, name = self.file(pin.path), pin.around.definition
+        if own and own.defines(name) and is_data(pin.path):
             return None
-        places = list(self._elsewhere(pin, may_be_renamed=file is None))
-        new = [place for place in places if place.path not in pin.copies]
+        callees = words_in(own.code[n - 1] for n in own.lines_of(name)) if own else ()
+        others = self._others(pin)
+        new = [
+            Place(file.path, *span)
+            for file in others
+            if file.path not in pin.copies and (span := file.find_moved(pin, callees))
+        ]
         # A copy that has gone from its own file may be the one that turned up in a new file.
-        lost_copies = len(pin.copies) - (len(places) - len(new))
-        if len(new) <= lost_copies:
+        if len(new) <= len(set(pin.copies).difference(file.path for file in others)):
             return None
-        return max(new, key=lambda place: _kinship(place.path, pin.path))
+        return max(new, key=lambda place: len(commonprefix([place.path, pin.path])))
 
-    def new_homes(self, pin: Pin) -> Iterator[SourceFile]:
-        """The files to which an undone pin's definition, or else its whole file, may have gone."""
-        name, own = pin.around.definition, self.file(pin.path)
-        if own is None or (name and not own.defines(name)):
-            files = self._others_with(longest_words(name or pin.code)[:1], pin)
-            yield from (file for file in files if file.path not in pin.copies)
+    def _others(self, pin: Pin) -> list[SourceFile]:
+        """The other files of a pin's language that have its line."""
+        files = self.files_with(longest_words(pin.code)[:4], pin.path)
+        return [file for file in files if file.path != pin.path and any(file.matches(pin))]
 
-    def _elsewhere(self, pin: Pin, may_be_renamed: bool) -> Iterator[Place]:
-        """The lines in other files of the same language that would pass for the pin."""
-        for file in self._others_with(longest_words(pin.code)[:4], pin):
-            find = file.find_moved
-            if may_be_renamed and _kinship(file.path, pin.path)[0]:
-                find = file.find  # it is the same file, in another folder
-            if span := find(pin):
-                yield Place(file.path, *span)
-
-    def _others_with(self, words: tuple[str, ...], pin: Pin) -> Iterator[SourceFile]:
-        """The other files of a pin's language that hold all the words."""
-        if not words:
-            return
-        for path in self._files_with(words, self.commit):
-            is_other = path != pin.path and language_of(path) == language_of(pin.path)
-            if is_other and (file := self.file(path)):
+    def files_with(self, words: tuple[str, ...], like: str) -> Iterator[SourceFile]:
+        """The files that hold all the words, in the language of a file."""
+        for path in self._files_with(words, self.commit) if words else ():
+            if language_of(path) == language_of(like) and (file := self.file(path)):
                 yield file
 
     def _read(self, path: str) -> SourceFile | None:
@@ -410,64 +504,3 @@ def longest_words(text: str) -> tuple[str, ...]:
 def letters(line: str) -> str:
     """A line as it is looked up, whatever its spaces and punctuation."""
     return re.sub(r"\W", "", line)
-
-
-def _kinship(path: str, other: str) -> tuple[bool, int]:
-    """How likely a file is to be another one renamed: the same name, or else a like path."""
-    has_same_name = path.rpartition("/")[2] == other.rpartition("/")[2]
-    return has_same_name, len(commonprefix([path, other]))  # letters count too
-
-
-# Where in the work tree a pinned line was changed or removed.
-
-_ALIKE = 0.6
-_ALIKE_ELSEWHERE = 0.8
-
-
-def site_of_change(pin: Pin, now: Tree, earlier: Iterable[Tree]) -> tuple[str, int, bool]:
-    """The path and line of what undid a pin, and whether a line much like the pin is there.
-
-    It is found by a comparison with the first of the earlier commits where the pin held. If there
-    is none, as in a shallow clone, the line that is most like the quote has to do.
-    """
-    path, was, gap = pin.path, pin.quote, pin.line
-    among = range(len(now.lines(path)))
-    then = next((each for each in earlier if each.find(pin)), None)
-    if then and (place := then.find(pin)):
-        path, old = place.path, then.lines(place.path)
-        if now.file(path) is None:
-            path = now.sources.renamed_to(then.commit, path) or path
-        among = _in_place_of(place.first, old, now.lines(path))
-        was, gap = old[place.first - 1], among.start + 1
-    if line := _most_alike(was, now.lines(path), among, _ALIKE):
-        return path, line, True
-    for file in now.new_homes(pin):  # the code around it may have gone to another file
-        known = set(then.lines(file.path) if then else ())
-        numbers = file.lines_of(pin.around.definition)
-        new = [number - 1 for number in numbers if file.lines[number - 1] not in known]
-        if line := _most_alike(was, file.lines, new, _ALIKE_ELSEWHERE):
-            return file.path, line, True
-    return path, max(1, min(gap, len(now.lines(path)))), False
-
-
-def _in_place_of(line: int, old: Sequence[str], new: Sequence[str]) -> range:
-    """The indexes of the new lines that stand where an old one stood."""
-    from difflib import SequenceMatcher  # every query imports this module
-
-    matcher = SequenceMatcher(None, [each.strip() for each in old], [each.strip() for each in new])
-    for tag, start, end, new_start, new_end in matcher.get_opcodes():
-        if start < line <= end:
-            block = range(new_start, new_end)
-            return block[line - 1 - start :][:1] if tag == "equal" else block
-    return range(0)
-
-
-def _most_alike(was: str, lines: Sequence[str], among: Iterable[int], least: float) -> int:
-    """The number of the line that is most like an old one, among those at some indexes, or 0."""
-    from difflib import SequenceMatcher
-
-    was = was.strip()
-    others = [n for n in among if lines[n].strip() != was]  # a twin is not the change
-    scores = {n: SequenceMatcher(None, was[:300], lines[n].strip()[:300]).ratio() for n in others}
-    alike = [n for n in others if scores[n] >= least]
-    return max(alike, key=scores.__getitem__, default=-1) + 1

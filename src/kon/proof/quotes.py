@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
-from kon.proof.base import Change, Claim, Filed, MayCopy, Proof, Result
-from kon.proof.pins import Pin, Tree, letters, longest_words, site_of_change, words_in
+from kon.proof.base import Change, Claim, Filed, MayCopy, Proof, Result, with_folders
+from kon.proof.edits import edits_of, site_of_change
+from kon.proof.pins import Pin, Tree, letters, longest_words, words_in
+from kon.text.blocks import names_in
 from kon.text.code import DOCUMENT, SPACE, is_import, language_of, without_comments
 from kon.text.quotes import WORK_TREE, Place, places
 from kon.text.strings import one_line, shorten
@@ -105,10 +107,15 @@ class Quote(Proof):
         return [self.pin.path]
 
     def terms(self) -> list[str]:
-        """Its definition's name or its longest word, and its line in case that is renamed."""
+        """Its definition's name or its longest word, and its line in case that is renamed.
+
+        The rest are those that `Edits.terms` has if a change in another file may touch it.
+        """
         pin = self.pin
         name = pin.around.definition.rpartition(".")[2] or pin.code
-        return [*longest_words(name)[:1], letters(pin.code)]
+        uses = [f"uses {each}" for each in names_in(pin.code)]
+        homes = [f"in {each}" for each in pin.around.definition.split(".")]
+        return [*longest_words(name)[:1], letters(pin.code), *uses, *homes]
 
     @classmethod
     def moved_to(
@@ -122,12 +129,15 @@ class Quote(Proof):
             return "\n\n".join(["", *lines, ""]).translate(_LAYOUT)
 
         homes = [(file, words_in(file.lines)) for file in map(tree.file, paths) if file]
+        names = {path.rpartition("/")[2] for path in paths}
         for row, data in likely:
             path, line = data["path"], f"\n{data['code']}\n".translate(_LAYOUT)
             if path not in paths and bare_text(path).count(line) <= len(data.get("twins", ())):
                 pin = Pin.from_json(data)
                 needed = words_in([pin.code])
-                if any(needed <= words and file.find_moved(pin) for file, words in homes):
+                if any(needed <= words and file.find_anywhere(pin) for file, words in homes) or (
+                    path.rpartition("/")[2] in names and not tree.file(path)
+                ):
                     yield row, data
 
     def check(self, tree: Tree) -> Result:
@@ -140,10 +150,17 @@ class Quote(Proof):
         return Result(self, "holds", f"`{path}:{line}` is {where}", place, quote)
 
     def changes(self, change: Change) -> Iterator[Result]:
-        for result in super().changes(change):
-            path, line, is_edited = site_of_change(self.pin, change.now, change.earlier)
-            level = "edited" if is_edited else "gone"
-            yield result._replace(level=level, place=Place(path, line))
+        pin, now, base = self.pin, change.now, change.base
+        was, place = base and base.find(pin), now.find(pin)
+        if base and not was:
+            return
+        if not place or (was and edits_of(change).is_stand_in(was, place)):
+            site, is_edited = site_of_change(pin, change)
+            says = f"{pin.path} no longer has `{shorten(pin.quote, 80)}`"
+            yield Result(self, "edited" if is_edited else "gone", says, site, pin.quote)
+        elif was:
+            for site, says in edits_of(change).touches(was, place):
+                yield Result(self, "touched", says, site, pin.quote)
 
     @classmethod
     def report(cls, results: Sequence[Result]) -> dict[str, Any]:
@@ -212,14 +229,21 @@ class NoQuote(Proof):
 
     @classmethod
     def load(cls, claim: Claim, stored: Iterable[Any]) -> Iterator[Self]:
-        if _NO_QUOTE.match(claim.evidence):
-            yield cls(_names_in(claim.evidence))
+        for reason in _NO_QUOTE.split(claim.evidence, maxsplit=1)[1:]:
+            yield cls(_names_in(reason))
 
     def files(self) -> list[str]:
         return self.names
 
     def check(self, tree: Tree) -> Result:
         return Result(self, "trusted", "No quote follows it in the code", Place(""))
+
+    def changes(self, change: Change) -> Iterator[Result]:
+        for edit in edits_of(change).edits if change.base else ():
+            if with_folders([edit.new.path]).intersection(self.names) - {"."}:
+                says = f"This changes {edit.old.path}, on which a `No quote:` rests"
+                yield Result(self, "touched", says, Place(edit.new.path, edit.line))
+                return
 
 
 def _names_in(evidence: str) -> list[str]:

@@ -271,12 +271,6 @@ def staged_renames(repo: Repo) -> list[Rename]:
     return _read_renames(repo.history("diff-index", "--cached", *_RENAMES, "HEAD", "--"))
 
 
-def renamed_to(repo: Repo, commit: str, path: str) -> str:
-    """The name that a file of a commit has in the work tree, if git sees it as renamed."""
-    renames = _read_renames(repo.git("diff-index", *_RENAMES, commit, "--"))
-    return next((rename.new for rename in renames if rename.old == path), "")
-
-
 def _read_renames(output: str) -> list[Rename]:
     renames = []
     commit = "HEAD"

@@ -176,9 +176,6 @@ class GitSources:
     def files_with_words(self, words: Sequence[str], commit: str) -> Sequence[str]:
         return git.files_with_words(self.repo, words, commit)
 
-    def renamed_to(self, commit: str, path: str) -> str:
-        return git.renamed_to(self.repo, commit, path)
-
     def changed_together(self, path: str, other: str) -> bool:
         """Whether a commit other than the first changed both files."""
         for commit, *parents in self._commits(path):

@@ -35,7 +35,8 @@ DOCUMENT = Language("document", "md markdown mdx rst txt adoc org tex", _MARKUP,
 PYTHON = Language(
     "python", "py pyx bzl", "#.*", long_string=f"r?(?:{_TRIPLE})", has_docstrings=True
 )
-SCRIPT = Language("script", "", _HASH)  # shell, Ruby, YAML, TOML, Makefile, and all the rest
+# Shell, Ruby, PowerShell, YAML, TOML, Makefile, and all the rest.
+SCRIPT = Language("script", "", rf"(?m:^=begin\b[\s\S]*?^=end\b.*)|(?<!\S)<#[\s\S]*?#>|{_HASH}")
 _LANGUAGES = (
     DOCUMENT,
     PYTHON,
@@ -60,7 +61,9 @@ _LANGUAGES = (
     Language("lisp", "clj cljs edn el lisp scm", ";.*", _DOUBLE),
     Language("ini", "ini cfg", r"(?<!\S)[#;].*"),
     Language("erlang", "erl hrl", "%.*"),
-    Language("markup", "html htm xml svg vue svelte", rf"{_MARKUP}|(?<!\S)//.*", _NOTHING),
+    Language(
+        "markup", "html htm xml svg vue svelte", rf"{_MARKUP}|(?<!\S)(?:{_SLASHES})", _NOTHING
+    ),
 )
 _BY_ENDING = {ending: each for each in _LANGUAGES for ending in each.endings.split()}
 _WITH_IMPORTS = ("python", "javascript", "go", "c")
@@ -270,8 +273,8 @@ def find_definitions(path: str, lines: Sequence[str]) -> list[Definition]:
     around: list[tuple[int, int]] = []  # each open definition's indent, and its place in `found`
     last_line = 0
 
-    def close(indent: int) -> None:
-        while around and around[-1][0] >= indent:
+    def close(depth: int) -> None:
+        while around and around[-1][0] >= depth:
             place = around.pop()[1]
             found[place] = found[place]._replace(last=last_line)
 
@@ -279,23 +282,28 @@ def find_definitions(path: str, lines: Sequence[str]) -> list[Definition]:
         text = line.strip()
         if not text:
             continue
-        indent = len(line) - len(line.lstrip())
+        depth = indent(line)
         if _CLOSING.match(text):
-            close(indent + 1)
+            close(depth + 1)
         elif not text.startswith("#"):
-            close(indent)
-            if name := _name(text[:_WIDEST], is_data, at_top=not indent):
+            close(depth)
+            if name := name_of(text, is_data, at_top=not depth):
                 if around:
                     name = f"{found[around[-1][1]].name}.{name}"
                 found.append(Definition(name, number, number, len(around)))
-                around.append((indent, len(found) - 1))
+                around.append((depth, len(found) - 1))
         last_line = number
     close(0)
     return found
 
 
-def _name(text: str, is_data: bool, at_top: bool) -> str:
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def name_of(text: str, is_data: bool, at_top: bool) -> str:
     """The name that a line defines, or nothing."""
+    text = text[:_WIDEST]
     if is_data:
         match = _KEY.match(text)
     else:

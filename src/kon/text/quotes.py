@@ -70,9 +70,6 @@ class Sources(Protocol):
     def files_with_words(self, words: Sequence[str], commit: str) -> Sequence[str]:
         """The text files outside `.kon/` that hold all the words."""
 
-    def renamed_to(self, commit: str, path: str) -> str:
-        """The name that a file of a commit has in the work tree, if it was renamed."""
-
 
 def exact_place(text: str) -> Place | None:
     """Read `PATH:LINE` or `PATH:FIRST-LAST`."""

@@ -6,6 +6,7 @@ With a warm index and no change in `.kon/`, this loads no parser.
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 from kon.history.branch import Branch, text_at
@@ -14,6 +15,7 @@ from kon.index.paths import debates_in
 from kon.index.store import Index, query
 from kon.proof import GAPS, Answer, Commitment, Standing, standings
 from kon.proof.base import Change, Result
+from kon.proof.edits import edits_of
 from kon.proof.pins import Tree
 from kon.record.format import FOLDER
 from kon.storage import git
@@ -83,13 +85,12 @@ class _Survey:
 
     def _affected(self) -> Iterator[int]:
         """The decisions with a proof that the changed files concern, and that the branch alters."""
-        removed = (
-            line
-            for path in self.paths
-            for line in set(self.before.lines(path)).difference(self.now.lines(path))
-        )
         change = Change(self.now, [self.before], self.before, self.paths)
-        for row, proof in self.index.proofs_in(self.before, self.paths, removed):
+        edits = edits_of(change)
+        lines = (self.before.lines(it.path)[it.first - 1 :][: len(it.lines)] for it in edits.lost)
+        for row, proof in self.index.proofs_in(
+            self.before, self.paths, chain(*lines), edits.terms()
+        ):
             if any(proof.changes(change)):
                 yield row
 

@@ -1,0 +1,209 @@
+"""What a change does to a pinned line, and to the code that the line depends on."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import zip_longest
+from operator import attrgetter
+from typing import NamedTuple
+
+from kon.proof.base import Change
+from kon.proof.pins import Pin, Tree, are_names, letters, longest_words, resemblance
+from kon.text.blocks import Block
+from kon.text.code import language_of
+from kon.text.quotes import Place
+
+# Past these, a name stands for too many things, or for one that too much else depends on.
+_MOST_DEFINING_FILES = 3
+_MOST_CALLERS = 20
+
+
+class Edit(NamedTuple):
+    """A block as it was and as it is, and the first line that differs. One of them may be empty."""
+
+    old: Block
+    new: Block
+    line: int
+
+    def place_of(self, name: str) -> Place:
+        """The changed line that has a name, or else the first that changed."""
+        lines = enumerate(self.new.lines, self.new.first)
+        naming = (n for n, text in lines if name in text and text not in self.old.lines)
+        return Place(self.new.path, next(naming, self.line))
+
+
+class Edits:
+    """The blocks that differ between two trees in more than layout, type hints and names."""
+
+    def __init__(self, base: Tree, now: Tree, paths: Sequence[str]) -> None:
+        self.base, self.now = base, now
+        self._difference = cache(self._compare)
+        self.lost, self.added = (
+            [block for file in map(tree.file, paths) if file for block in file.blocks]
+            for tree in (base, now)
+        )
+        # Set aside those that stayed, then those that moved, then those laid out anew.
+        for fields in (("path", "around", "lines"), ("around", "lines"), ("path", "spelling")):
+            key = attrgetter(*fields)
+            kept = set(map(key, self.lost)).intersection(map(key, self.added))
+            self.lost = [block for block in self.lost if key(block) not in kept]
+            self.added = [block for block in self.added if key(block) not in kept]
+        self.edits = [
+            Edit(*pair, line) for pair in self._pairs() if (line := self._difference(*pair))
+        ]
+
+    def terms(self) -> set[str]:
+        """Those under which the index has the pins that these edits may touch from afar."""
+        uses = {f"uses {name}" for it in self.edits for name in (it.old.name, *it.old.fields)}
+        return uses.union(f"in {name}" for it in self.edits for name in it.old.names)
+
+    def is_stand_in(self, was: Place, place: Place) -> bool:
+        """Whether a pin seems to have moved, but to a line that was there all along."""
+        old, new = self.base.block_at(was), self.now.block_at(place)
+        file, line = self.base.file(new.path), letters(self.now.lines(new.path)[place.first - 1])
+        namesakes = [it for it in file.blocks if it.full_name == new.full_name] if file else []
+        return old not in namesakes and any(line in map(letters, it.lines) for it in namesakes)
+
+    def touches(self, was: Place, place: Place) -> Iterator[tuple[Place, str]]:
+        """Each change to what a pinned line depends on, given where the line was and is."""
+        old, new = self.base.block_at(was), self.now.block_at(place)
+        line, home = self._difference(old, new), ".".join(new.full_name)
+        if old.path != new.path or (line and old.full_name != new.full_name):
+            yield place, f"This moves a pinned line to `{home}` in {new.path}"
+        elif line:
+            yield Place(new.path, line), f"This changes `{home}`, which holds a pinned line"
+        language = language_of(old.path)
+        for edit in self.edits:
+            other = edit.old
+            if other == old or other.is_test or language_of(other.path) is not language:
+                continue
+            for name in sorted(old.depends_on(was.first, was.last) & {other.name, *other.fields}):
+                is_set = other.fields.get(name, set()) - edit.new.fields.get(name, set())
+                if (is_set or name == other.name) and not self._is_ambiguous(name, old, other):
+                    site = edit.place_of(name) if is_set else Place(edit.new.path, edit.line)
+                    yield site, f"This changes `{name}`, on which a pinned line depends"
+            if edit.new != new and (edit.new.path, edit.new.head) == (new.path, new.head):
+                yield edit.place_of(new.name), f"This defines `{home}` again"
+            if old.name in other.names and self._changes_call(other, old):
+                says = f"This changes how `{other.name}` uses `{home}`, which holds a pinned line"
+                yield edit.place_of(old.name), says
+
+    def _changes_call(self, caller: Block, called: Block) -> bool:
+        """Whether one of a lost block's calls is now made nowhere, or made otherwise."""
+        name = called.name
+        if not caller.calls(name).difference(*(block.calls(name) for block in self.added)):
+            return False
+        blocks = (it for file in self.base.files_with((name,), called.path) for it in file.blocks)
+        callers = sum(name in it.names and not it.is_test for it in blocks)
+        return callers <= _MOST_CALLERS and not self._is_ambiguous(name, called, caller)
+
+    def _is_ambiguous(self, name: str, one: Block, other: Block) -> bool:
+        """Whether a name is too common to tell that two files mean the same thing by it."""
+        paths = (it.path for it in self.base.definitions(name, one.path) if not it.is_test)
+        return one.path != other.path and len(set(paths)) > _MOST_DEFINING_FILES
+
+    def _pairs(self) -> Iterator[tuple[Block, Block]]:
+        """Each lost block with the added one of its name, or one that is it renamed, or none."""
+        left = list(self.added)
+        for old in self.lost:
+            near = [each for each in left if each.path == old.path]
+            same = [each for each in near if each.full_name == old.full_name] or [
+                each
+                for each in near
+                if len(each.spelling) == len(old.spelling) and not self._difference(old, each)
+            ]
+            if same:
+                left.remove(same[0])
+                yield old, same[0]
+            else:
+                line = min(old.first, len(self.now.lines(old.path)))
+                yield old, Block(old.path, line or 1)
+        for new in left:
+            yield Block(new.path, new.first, new.around, new.head), new
+
+    def _compare(self, old: Block, new: Block) -> int:
+        """The first line of a block that differs from its earlier self, or 0."""
+        if (old.around, old.lines) == (new.around, new.lines):
+            return 0
+        renames: dict[str, str] = {}
+        for index, (was, now) in enumerate(zip_longest(old.spelling, new.spelling, fillvalue="")):
+            if was == now or renames.get(was) == now:
+                continue
+            if not (
+                are_names(was, now)
+                and renames.setdefault(was, now) == now
+                and self.now.is_renamed(new, was, now)
+                and self.base.is_renamed(old, now, was)
+            ):
+                return [*new.tokens.lines[index:], max(new.first, new.last)][0]
+        return 0
+
+
+_edits = lru_cache(maxsize=2)(Edits)
+
+
+def edits_of(change: Change) -> Edits:
+    """Those of a change that has a base. They are worked out once for all proofs."""
+    return _edits(change.base, change.now, tuple(change.paths))
+
+
+# Where a pinned line was edited or removed.
+
+# The share of its words that a new line must have to be like it.
+_ALIKE_IN_PLACE = 0.5
+_ALIKE_ELSEWHERE = 0.75
+_MOST_WRAPPED = 4  # lines that one may have become
+
+
+def site_of_change(pin: Pin, change: Change) -> tuple[Place, bool]:
+    """The line that undid a pin, and whether it is like the pinned one.
+
+    Only a line that is new since the first of the earlier commits where the pin held can be. If
+    there is none, as in a shallow clone, any line can.
+    """
+    now = change.now
+    then = next((each for each in change.earlier if each.find(pin)), None)
+    path, gap, _ = (then and then.find(pin)) or Place(pin.path, pin.line)
+    if then:
+        gap = _line_in_place_of(gap, then.lines(path), now.lines(path))
+    homes = now.files_with(longest_words(pin.around.definition or pin.code)[:1], path)
+    likely = []
+    for file in (now.file(path), *(map(now.file, change.paths) if change.base else homes)):
+        if file and language_of(file.path) is language_of(path):
+            old = then and then.file(file.path)
+            added = Counter(map(str.strip, file.code))
+            added.subtract(map(str.strip, old.code if old else ()))
+            new = [line if added[line.strip()] > 0 else "" for line in file.code]
+            in_place = set(file.lines_of(pin.around.definition))
+            if file.path == path:
+                in_place.add(gap)
+            likely += [(score, Place(file.path, n)) for score, n in _alike(pin.code, new, in_place)]
+    return max(likely, default=(0, Place(path, gap)))[1], bool(likely)
+
+
+def _line_in_place_of(line: int, old: Iterable[str], new: Sequence[str]) -> int:
+    """The number of the line that stands where an old one stood."""
+    from difflib import SequenceMatcher  # every query imports this module
+
+    matcher = SequenceMatcher(None, list(map(str.strip, old)), list(map(str.strip, new)))
+    above = [
+        b + min(size, line - 1 - a) for a, b, size in matcher.get_matching_blocks() if a < line
+    ]
+    return min(max(above, default=0) + 1, len(new) or 1)
+
+
+def _alike(was: str, lines: Sequence[str], in_place: set[int]) -> Iterator[tuple[float, int]]:
+    """A score and the number of each line with enough of an old one's words, however wrapped."""
+    wanted = _pieces(was)
+    for number, line in enumerate(lines, 1):
+        if line and wanted & _pieces(line):
+            found = wanted & _pieces(" ".join(lines[number - 1 : number - 1 + _MOST_WRAPPED]))
+            least = _ALIKE_IN_PLACE if number in in_place else _ALIKE_ELSEWHERE
+            if len(found) >= least * len(wanted):
+                yield resemblance(was, line) + (number in in_place) / 2, number
+
+
+def _pieces(code: str) -> set[str]:
+    """Its words in lower case, with `maxAge` and `max_age` as two each."""
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", code).lower()))
