@@ -6,8 +6,8 @@ from typing import NamedTuple
 from kon.api import lookup
 from kon.api.review import errors_in
 from kon.errors import Refused, UsageError
-from kon.history.branch import snapshot_at, text_at
-from kon.history.edits import Snapshot
+from kon.history.branch import text_at
+from kon.history.edits import Snapshot, snapshot_at
 from kon.history.merge import Merged, merge
 from kon.protocols.standing import plan_file
 from kon.record import format

@@ -11,9 +11,8 @@ from kon.api.turns import locked, own_words, require_readable
 from kon.checks.citations import check_at, mend
 from kon.errors import Refused, UsageError, notify
 from kon.history import amendment
-from kon.history.branch import committed, committed_on_branch
 from kon.history.checks import check_since
-from kon.history.edits import snapshot_of
+from kon.history.edits import Snapshot, committed, committed_on_branch
 from kon.history.plan_diff import PlanDiff, plan_diff
 from kon.protocols import people
 from kon.protocols.base import subject
@@ -104,14 +103,14 @@ def amend(debate: DebateStore, why: str, by: str | None = None) -> None:
         stored, path = debate.stored, debate.path
         if stored.plan_problem:
             raise Refused(f"The plan cannot be read: {stored.plan_problem}.")
-        edited = snapshot_of(stored.text, path)
+        edited = Snapshot(stored.text, path)
         if stored.record.typed:  # it was drafted in place, so its old commits are full of edits
             earlier = committed_on_branch(sources, path)
         else:
             earlier = committed(sources, path)
-        made = amendment.amend(edited, stored.plan, earlier, who, why, debate.scrub)
-        turn = marked(made.turn, who, debate.repo.last_code_commit())
-        text = append(made.text, [turn], path)
+        text, turn = amendment.amend(edited, stored.plan, earlier, who, why, debate.scrub)
+        turn = marked(turn, who, debate.repo.last_code_commit())
+        text = append(text, [turn], path)
         findings = errors_in(text, path, sources, since="HEAD", plan=stored.plan)
         refuse_errors(findings, "The edit would leave errors, so nothing was recorded.")
         debate.save(text, subject([turn]), take_plan=True)
@@ -132,7 +131,7 @@ def errors_in(
     record, damage = parse(text, path)
     if recorded := current_plan(record):
         plan = to_file(recorded)
-    stored = records.RecordFiles(text, record, tuple(damage), plan)
+    stored = records.RecordFiles(text, record, damage, plan)
     if since:
         findings = check_since(stored, sources, since, allow_open=True)
     else:

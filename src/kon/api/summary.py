@@ -20,7 +20,7 @@ from kon.export.pull_request import (
 from kon.history.amendment import read_amendment
 from kon.history.branch import Branch, branch_from, text_at
 from kon.history.checks import changes_since_accepted, check_since, copies_on, stale_on_branch
-from kon.history.edits import Edit, Snapshot, effects, since_written, snapshot_of
+from kon.history.edits import Edit, Snapshot, effects, since_written
 from kon.index.attention import checked
 from kon.index.entry import ADR, Entry
 from kon.index.search import files_by_row
@@ -187,7 +187,7 @@ def _digest(
 ) -> Digest:
     """Sum up one debate. `earlier` are its copies on the branch, oldest first."""
     record = stored.record
-    now = snapshot_of(stored.text, record.path)
+    now = Snapshot(stored.text, record.path)
     view = DebateView(record, stored.typed_plan, superseded)
     tally = Tally()
     findings = check_since(stored, sources, branch.base, allow_open=True, tally=tally)

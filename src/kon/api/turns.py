@@ -16,7 +16,7 @@ from kon.export.madr import link
 from kon.forms import FORMS
 from kon.forms.accept import normalised
 from kon.forms.document_changes import edits_as_reply
-from kon.history.branch import require_unedited
+from kon.history.edits import require_unedited
 from kon.index.entry import ADR
 from kon.protocols import people
 from kon.protocols.base import Ask as Ask

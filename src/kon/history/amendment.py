@@ -6,7 +6,7 @@ which is what lets `kon check --base` accept exactly those edits.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 from kon.errors import Refused, UsageError
 from kon.history.checks import why_stale
@@ -20,35 +20,24 @@ from kon.text.markdown import Block, Page, plain, plain_with_code, same_text
 
 LABEL = "What changed:"
 _REWORDED = "its text was edited"
-_WORD = re.compile(r"[\w+/=@-]{6,}")
+_CHAR = r"[\w+/=@-]"
+# A long word, or one of six characters that mixes letters and digits.
+_MAYBE_SECRET = re.compile(
+    rf"{_CHAR}{{16,}}|(?={_CHAR}{{0,15}}\d)(?={_CHAR}{{0,15}}[a-zA-Z]){_CHAR}{{6,}}"
+)
 
 
-class Amendment(NamedTuple):
-    """A new Amendment turn, and the record to append it to."""
+def amendment(
+    who: str, why: str, changes: Sequence[str], hashes: Mapping[str, str], **marks: object
+) -> Turn:
+    """Build the turn. `why` is markdown, and `changes` are plain text.
 
-    text: str  # the record, with its diffs regenerated, and without the new turn
-    turn: Turn
-
-
-def amendment_text(why: str, changes: Sequence[str]) -> str:
-    """Write an amendment's body. `why` is markdown, and `changes` are plain text."""
-    items = "\n".join(f"- {escape.item(escape.literal(change))}" for change in changes)
-    return f"{why}\n\n{LABEL}\n\n{items}"
-
-
-def amendment_marker(
-    hashes: Mapping[str, str], reordered: Snapshot | None, reopens: bool
-) -> dict[str, object]:
-    """Build the marker that `Turn.edits`, `Turn.order` and `Turn.reopens` read.
-
-    `reordered` is the record, if the amendment is to vouch for the order of its turns.
+    Its marker holds the `hashes` of the edited parts, and those of these `marks` that are set:
+    `order`, which vouches for the order of the turns before it, and `reopens`.
     """
-    marker: dict[str, object] = {"edits": dict(hashes)}
-    if reordered:
-        marker["order"] = hash_of(list(reordered.turns))
-    if reopens:
-        marker["reopens"] = True
-    return marker
+    items = "\n".join(f"- {escape.item(escape.literal(change))}" for change in changes)
+    marker = {"edits": hashes} | {name: mark for name, mark in marks.items() if mark}
+    return Turn("amendment", who, meta=marker, text=f"{why}\n\n{LABEL}\n\n{items}")
 
 
 def read_amendment(turn: Turn) -> tuple[str, list[str]]:
@@ -72,10 +61,11 @@ def amend(
     who: str,
     why: str,
     scrub: Callable[[str], str],
-) -> Amendment:
+) -> tuple[str, Turn]:
     """Build the amendment for every edit since any of the `earlier` copies, newest first.
 
     `plan_file` is the plan's text in the work tree, and `scrub` removes secrets from a text.
+    Returns the record with its diffs regenerated, and the new turn to append to it.
     """
     copy, certain = regenerate_diffs(edited, earlier)
     found = unrecorded(earlier, copy)
@@ -89,15 +79,14 @@ def amend(
     if not certain and hunks:
         raise Refused(
             "The plan's diffs no longer fit, and git has no earlier copy to regenerate them from. "
-            f"Make {plan_path(copy.record.path)} and the record's versions agree."
+            f"Make {plan_path(copy.path)} and the record's versions agree."
         )
     stale = why_stale(earlier[::-1], copy)
     if not found and not hunks and not stale and diffs_fit(edited):
+        hint = "Edit the plan or the record first"
         if copy.record.typed:
-            raise UsageError(
-                "There is no edit to record. A typed record's plan needs no amendment."
-            )
-        raise UsageError("There is no edit to record. Edit the plan or the record first.")
+            hint = "A typed record's plan needs no amendment"
+        raise UsageError(f"There is no edit to record. {hint}.")
     _require_no_repeat(hunks or "", found, copy, scrub)
 
     changes = [f"{edit.part.title}: {'; '.join(effects(edit)) or _REWORDED}" for edit in found]
@@ -106,17 +95,16 @@ def amend(
         changes.append("The plan: edited")
     if not diffs_fit(edited):
         changes.append("The plan's diffs: regenerated to match")
-    reopens = plan_changed or any(alters_result(edit) for edit in found)
+    reopens = plan_changed or any(map(alters_result, found))
     if stale and not reopens:
         changes.append(f"The approval: it lapses, since {stale}")
     reordered = any(edit.how in ("inserted", "moved") for edit in found)
-    marker = amendment_marker(
-        hashes={edit.part.key: edit.digest for edit in found},
-        reordered=copy if reordered else None,
-        reopens=reopens or bool(stale),
+    hashes = {edit.part.key: edit.digest for edit in found}
+    order = reordered and hash_of(list(copy.turns))
+    turn = amendment(
+        who, escape.prose(why), changes, hashes, order=order, reopens=bool(reopens or stale)
     )
-    text = amendment_text(escape.prose(why), changes)
-    return Amendment(copy.text, Turn("amendment", who, meta=marker, text=text, diff=hunks))
+    return copy.text, replace(turn, diff=hunks)
 
 
 def _require_amendable(edit: Edit, scrub: Callable[[str], str]) -> None:
@@ -177,13 +165,10 @@ def _require_no_repeat(
     hunks: str, found: Sequence[Edit], copy: Snapshot, scrub: Callable[[str], str]
 ) -> None:
     """Refuse if a secret that is half removed would be copied into the amendment's own diff."""
-    removed: set[str] = set()
+    secrets = set()
     for edit in found:
-        words = set(_WORD.findall(edit.was.source))
-        if edit.how != "removed":
-            words -= set(_WORD.findall(edit.part.source))
-        removed |= words
-    secrets = [word for word in removed if _may_be_secret(word)]
+        kept = set(_MAYBE_SECRET.findall("" if edit.how == "removed" else edit.part.source))
+        secrets |= set(_MAYBE_SECRET.findall(edit.was.source)) - kept
     for line in hunks.split("\n"):
         if scrub(line) != line or any(word in line for word in secrets):
             raise Refused(
@@ -192,14 +177,8 @@ def _require_no_repeat(
             )
 
 
-def _may_be_secret(word: str) -> bool:
-    return len(word) >= 16 or bool(re.search(r"\d.*[a-zA-Z]|[a-zA-Z].*\d", word))
-
-
 def _place_of(line: str, copy: Snapshot) -> str:
     """Return `PATH:LINE` for a line of the record, or else the plan's path."""
-    position = copy.text.find(line)
-    if position < 0:
-        return plan_path(copy.record.path)
-    number = copy.text.count("\n", 0, position) + 1
-    return f"{copy.record.path}:{number}"
+    before, found, _ = copy.text.partition(line)
+    number = before.count("\n") + 1
+    return f"{copy.path}:{number}" if found else plan_path(copy.path)

@@ -1,22 +1,19 @@
-"""Reads from git what a branch changed since it left its base, and a record's earlier copies."""
+"""Reads from git what a branch changed since it left its base.
+
+It loads no parser, since a branch that changes no record needs none.
+"""
 
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from kon.errors import Refused, UsageError
+from kon.errors import UsageError
 from kon.record import format
 from kon.storage import git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_FILE, decode
-
-if TYPE_CHECKING:
-    from kon.history.edits import Snapshot
-
-_MAX_COMMITS = 300
 
 
 @dataclass(frozen=True)
@@ -41,18 +38,13 @@ class Branch:
 
 def branch_from(repo: Repo, ref: str) -> Branch:
     """Compare the work tree with `ref`. Raises UsageError, with the remedy, if git cannot."""
-    base = _merge_base(repo, ref)
-    return Branch(ref, base, git.changed_since(repo, base), repo)
-
-
-def _merge_base(repo: Repo, ref: str) -> str:
     if not ref.strip() or ref.startswith("-"):
         raise UsageError("--base takes a branch or a commit, such as origin/main.")
     if not git.commit_id(repo):
         raise UsageError("There is no commit yet, so there is nothing to compare with a base.")
     tip = git.commit_id(repo, ref)
     if tip and (base := git.merge_base(repo, tip)):
-        return base
+        return Branch(ref, base, git.changed_since(repo, base), repo)
     raise UsageError(_why_no_base(repo, ref, exists=bool(tip)))
 
 
@@ -68,10 +60,8 @@ def _why_no_base(repo: Repo, ref: str, exists: bool) -> str:
     if not exists and git.commit_id(repo, f"{remote}/{ref}"):
         return f"There is no '{ref}' here. Use --base {remote}/{ref}."
 
-    fetch = ["git", "fetch"]
-    if shallow:
-        fetch.append("--unshallow")
-    remedy = shlex.join([*fetch, remote, f"+refs/heads/*:refs/remotes/{remote}/*"])
+    fetch = "git fetch --unshallow" if shallow else "git fetch"
+    remedy = f"{fetch} {shlex.join([remote, f'+refs/heads/*:refs/remotes/{remote}/*'])}"
     is_branch_name = ref[:1].isalpha() and "/" not in ref and "HEAD" not in ref
     if not exists and is_branch_name:
         remedy += f"\nThen use --base {remote}/{ref}."
@@ -87,64 +77,7 @@ def _why_no_base(repo: Repo, ref: str, exists: bool) -> str:
 def text_at(sources: GitSources, revision: str, path: str) -> str | None:
     """Read a file at a revision. Returns None if it is not there, and "" if it is not text."""
     data = sources.blob(revision, path, MAX_FILE)
-    if data is None:
-        return None
     try:
-        return decode(data)
+        return None if data is None else decode(data)
     except ValueError:
         return ""
-
-
-def _snapshot(text: str, path: str) -> "Snapshot":
-    """Parse a copy. The parser loads only now: a branch that changes no record needs none."""
-    from kon.history.edits import snapshot_of
-
-    return snapshot_of(text, path)
-
-
-def snapshot_at(sources: GitSources, revision: str, path: str) -> "Snapshot | None":
-    """Read a record at a revision. Returns None if it is not there."""
-    text = text_at(sources, revision, path)
-    if text is None:
-        return None
-    return _snapshot(text, path)
-
-
-def committed(sources: GitSources, path: str, commits: str = "HEAD") -> "list[Snapshot]":
-    """Read the record at each commit that changed it, newest first, back to where it was added."""
-    log = git.commits_changing(sources.repo, path, commits, _MAX_COMMITS)
-    texts = dict.fromkeys(text_at(sources, commit, path) for commit in log)
-    copies = [_snapshot(text, path) for text in texts if text]
-    if copies and None in texts:
-        # A record that was deleted may have left its name to another debate.
-        created = copies[0].record.settings.created
-        return [copy for copy in copies if copy.record.settings.created == created]
-    return copies
-
-
-def committed_on_branch(sources: GitSources, path: str) -> "list[Snapshot]":
-    """Like `committed`, but only back to where this branch left the default branch."""
-    repo = sources.repo
-    defaults = [*git.default_branches(repo), "main", "master"]
-    refs = [f"{remote}/{name}" for remote in git.remotes(repo) for name in defaults] + defaults
-    for ref in refs:
-        if sources.kind(ref) and (base := git.merge_base(repo, ref)):
-            at_base = snapshot_at(sources, base, path)
-            return [*committed(sources, path, f"{base}..HEAD"), *filter(None, [at_base])]
-    return committed(sources, path)
-
-
-def require_unedited(repo: Repo, path: str, text: str) -> None:
-    """Refuse a record with a hand edit, which would be committed under the next turn's name."""
-    from kon.history.edits import unrecorded
-
-    with GitSources(repo) as sources:
-        head = text_at(sources, "HEAD", path)
-    if not head or head == text:
-        return
-    copy = _snapshot(text, path)
-    if found := unrecorded([_snapshot(head, path)], copy):
-        raise Refused(
-            f"{path}: {found[0].description} since the last commit. Record that with "
-            f"`kon amend {copy.record.id} -m WHY`, or undo it."
-        )

@@ -1,7 +1,9 @@
 """The checks that need the repository: a record's earlier copies, and the other records."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,15 +12,14 @@ from kon import protocols
 from kon.checks import needing
 from kon.checks.context import Tally, enforce
 from kon.history import edits
-from kon.history.branch import Branch, committed, snapshot_at, text_at
-from kon.history.edits import Edit, Snapshot, snapshot_of
+from kon.history.branch import Branch, text_at
+from kon.history.edits import APPROVAL, FRONT, Snapshot, committed, snapshot_at
 from kon.protocols.standing import standing_approval, standing_decisions
 from kon.record import format, reader
 from kon.record.finding import Finding, Severity
 from kon.record.format import is_verification, plan_path
-from kon.record.model import Record, Turn
+from kon.record.model import Record
 from kon.record.plan import current_plan
-from kon.record.reader import parse
 from kon.storage import files, git, records
 from kon.storage.records import RecordFiles
 from kon.storage.repo import Repo
@@ -42,12 +43,10 @@ class Scope:
     def check(self, paths: Sequence[str]) -> Iterator[Finding]:
         """Check the debates and verifications at these paths, one by one and then together."""
         repo, branch = self.sources.repo, self.branch
+        base = branch.base if branch else ""
         if branch:
-            self.gone = sorted(
-                set(paths).difference(files.record_paths(repo), files.verification_paths(repo))
-            )
+            self.gone = sorted(set(paths).difference(files.kons_files(repo)))
         for stored in (records.load(repo, path) for path in paths if path not in self.gone):
-            base = branch.base if branch else ""
             yield from check_since(
                 stored, self.sources, base, allow_open=self.allow_open, tally=self.tally
             )
@@ -85,9 +84,9 @@ def check_since(
         text = text_at(sources, revision, path)
         if text is None:
             return []
-        record, damage = parse(text, path)
+        record, damage = reader.parse(text, path)
         plan = text_at(sources, revision, plan_path(path)) if record.has_plan else None
-        return RecordFiles(text, record, tuple(damage), plan).check(sources, allow_open=allow_open)
+        return RecordFiles(text, record, damage, plan).check(sources, allow_open=allow_open)
 
     found = stored.check(sources, allow_open=allow_open, tally=tally)
     return enforce(found, earlier) if revision else found
@@ -112,24 +111,35 @@ def undecided(stored: RecordFiles, scope: Scope) -> Iterator[Finding]:
 # `history-rewritten`: what the base has of a record is still there, as it was.
 
 
+_REWRITTEN = "history-rewritten"
+
+
 def rewritten(stored: RecordFiles, scope: Scope) -> Iterator[Finding]:
     """Find what the base has of this record that has since been edited or removed."""
-    branch, path = scope.branch, stored.record.path
+    branch, record = scope.branch, stored.record
+    path, plan = record.path, plan_path(record.path)
     if not (branch and (old := snapshot_at(scope.sources, branch.base, path))):
         return
-    now = snapshot_of(stored.text, path)
-    if not is_verification(path):
-        yield from edits.rewritten(old, now, branch.ref, branch.base)
-        plan_is_missing = stored.record.has_plan and stored.plan is None and not stored.plan_problem
-        if plan_is_missing and plan_path(path) in branch.had:
-            yield _deleted(plan_path(path), branch, _how_to_restore(plan_path(path), branch))
-        return
-    # No amendment excuses a changed or removed turn here. Joining two branches only moves some.
-    for edit in edits.edits(old, now):
-        if not edit.excused or edit.how in ("changed", "removed"):
-            message = f"{edit.description} since {branch.ref}. {_how_to_restore(path, branch)}"
-            line = min(edit.part.line, stored.text.count("\n") or 1)
-            yield Finding(edits.REWRITTEN, message, line, path)
+    now = Snapshot(stored.text, path)
+    found = edits.unrecorded([old], now)
+    fix = f"Undo that, or record it with `kon amend {record.id} -m WHY`."
+    is_cut_short = list(now.parts) == list(old.parts)[: len(now.parts)]
+    if is_verification(path):
+        # No amendment excuses a changed or removed turn here. Joining two branches only moves some.
+        every = edits.edits(old, now)
+        found = [edit for edit in every if not edit.excused or edit.how in ("changed", "removed")]
+        fix = _how_to_restore(branch, path)
+    elif old.record.readable and old.parts[FRONT].source and not now.parts[FRONT].source:
+        message = f"The front matter that {branch.ref} has is gone. Restore it from there."
+        yield Finding(_REWRITTEN, message, 1, path)
+        found = []
+    elif is_cut_short and all(edit.how == "removed" for edit in found):
+        fix += f" {_after_revert(branch, old.record)}"
+    for edit in found:
+        message = f"{edit.description} since {branch.ref}. {fix}"
+        yield Finding(_REWRITTEN, message, edits.line_of(edit, now), path)
+    if record.has_plan and stored.plan is None and not stored.plan_problem and plan in branch.had:
+        yield _deleted(branch, plan, _how_to_restore(branch, plan))
 
 
 def deleted(scope: Scope) -> Iterator[Finding]:
@@ -137,20 +147,29 @@ def deleted(scope: Scope) -> Iterator[Finding]:
     if branch := scope.branch:
         for path in scope.gone:
             if is_verification(path):
-                yield _deleted(path, branch, _how_to_restore(path, branch))
+                yield _deleted(branch, path, _how_to_restore(branch, path))
             elif old := snapshot_at(scope.sources, branch.base, path):
-                how = edits.after_revert(old.record, branch.base)
-                yield _deleted(path, branch, f"A record is rejected or superseded instead. {how}")
+                how = _after_revert(branch, old.record)
+                yield _deleted(branch, path, f"A record is rejected or superseded instead. {how}")
 
 
-def _deleted(path: str, branch: Branch, advice: str) -> Finding:
+def _deleted(branch: Branch, path: str, advice: str) -> Finding:
     message = f"{branch.ref} has this file, and it was deleted or renamed. {advice}"
-    return Finding(edits.REWRITTEN, message, path=path)
+    return Finding(_REWRITTEN, message, path=path)
 
 
-def _how_to_restore(path: str, branch: Branch) -> str:
+def _how_to_restore(branch: Branch, path: str) -> str:
     then = ", and answer with `kon verify` or `kon waive`" if is_verification(path) else ""
-    return f"Restore it with `{edits.restore_command(branch.base, path)}`{then}."
+    return f"Restore it with `git checkout {branch.base[:12]} -- {shlex.quote(path)}`{then}."
+
+
+def _after_revert(branch: Branch, record: Record) -> str:
+    """Say how to take a decision back and keep its record, as the base has it."""
+    restore = f"git checkout {branch.base[:12]} -- {shlex.join(format.files_of(record.path))}"
+    reject = f"run `kon reject {record.id} -m WHY`"
+    if record.typed:
+        reject = "end it with `## Decision — rejected` and the reason"
+    return f"To revert a pull request, keep its record with `{restore}`, then {reject}."
 
 
 # `stale-approval`: an approval covers only the record that its giver saw.
@@ -164,7 +183,7 @@ def stale_approval(stored: RecordFiles, scope: Scope) -> Iterable[Finding]:
     path = stored.record.path
     if not (scope.branch and stored.record.of("decision")):
         return stale_in_history(stored, scope.sources)
-    now = snapshot_of(stored.text, path)
+    now = Snapshot(stored.text, path)
     found = list(stale_on_branch(scope.copies.get(path, ()), now, scope.branch))
     return () if found and any(rewritten(stored, scope)) else found
 
@@ -173,21 +192,17 @@ def stale_on_branch(copies: Sequence[Snapshot], now: Snapshot, branch: Branch) -
     """Yield an error for an approval that the branch made stale. `copies` start with the base's."""
     if now.record.typed:
         # A typed record is drafted in place, so only its base says what was approved.
-        if now.record.path not in branch.had:
-            return
-        copies = copies[:1]
-    yield from _stale_approval(copies, now, "error")
+        copies = copies[:1] if now.path in branch.had else ()
+    return _stale_approval(copies, now, "error")
 
 
 def stale_in_history(stored: RecordFiles, sources: GitSources) -> Iterator[Finding]:
     """Yield a warning for an approval that an amendment in any commit made stale."""
     record = stored.record
-    if record.typed or not any(turn.keeps_approval for turn in record.turns):
-        return
-    approvals = standing_decisions(record)
-    if approvals and any(turn.keeps_approval for turn in record.turns[approvals[0].index :]):
+    amended = [turn.index for turn in record.turns if turn.keeps_approval and not record.typed]
+    if amended and any(each.index <= amended[-1] for each in standing_decisions(record)):
         copies = committed(sources, record.path)[::-1]
-        yield from _stale_approval(copies, snapshot_of(stored.text, record.path), "warning")
+        yield from _stale_approval(copies, Snapshot(stored.text, record.path), "warning")
 
 
 def changes_since_accepted(stored: RecordFiles, branch: Branch, sources: GitSources) -> list[str]:
@@ -222,24 +237,17 @@ def _stale_approval(
 
 def changed_results(old: Record, new: Record) -> list[str]:
     """Name the parts of what was decided that differ, such as "the plan" and "the choices"."""
-    changed = []
-    if not same_text(current_plan(old), current_plan(new)):
-        changed.append("the plan")
-    if not new.has_plan and _decision(old) != _decision(new):
-        changed.append("the decision")
-    if _choices(old) != _choices(new):
-        changed.append("the choices")
-    if set(old.settings.supersedes) != set(new.settings.supersedes):
-        changed.append("what it supersedes")
-    return changed
+    changed = [] if same_text(current_plan(old), current_plan(new)) else ["the plan"]
+    before, after = _results(old), _results(new)
+    return changed + [name for name in after if before[name] != after[name]]
 
 
-def _decision(record: Record) -> list[str]:
-    return wording(protocols.conclusion(record).decision)
-
-
-def _choices(record: Record) -> list[str]:
-    return [plain(question.chosen or "") for question in protocols.decisions(record)]
+def _results(record: Record) -> dict[str, object]:
+    return {
+        "the decision": record.has_plan or wording(protocols.conclusion(record).decision),
+        "the choices": [plain(question.chosen or "") for question in protocols.decisions(record)],
+        "what it supersedes": set(record.settings.supersedes),
+    }
 
 
 def why_stale(copies: Sequence[Snapshot], now: Snapshot) -> str | None:
@@ -249,32 +257,21 @@ def why_stale(copies: Sequence[Snapshot], now: Snapshot) -> str | None:
     """
     # A second person's approval does not renew the first's, so each is held to what it saw.
     for approval in standing_decisions(now.record):
-        if approval.name == "accepted" and (cause := _why_stale(approval, copies, now)):
-            return cause
+        key = list(now.turns)[approval.index]
+        approved = next((copy for copy in copies if key in copy.parts), now)
+        if approval.name != "accepted" or approved.text == now.text:
+            continue
+        if changed := changed_results(approved.record, now.record):
+            return f"{' and '.join(changed)} changed"
+        for edit in filter(edits.alters_result, edits.edits(approved, now)):
+            # A merge puts the other clone's turns first. Its approval or rewording alters nothing.
+            turn = edit.part.turn
+            is_harmless = turn and (turn.keeps_approval or (turn.kind, turn.name) == APPROVAL)
+            if not (edit.how == "inserted" and is_harmless):
+                return edit.description
+        if not now.record.typed and protocols.status(approved.record) != "accepted":
+            return "what had reopened it was changed"
     return None
-
-
-def _why_stale(approval: Turn, copies: Sequence[Snapshot], now: Snapshot) -> str | None:
-    key = list(now.turns)[approval.index]
-    approved = next((copy for copy in copies if key in copy.parts), None)
-    if approved is None or approved.text == now.text:
-        return None
-    if changed := changed_results(approved.record, now.record):
-        return f"{' and '.join(changed)} changed"
-    for edit in edits.edits(approved, now):
-        if edits.alters_result(edit) and not _is_harmless_arrival(edit):
-            return edit.description
-    if not now.record.typed and protocols.status(approved.record) != "accepted":
-        return "what had reopened it was changed"
-    return None
-
-
-def _is_harmless_arrival(edit: Edit) -> bool:
-    """A merge puts the other clone's turns first. Its approval or its rewording alters nothing."""
-    turn = edit.part.turn
-    if edit.how != "inserted" or turn is None:
-        return False
-    return turn.keeps_approval or (turn.kind == "decision" and turn.name == "accepted")
 
 
 # `duplicate-id`: commands, trailers and `supersedes` all find a record by its ID.
@@ -298,32 +295,29 @@ def duplicate_ids(scope: Scope) -> Iterator[Finding]:
     for name, paths in sorted(holders.items()):
         if len(paths) == 1:
             continue
-        severity: Severity = "error"
-        if branch and all(_had_id(branch, sources, path, name) for path in paths):
-            severity = "warning"
+        is_old = branch and all(
+            (copy := snapshot_at(sources, branch.base, path))
+            and name in (files.id_of(path), copy.record.id)
+            for path in paths
+        )
         for path in filter(checked.__contains__, paths):
             other = next(each for each in paths if each != path)
             message = (
                 f"{other} has the ID '{name}' too. Give the newer record another, in the names of "
                 "its files and as `id` in any front matter."
             )
-            yield Finding("duplicate-id", message, path=path, severity=severity)
+            yield Finding(
+                "duplicate-id", message, path=path, severity="warning" if is_old else "error"
+            )
 
 
 def _stated_id(repo: Repo, path: str) -> str:
     """Read the ID from a record's front matter, without parsing the rest."""
-    try:
+    with suppress(ValueError):  # the record's own check says why
         matter, _ = reader.split(records.read_file(repo, path) or "")
         if matter and reader.is_kons(matter):
             return reader.read_settings(matter).id
-    except ValueError:
-        pass  # the record's own check says why
     return ""
-
-
-def _had_id(branch: Branch, sources: GitSources, path: str, name: str) -> bool:
-    copy = snapshot_at(sources, branch.base, path)
-    return copy is not None and name in (files.id_of(path), copy.record.id)
 
 
 # Following each debate through a branch's commits, across renames and deletions.
@@ -346,43 +340,33 @@ def copies_on(branch: Branch, sources: GitSources) -> BranchCopies:
     ever_changed = git.paths_changed_in(repo, commits, format.FOLDER)
     paths = sorted({*branch.touched(present), *filter(format.identify, ever_changed)})
     current = {
-        path: snapshot_of(records.load(repo, path).text, path) for path in paths if path in present
+        path: Snapshot(records.load(repo, path).text, path) for path in paths if path in present
     }
-    kept: dict[str, list[Snapshot]] = {path: [] for path in current}
-    deleted = defaultdict(list)
-    for copy, is_unbroken in _oldest_first(branch, paths, sources):
-        path = copy.record.path
-        if not (is_unbroken and path in current):
-            path = _same_debate(copy, current)
-        if not path:
-            deleted[copy.record.path, copy.record.settings.created].append(copy)
-        elif not kept[path] or kept[path][-1].text != copy.text:
-            kept[path].append(copy)
-    return BranchCopies(kept, list(deleted.values()))
-
-
-def _oldest_first(
-    branch: Branch, paths: list[str], sources: GitSources
-) -> Iterator[tuple[Snapshot, bool]]:
-    """Yield each copy of these files, and whether its file was in every later commit."""
-    commits = f"{branch.base}..HEAD"
-    newest_first = git.commits_changing(sources.repo, format.FOLDER, commits, _ALL)
+    newest_first = git.commits_changing(repo, format.FOLDER, commits, _ALL)
     age = {commit: index for index, commit in enumerate([*newest_first, branch.base])}
     found = []
     for path in paths:
-        is_unbroken = True
-        for commit in [*git.commits_changing(sources.repo, path, commits, _ALL), branch.base]:
+        is_unbroken = path in current  # whether the file is in every later commit
+        for commit in [*git.commits_changing(repo, path, commits, _ALL), branch.base]:
             if copy := snapshot_at(sources, commit, path):
-                found.append((age.get(commit, 0), copy, is_unbroken))
+                home = path if is_unbroken else _same_debate(copy, current)
+                found.append((age.get(commit, 0), copy, home))
             else:
                 is_unbroken = False
-    for _, copy, is_unbroken in sorted(found, key=lambda each: -each[0]):
-        yield copy, is_unbroken
+
+    kept: dict[str, list[Snapshot]] = {path: [] for path in current}
+    deleted = defaultdict(list)
+    for _, copy, home in sorted(found, key=lambda each: -each[0]):
+        if not home:
+            deleted[copy.path, copy.record.settings.created].append(copy)
+        elif not kept[home] or kept[home][-1].text != copy.text:
+            kept[home].append(copy)
+    return BranchCopies(kept, list(deleted.values()))
 
 
 def _same_debate(copy: Snapshot, current: Mapping[str, Snapshot]) -> str:
     """Return the path at which the copy's debate is now, or "" if it is gone."""
-    own_path_first = sorted(current, key=lambda path: path != copy.record.path)
+    own_path_first = sorted(current, key=lambda path: path != copy.path)
     marks = _marks(copy)
     return next((path for path in own_path_first if marks & _marks(current[path])), "")
 
@@ -390,10 +374,5 @@ def _same_debate(copy: Snapshot, current: Mapping[str, Snapshot]) -> str:
 def _marks(copy: Snapshot) -> set[str]:
     """Return what tells a debate from others, whatever its file is called."""
     record = copy.record
-    marks = {f"{record.settings.created} {record.title}"}
-    for turn in record.turns:
-        if turn.id:
-            marks.add(turn.id)
-        elif turn.challenges:
-            marks.add(turn.source)
-    return marks
+    turns = {turn.id or turn.source for turn in record.turns if turn.id or turn.challenges}
+    return {f"{record.settings.created} {record.title}", *turns}

@@ -1,4 +1,4 @@
-"""The hand edits between two copies of a record, and what they did to the debate.
+"""The copies of a record, the hand edits between two of them, and what those did to the debate.
 
 A copy is split into parts, each with a hash that no markdown formatter changes. An edit is a part
 that differs, and adding turns at the end is not one.
@@ -6,27 +6,31 @@ that differs, and adding turns at the end is not one.
 
 import hashlib
 import json
-import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from os.path import commonprefix
 from typing import Any, Literal, NamedTuple
 
+from kon.errors import Refused
+from kon.history.branch import text_at
 from kon.record import reader
 from kon.record.challenges import severity_of
-from kon.record.finding import Finding
-from kon.record.format import files_of
 from kon.record.headings import title_of
-from kon.record.model import VERDICTS, Record, Turn
-from kon.record.reader import parse
+from kon.record.model import VERDICTS, Turn
 from kon.record.ruling import read_ruling
+from kon.storage import git
+from kon.storage.repo import Repo
+from kon.storage.sources import GitSources
 from kon.text import yaml
 from kon.text.markdown import canonical, gist, plain
 from kon.text.strings import shorten
 
 FRONT, TASK = "front", "task"
 REMOVED = "removed"  # in an amendment, in place of a hash
+APPROVAL = ("decision", "accepted")  # such a turn's kind and name
+_MAX_COMMITS = 300
 
 # Copies and their parts
 
@@ -44,9 +48,7 @@ class RecordPart(NamedTuple):
     def title(self) -> str:
         if self.turn:
             return title_of(self.turn)
-        if self.key == FRONT:
-            return "The front matter"
-        return "The task"
+        return "The front matter" if self.key == FRONT else "The task"
 
     @property
     def digest(self) -> str:
@@ -65,41 +67,60 @@ class RecordPart(NamedTuple):
         return gist(self.source), [challenge.id for challenge in raised]
 
 
-class Snapshot(NamedTuple):
-    """A record as one commit, one side of a merge or the work tree has it."""
+class Snapshot:
+    """A record as one commit, one side of a merge or the work tree has it, split into parts."""
 
-    text: str
-    record: Record
-    parts: Mapping[str, RecordPart]  # in the file's order
+    def __init__(self, text: str, path: str) -> None:
+        record, _ = reader.parse(text, path)
+        matter, body = reader.split(text)
+        end = record.turns[0].line - 1 if record.turns else None
+        task = "\n".join(body.split("\n")[:end])
+        blank_lines = len(task) - len(task.lstrip("\n"))
+        self.text, self.path, self.record = text, path, record
+        # Both are by the parts' keys, in the file's order.
+        self.turns: dict[str, Turn] = {}
+        self.parts = {
+            FRONT: RecordPart(FRONT, "" if matter is None else f"---\n{matter}---", 1),
+            TASK: RecordPart(TASK, task.strip("\n"), blank_lines + 1, typed=record.typed),
+        }
+        seen = Counter([FRONT, TASK])
+        for turn in record.turns:
+            key = turn.id or title_of(turn)  # a typed turn has only its heading
+            seen[key] += 1
+            if seen[key] > 1:
+                key = f"{key} #{seen[key]}"
+            self.turns[key] = turn
+            self.parts[key] = RecordPart(key, turn.source, turn.line, turn, record.typed)
 
-    @property
-    def turns(self) -> dict[str, Turn]:
-        """The turns by their parts' keys, in the file's order."""
-        return {key: part.turn for key, part in self.parts.items() if part.turn}
+
+def snapshot_at(sources: GitSources, revision: str, path: str) -> Snapshot | None:
+    """Read a record at a revision. Returns None if it is not there."""
+    text = text_at(sources, revision, path)
+    return None if text is None else Snapshot(text, path)
 
 
-def snapshot_of(text: str, path: str) -> Snapshot:
-    """Parse a record's text, and split it into parts."""
-    record, _ = parse(text, path)
-    matter, body = reader.split(text)
-    parts = {FRONT: RecordPart(FRONT, "", 1)}
-    if matter is not None:
-        parts[FRONT] = RecordPart(FRONT, f"---\n{matter}---", 1)
-    lines = body.split("\n")
-    if record.turns:
-        lines = lines[: record.turns[0].line - 1]
-    task = "\n".join(lines)
-    blank_lines = len(task) - len(task.lstrip("\n"))
-    parts[TASK] = RecordPart(TASK, task.strip("\n"), blank_lines + 1, typed=record.typed)
+def committed(sources: GitSources, path: str, commits: str = "HEAD") -> list[Snapshot]:
+    """Read the record at each commit that changed it, newest first, back to where it was added."""
+    log = git.commits_changing(sources.repo, path, commits, _MAX_COMMITS)
+    texts = dict.fromkeys(text_at(sources, commit, path) for commit in log)
+    copies = [Snapshot(text, path) for text in texts if text]
+    if copies and None in texts:
+        # A record that was deleted may have left its name to another debate.
+        created = copies[0].record.settings.created
+        return [copy for copy in copies if copy.record.settings.created == created]
+    return copies
 
-    seen = Counter(parts.keys())
-    for turn in record.turns:
-        key = turn.id or title_of(turn)  # a typed turn has only its heading
-        seen[key] += 1
-        if seen[key] > 1:
-            key = f"{key} #{seen[key]}"
-        parts[key] = RecordPart(key, turn.source, turn.line, turn, record.typed)
-    return Snapshot(text, record, parts)
+
+def committed_on_branch(sources: GitSources, path: str) -> list[Snapshot]:
+    """Like `committed`, but only back to where this branch left the default branch."""
+    repo = sources.repo
+    defaults = [*git.default_branches(repo), "main", "master"]
+    refs = [f"{remote}/{name}" for remote in git.remotes(repo) for name in defaults] + defaults
+    for ref in filter(sources.kind, refs):
+        if base := git.merge_base(repo, ref):
+            at_base = snapshot_at(sources, base, path)
+            return [*committed(sources, path, f"{base}..HEAD"), *filter(None, [at_base])]
+    return committed(sources, path)
 
 
 def joined(sources: Iterable[str]) -> str:
@@ -123,9 +144,7 @@ def hash_of(value: object) -> str:
 
 @lru_cache(maxsize=512)  # most turns are the same in every commit of a record
 def _digest(source: str, is_front: bool) -> str:
-    if is_front:
-        return hash_of(settings_in(source))
-    return hash_of(canonical(source))
+    return hash_of(settings_in(source) if is_front else canonical(source))
 
 
 # Edits
@@ -147,9 +166,7 @@ class Edit(NamedTuple):
     @property
     def digest(self) -> str:
         """What an amendment's marker must hold for this part, to record the edit."""
-        if self.how == "removed":
-            return REMOVED
-        return self.part.digest
+        return REMOVED if self.how == "removed" else self.part.digest
 
     @property
     def description(self) -> str:
@@ -174,13 +191,26 @@ def edits(old: Snapshot, new: Snapshot) -> list[Edit]:
             found.append(Edit("removed", was, old, excused=hashes.get(key) == REMOVED))
         elif not was.same(now) and not _only_grew(old, was, now):
             found.append(Edit("changed", now, old, excused=hashes.get(key) == now.digest))
-    found += _out_of_order(old, new, ordered)
-    return found
+    return [*found, *_out_of_order(old, new, ordered)]
 
 
 def unrecorded(copies: Sequence[Snapshot], new: Snapshot) -> list[Edit]:
     """List the edits that no amendment excuses, each against the first copy that shows it."""
     return _first_of_each(edit for copy in copies for edit in edits(copy, new) if not edit.excused)
+
+
+def require_unedited(repo: Repo, path: str, text: str) -> None:
+    """Refuse a record with a hand edit, which would be committed under the next turn's name."""
+    with GitSources(repo) as sources:
+        head = text_at(sources, "HEAD", path)
+    if not head or head == text:
+        return
+    copy = Snapshot(text, path)
+    if found := unrecorded([Snapshot(head, path)], copy):
+        raise Refused(
+            f"{path}: {found[0].description} since the last commit. Record that with "
+            f"`kon amend {copy.record.id} -m WHY`, or undo it."
+        )
 
 
 def _first_of_each(found: Iterable[Edit]) -> list[Edit]:
@@ -247,46 +277,7 @@ def _out_of_order(old: Snapshot, new: Snapshot, ordered: set[str]) -> Iterator[E
             yield Edit("moved", new.parts[key], old, excused=last in ordered)
 
 
-# The check `history-rewritten`
-
-REWRITTEN = "history-rewritten"
-
-
-def rewritten(old: Snapshot, new: Snapshot, ref: str, base: str) -> list[Finding]:
-    """Return the `history-rewritten` findings for a record that the commit `base` has as `old`.
-
-    `ref` is the user's name for the branch that `base` is on.
-    """
-    record = new.record
-    if old.record.readable and old.parts[FRONT].source and not new.parts[FRONT].source:
-        message = f"The front matter that {ref} has is gone. Restore it from there."
-        return [Finding(REWRITTEN, message, 1, record.path)]
-    fix = f"Undo that, or record it with `kon amend {record.id} -m WHY`."
-    found = unrecorded([old], new)
-    is_cut_short = list(new.parts) == list(old.parts)[: len(new.parts)]
-    if is_cut_short and all(edit.how == "removed" for edit in found):
-        fix += f" {after_revert(old.record, base)}"
-    return [
-        Finding(REWRITTEN, f"{edit.description} since {ref}. {fix}", _line(edit, new), record.path)
-        for edit in found
-    ]
-
-
-def restore_command(base: str, *paths: str) -> str:
-    """The command that brings these files back as the commit `base` has them."""
-    return shlex.join(["git", "checkout", base[:12], "--", *paths])
-
-
-def after_revert(record: Record, base: str) -> str:
-    """Say how to take a decision back and keep its record, as the commit `base` has it."""
-    restore = restore_command(base, *files_of(record.path))
-    reject = f"run `kon reject {record.id} -m WHY`"
-    if record.typed:
-        reject = "end it with `## Decision — rejected` and the reason"
-    return f"To revert a pull request, keep its record with `{restore}`, then {reject}."
-
-
-def _line(edit: Edit, new: Snapshot) -> int:
+def line_of(edit: Edit, new: Snapshot) -> int:
     """Return the line of `new` at which to report the edit."""
     if edit.how == "changed":
         return edit.part.line + _first_difference(edit.was.source, edit.part.source)
@@ -301,19 +292,14 @@ def _line(edit: Edit, new: Snapshot) -> int:
 
 def _first_difference(old: str, new: str) -> int:
     """Return the index of the first line of `new` that differs."""
-    lines = new.split("\n")
     # First by letters and digits, so that a formatter's work is not taken for the edit.
     old_letters = _letters(old)
     position = 0
-    for index, line in enumerate(lines):
-        letters = _letters(line)
+    for index, letters in enumerate(map(_letters, new.split("\n"))):
         if not old_letters.startswith(letters, position):
             return index
         position += len(letters)
-    for index, (line, old_line) in enumerate(zip(lines, old.split("\n"), strict=False)):
-        if line != old_line:
-            return index
-    return 0
+    return commonprefix([old, new]).count("\n")  # noqa: RUF071
 
 
 def _letters(text: str) -> str:
@@ -335,26 +321,16 @@ def effects(edit: Edit) -> list[str]:
             return [f"{edit.how}, with {ids}"]
         return [edit.how]
     if edit.part.key == FRONT:
-        return _on_settings(edit.was.source, edit.part.source)
-    if old and new:
-        return [*_on_result(old, new), *_on_argument(old, new)]
-    return []
+        before, after = settings_in(edit.was.source), settings_in(edit.part.source)
+        changed = [f"`{key}` changed" for key in after if before.get(key) != after[key]]
+        return [*changed, "a setting was removed"] if before.keys() - after.keys() else changed
+    return [*_on_result(old, new), *_on_argument(old, new)] if old and new else []
 
 
 def alters_result(edit: Edit) -> bool:
     """Whether an approval would now stand for something that its giver did not see."""
-    if edit.how != "changed":
-        return True
     old, new = edit.was.turn, edit.part.turn
-    return bool(old and new and any(_on_result(old, new)))
-
-
-def _on_settings(old: str, new: str) -> list[str]:
-    before, after = settings_in(old), settings_in(new)
-    found = [f"`{key}` changed" for key in after if before.get(key) != after[key]]
-    if before.keys() - after.keys():
-        found.append("a setting was removed")
-    return found
+    return edit.how != "changed" or bool(old and new and any(_on_result(old, new)))
 
 
 def _on_result(old: Turn, new: Turn) -> Iterator[str]:
@@ -408,8 +384,5 @@ def _verdicts(turn: Turn) -> dict[str, str]:
 
 def _option_ruled_for(turn: Turn) -> str:
     """A judge rules in a Ruling turn, and again at the close of each answer to a reviewer."""
-    if turn.kind == "ruling":
-        return plain(read_ruling(turn.text).option)
-    if turn.kind == "review-responses":
-        return plain(read_ruling(turn.closing).option)
-    return ""
+    text = {"ruling": turn.text, "review-responses": turn.closing}.get(turn.kind)
+    return plain(read_ruling(text).option) if text else ""

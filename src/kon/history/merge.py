@@ -1,17 +1,17 @@
 """Merges two clones' copies of a record: the other side's turns first, then the local side's."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from kon.errors import Refused
-from kon.history.amendment import amendment_marker, amendment_text
-from kon.history.edits import REMOVED, RecordPart, Snapshot, joined, snapshot_of, unrecorded
+from kon.history.amendment import amendment
+from kon.history.edits import APPROVAL, REMOVED, Snapshot, hash_of, joined, unrecorded
 from kon.history.replay import Clash, replay
 from kon.record.format import BUILT_ON, BY_PEOPLE, TURN_KINDS
 from kon.record.headings import title_of
-from kon.record.model import Record, Turn
+from kon.record.model import Turn
 from kon.record.plan import current_plan, diff, read_plan, version_number, versions
 from kon.record.writer import append, body, details
 from kon.text import escape
@@ -26,7 +26,7 @@ class Merged(NamedTuple):
 
     text: str
     note: Turn | None = None  # the amendment that accounts for what moved; not yet in `text`
-    changes: tuple[str, ...] = ()
+    changes: Sequence[str] = ()
 
 
 def merge(base: Snapshot | None, other: Snapshot, local: Snapshot) -> Merged:
@@ -52,10 +52,9 @@ def _with_local_edits(base: Snapshot | None, other: Snapshot, local: Snapshot) -
     # For a part that the base lacks, only an amendment can tell which side edited it.
     edited_here = {edit.part.key for edit in unrecorded([local], other)}
     edited_there = {edit.part.key for edit in unrecorded([other], local)}
-    base_parts: Mapping[str, RecordPart] = base.parts if base else {}
     sources = []
     for key, theirs in other.parts.items():
-        ours, was = local.parts.get(key), base_parts.get(key)
+        ours, was = local.parts.get(key), base and base.parts.get(key)
         if ours is None:
             if was is None:
                 sources.append(theirs.source)
@@ -72,7 +71,7 @@ def _with_local_edits(base: Snapshot | None, other: Snapshot, local: Snapshot) -
             sources.append(ours.source)
         else:
             raise Refused(f"the two sides differ in '{theirs.title}'")
-    return snapshot_of(joined(sources), other.record.path)
+    return Snapshot(joined(sources), other.path)
 
 
 class _Merger:
@@ -92,11 +91,9 @@ class _Merger:
 
     def map_numbers(self, local: Turn, merged: Turn) -> None:
         """Note a turn's numbers in the merged record. An earlier step of a rebase may set them."""
-        old = [challenge.id for challenge in local.challenges]
-        new = [challenge.id for challenge in merged.challenges]
-        if len(new) != len(old):
-            new = old
-        self.ids.update(zip(old, new, strict=True))
+        old, new = local.challenges, merged.challenges
+        for was, now in zip(old, new if len(new) == len(old) else old, strict=True):
+            self.ids[was.id] = now.id
         if local.kind == "review":
             self.reviews[local.number] = merged.number
 
@@ -121,8 +118,8 @@ class _Merger:
             self._drop(key, turn, f"both sides changed {clash}, so it will be asked again")
             return
         self.map_numbers(turn, moved)
-        path = self.merged.record.path
-        self.merged = snapshot_of(append(self.merged.text, [moved], path), path)
+        path = self.merged.path
+        self.merged = Snapshot(append(self.merged.text, [moved], path), path)
         part = list(self.merged.parts.values())[-1]
         if not part.same(self.local.parts[key]):
             self.hashes[key] = part.digest
@@ -168,19 +165,18 @@ class _Merger:
             for each in record.since(turn.kind):
                 if each.kind == "direction" and each in self.only_theirs:
                     return "it did not see the other side's direction, so it will be asked again"
-        if _is_taken(turn, record):
-            return "the other side took the same turn"
-        return None
+        is_new_version = turn.kind == "plan" and turn.plan is None
+        is_redone = is_new_version or record.is_redone_after_direction(turn.kind)
+        rivals = record.since("direction") if is_redone else record.turns
+        return "the other side took the same turn" if _job(turn) in map(_job, rivals) else None
 
     def _is_stale_approval(self, turn: Turn) -> bool:
         """Whether this is an approval whose giver did not see something on the other side."""
-        if turn.kind != "decision" or turn.name != "accepted":
-            return False
-        for other in self.only_theirs:
-            same = (other.kind, other.name, other.choices) == (turn.kind, turn.name, turn.choices)
-            if not same and not other.keeps_approval:
-                return True
-        return False
+        this = (turn.kind, turn.name, turn.choices)
+        return this[:2] == APPROVAL and not all(
+            other.keeps_approval or (other.kind, other.name, other.choices) == this
+            for other in self.only_theirs
+        )
 
     def _with_replayed_diff(self, turn: Turn, moved: Turn) -> Turn:
         """Make the turn's change of the plan again, on the merged record's plan."""
@@ -209,13 +205,13 @@ class _Merger:
         """Return the result, with an amendment that lists the moves and keeps what was dropped."""
         if not self.changes:
             return Merged(self.merged.text)
-        texts = [amendment_text(_WHY, self.changes)]
+        order = hash_of(list(self.merged.turns))
+        note = amendment("kon", _WHY, self.changes, self.hashes, order=order, reopens=self.reopens)
+        texts = [note.text]
         for turn in self.set_aside:
             whole = "\n\n".join(filter(None, [title_of(turn), body(turn), turn.plan, turn.diff]))
             texts.append(details("Set aside", escape.fence(whole, "text", 4)))
-        marker = amendment_marker(self.hashes, self.merged, self.reopens)
-        note = Turn("amendment", "kon", meta=marker, text="\n\n".join(texts))
-        return Merged(self.merged.text, note, tuple(self.changes))
+        return Merged(self.merged.text, replace(note, text="\n\n".join(texts)), self.changes)
 
 
 def _describe_move(turn: Turn, moved: Turn, is_stale_approval: bool) -> str:
@@ -230,24 +226,13 @@ def _describe_move(turn: Turn, moved: Turn, is_stale_approval: bool) -> str:
     return f"{title_of(moved)}: {'; '.join(notes) or 'moved here'}"
 
 
-def _is_taken(turn: Turn, record: Record) -> bool:
-    """Whether the record already has a turn that does this one's job."""
-    is_new_version = turn.kind == "plan" and turn.plan is None
-    turns = record.turns
-    if is_new_version or record.is_redone_after_direction(turn.kind):
-        turns = record.since("direction")
-    return any(_job(each) == _job(turn) for each in turns)
-
-
 def _job(turn: Turn) -> tuple[str, str, int]:
     """Return the kind, seat and round that two turns share if they were asked the same thing."""
     if turn.kind in ("argument", "absent"):
         return "argument", turn.name, turn.round
     if turn.kind in ("position", "report", "ruling"):
         return turn.kind, turn.name, turn.number
-    if turn.kind == "plan":
-        return turn.kind, "", 0
-    return turn.kind, "", turn.number
+    return turn.kind, "", 0 if turn.kind == "plan" else turn.number
 
 
 # Renumbering challenges, findings and decisions (C1, F2, D3)

@@ -52,14 +52,13 @@ def plan_diff(record: Record, first: str | None, last: str | None) -> PlanDiff:
         texts[number] = text
         if turn.is_new_version and number > min(old, new):
             causes.append(_cause(record, number, turn))
-    changes = _changes(texts[old], texts[new])
     return {
         "id": record.id,
         "from": old,
         "to": new,
         "versions": count,
         "causes": causes,
-        "diff": changes,
+        "diff": _changes(texts[old], texts[new]),
     }
 
 

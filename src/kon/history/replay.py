@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from kon.history.edits import Snapshot, joined, snapshot_of
+from kon.history.edits import Snapshot, joined
 from kon.record.decisions import OpenQuestion, decisions_of, highest_number, with_decisions
 from kon.record.model import Turn
 from kon.record.plan import (
@@ -141,9 +141,7 @@ def _replay_decisions(
 
 def _combine(was: OpenQuestion | None, now: OpenQuestion, there: OpenQuestion) -> OpenQuestion:
     """Join two sides of one question. `was` is None if each side added it by itself."""
-    options = now.options
-    if there != was:
-        options += there.options
+    options = now.options if there == was else now.options + there.options
     return replace(
         now if was else there,
         id=there.id,
@@ -187,7 +185,7 @@ def regenerate_diffs(copy: Snapshot, earlier: Sequence[Snapshot]) -> tuple[Snaps
         # A version that is no longer any different keeps its number.
         unchanged = "@@ -1 +1 @@\n " + old.partition("\n")[0]
         sources[key] = _with_diff(copy.turns[key], diff(old, new) or unchanged)
-    return snapshot_of(joined(sources.values()), copy.record.path), sound is not None
+    return Snapshot(joined(sources.values()), copy.path), sound is not None
 
 
 def _plan_turns(copy: Snapshot) -> list[str]:

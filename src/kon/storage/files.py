@@ -94,15 +94,15 @@ def write_text(root: str, path: str, text: str) -> None:
 
 def record_paths(repo: Repo) -> list[str]:
     """Every file named like a record."""
-    return list(filter(format.identify, _kons_files(repo)))
+    return list(filter(format.identify, kons_files(repo)))
 
 
 def verification_paths(repo: Repo) -> list[str]:
     """Every file named like a verification."""
-    return list(filter(format.is_verification, _kons_files(repo)))
+    return list(filter(format.is_verification, kons_files(repo)))
 
 
-def _kons_files(repo: Repo) -> list[str]:
+def kons_files(repo: Repo) -> list[str]:
     """The files under `.kon/`: in the work tree, or left out by a sparse checkout."""
     top = f"{repo.root}/{FOLDER}"
     found = set(sparse_paths(repo, FOLDER))

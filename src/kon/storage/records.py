@@ -22,7 +22,7 @@ class RecordFiles:
 
     text: str
     record: Record
-    damage: tuple[Finding, ...]  # what the reader found
+    damage: list[Finding]  # what the reader found
     plan: str | None = None  # the plan's file, with its formatter-ignore comments
     plan_problem: str = ""
     plan_status: str | None = None  # the lines that the file opens with, which `plan` has blank
@@ -83,10 +83,10 @@ def load(repo: Repo, path: str, draft: str | None = None) -> RecordFiles:
             raise ValueError("there is no such file")
     except ValueError as error:
         record, damage = unreadable(path, str(error))
-        return RecordFiles("", record, tuple(damage))
+        return RecordFiles("", record, damage)
     record, damage = parse(text, path)
     try:
         plan = read_file(repo, plan_path(path)) if record.has_plan else None
     except ValueError as error:
-        return RecordFiles(text, record, tuple(damage), None, str(error))
-    return RecordFiles(text, record, tuple(damage)).with_plan(plan)
+        return RecordFiles(text, record, damage, None, str(error))
+    return RecordFiles(text, record, damage).with_plan(plan)
