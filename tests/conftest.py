@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from project import Project
 
-pytest_plugins = ["fixtures.models", "fixtures.records"]
+pytest_plugins = ["fixtures.browser", "fixtures.models", "fixtures.records"]
 
 settings.register_profile(
     "seeded",

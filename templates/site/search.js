@@ -97,7 +97,10 @@ function byName({ text, isQuestion }) {
 // A record, then the one that superseded it, and so on.
 function succession(record) {
   const chain = new Set([record]);
-  for (const each of chain) if (SUCCESSORS[each] !== null) chain.add(SUCCESSORS[each]);
+  for (const each of chain) {
+    const newer = SUCCESSORS[each] === null ? -1 : IDS.lastIndexOf(SUCCESSORS[each]);
+    if (newer >= 0) chain.add(newer);
+  }
   return [...chain];
 }
 

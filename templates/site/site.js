@@ -4,6 +4,7 @@
 
 const form = document.querySelector("form");
 const entries = [...document.querySelectorAll(".entry")];
+const recordLinks = document.querySelectorAll("main a[href^='records/']");
 const months = document.querySelectorAll(".month");
 const results = document.getElementById("results");
 const count = document.getElementById("count");
@@ -32,14 +33,20 @@ function result(hit, terms) {
   return card;
 }
 
+// A status and a build are both states, so either will do. But a build narrows "accepted".
+function passes({ dataset }, asked) {
+  const is = (name) => asked.getAll(name).includes(dataset[name]);
+  const states = ["attention", "status", "build"].filter((name) => asked.has(name));
+  const isNarrowed = (name) => name === "status" && dataset.status === "accepted" && asked.has("build");
+  const hasState = !states.length || states.some((name) => is(name) && !isNarrowed(name));
+  return hasState && ["kind", "year"].every((name) => !asked.has(name) || is(name));
+}
+
 function show() {
   const asked = chosen();
   const query = readQuery(asked.get("q") ?? "");
-  const filters = [...new Set(asked.keys())].filter((name) => name !== "q");
-  for (const entry of entries) {
-    entry.hidden = !filters.every((name) => asked.getAll(name).includes(entry.dataset[name]));
-    entry.querySelector("h3 a").search = asked; // for record.js
-  }
+  for (const entry of entries) entry.hidden = !passes(entry, asked);
+  for (const link of recordLinks) link.search = asked; // for record.js
   const passing = [...entries.keys()].filter((record) => !entries[record].hidden);
   const hits = query.text ? search(query, passing) : [];
   results.querySelector("ol").replaceChildren(...hits.map((hit) => result(hit, query.terms)));
@@ -77,3 +84,4 @@ addEventListener("keydown", (event) => {
 });
 form.hidden = false;
 recall();
+if (String(chosen())) document.getElementById("all").scrollIntoView();

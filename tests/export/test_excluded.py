@@ -2,12 +2,12 @@
 
 import pytest
 
-from fixtures.verifying import build
+from fixtures.verifying import build, by_hand, table
 from kon.export.citations import Screen
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
-from project import SAMPLES
+from project import SAMPLES, turn
 
 MARGIN = "def margin():\n    floor = OKAPI_FLOOR | 7\n    return ZEBRA_MARGIN * 42\n"
 EXCLUDE = "exclude: [private/]\n"
@@ -116,4 +116,33 @@ def test_a_plan_and_a_context_from_files_that_are_excluded_later(shop):
     assert all(word in published(shop) for word in ("ZEBRA", "OKAPI"))
     shop.write(".kon/config.yaml", EXCLUDE)
     site = published(shop)
+    assert not [word for word in ("ZEBRA", "OKAPI") if word in site]
+
+
+@pytest.mark.parametrize("line", ["ZEB.o()", "ZEBRA.o(OKAPI_FLOOR, '`x`')"])
+def test_a_rules_example_and_its_matches_in_a_hidden_file_are_withheld(decided, line):
+    decided.write("private/old.py", "KUDU.o()\n")
+    decided.write(".kon/config.yaml", EXCLUDE)
+    decided.commit()
+    rule = "rules: [{for: S1, forbid: $A.o($$$), language: python, example: KUDU.o()}]"
+    decided.kon("verify", "cache", "--rules", "-", stdin=rule)
+    decided.write("private/new.py", f"floor = {line}\nmargin = ELAND\n")
+    decided.commit()
+    site = published(decided)
+    assert "private/new.py" in site
+    assert not [word for word in ("ZEB", "OKAPI", "KUDU", "ELAND") if word in site]
+
+
+def test_what_is_wanted_and_what_a_waiver_answers_are_screened(decided):
+    build(decided).write("private/m.py", MARGIN)
+    decided.commit()
+    gap = ("differs", "`private/m.py:3` `return ZEBRA_MARGIN * 42`", "It is another margin.")
+    by_hand(decided, table(S2=gap))
+    decided.kon("waive", "cache", "S2", "-m", "It will do.")
+    decided.design("open", turns=0)
+    asked = "## Open questions\n\n- Is `floor = OKAPI_FLOOR | 7` in `private/m.py` needed?"
+    decided.submit("open", f"{turn('exploration')}\n\n{asked}")
+    assert all(word in published(decided) for word in ("ZEBRA", "OKAPI"))
+    decided.write(".kon/config.yaml", EXCLUDE)
+    site = published(decided)
     assert not [word for word in ("ZEBRA", "OKAPI") if word in site]

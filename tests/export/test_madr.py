@@ -62,13 +62,16 @@ def test_an_adr_is_written_nowhere_else(decided, tmp_path):
 def test_a_site_replaces_only_its_own_files(shop, adr):
     old = adr("adr/0001-a.md", "A")
     mine = shop.write("site/records/mine.html", "mine")
+    shop.commit()
     shop.kon("export", "site", "site")
     old.unlink()
     adr("adr/0002-b.md", "B")
+    shop.commit()
     shop.kon("export", "site", "site")
     assert sorted(page.name[:6] for page in mine.parent.iterdir()) == ["0002-b", "mine.h"]
     shop.edit("site/site.css", "1rem", "2rem")
     adr("adr/0003-c.md", "C")
+    shop.commit()
     assert "site.css is not as kon wrote it" in shop.kon("export", "site", "site", code=2).err
     assert len(list(mine.parent.iterdir())) == 2
 
@@ -76,6 +79,7 @@ def test_a_site_replaces_only_its_own_files(shop, adr):
 @pytest.mark.parametrize("link", ["site", "site/records", "site/index.html"])
 def test_a_site_is_not_written_through_a_link(shop, adr, tmp_path, link):
     adr("adr/0001-a.md", "A")
+    shop.commit()
     (outside := tmp_path / "outside").mkdir()
     (shop.root / link).parent.mkdir(exist_ok=True)
     (shop.root / link).symlink_to(outside / "new" if "." in link else outside)
@@ -116,5 +120,6 @@ def test_a_typed_plans_script_link_is_exported_as_text(shop):
 
 def test_the_site_names_an_adrs_deciders(shop, adr):
     adr("adr/0001-a.md", "Keep orders", date="2021-06-01\n\nDeciders: Mio, Ritsu")
+    shop.commit()
     shop.kon("export", "site", "site")
     assert "Deciders: Mio, Ritsu</span>" in next(shop.root.glob("site/records/*")).read_text()

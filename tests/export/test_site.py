@@ -1,7 +1,5 @@
 """The site, from disk, in headless Chromium."""
 
-import asyncio
-import os
 import re
 import shutil
 import sqlite3
@@ -11,8 +9,9 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from fixtures.browser import assert_accessible, visit
 from fixtures.verifying import build, by_hand, table
 from kon.index.entry import Filter
 from kon.index.search import search
@@ -21,7 +20,6 @@ from kon.index.tables import Tables, Texts
 from kon.storage.repo import Repo
 from project import SAMPLES
 
-AXE = Path(__file__).parents[2] / ".tools/node_modules/axe-core/axe.min.js"
 RICH = """\
 Deciders: Mio, Ritsu
 
@@ -48,45 +46,6 @@ HOSTILE = (
 )
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    """One browser for all tests, and Playwright's event loop, which is set aside between them."""
-    program = shutil.which("chromium")
-    if not program and not os.environ.get("CI"):
-        pytest.skip("chromium is not installed")
-    assert program, "CI needs chromium"
-    with sync_playwright() as playwright:
-        browser, loop = (
-            playwright.chromium.launch(executable_path=program),
-            asyncio.get_running_loop(),
-        )
-        asyncio._set_running_loop(None)
-        yield browser, loop
-        asyncio._set_running_loop(loop)
-
-
-@pytest.fixture
-def browser(chromium):
-    """Ask for it last: no debate can run while Playwright's event loop does."""
-    browser, loop = chromium
-    asyncio._set_running_loop(loop)
-    yield browser
-    asyncio._set_running_loop(None)
-
-
-@pytest.fixture
-def page(browser):
-    """Offline. Any error, and any request for more than a file, fails the test."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("requestfailed", faults.append)
-    page.on("request", lambda r: r.url.startswith("file:") or faults.append(r.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
 @pytest.fixture
 def site(shop, adr, decide, tmp_path_factory):
     """It is exported once, since no test changes it."""
@@ -110,26 +69,10 @@ def site(shop, adr, decide, tmp_path_factory):
     return folder
 
 
-def visit(page, site, name):
-    page.goto(next(site.glob(f"records/{name}-*")).as_uri())
-
-
 def test_every_page_is_accessible_and_fits(site, page):
-    assert AXE.exists(), "run: npm install --prefix .tools axe-core"
     for file in site.rglob("*.html"):
         page.goto(file.as_uri())
-        page.evaluate(AXE.read_text())
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        backgrounds = set()
-        for scheme in ("light", "dark"):
-            for width in (360, 1280):
-                page.emulate_media(color_scheme=scheme)
-                page.set_viewport_size({"width": width, "height": 800})
-                found = page.evaluate("axe.run({preload: false}).then(done => done.violations)")
-                assert [(v["id"], v["nodes"][0]["html"]) for v in found] == [], (file, scheme)
-                assert page.evaluate("document.documentElement.scrollWidth") <= width
-            backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-        assert len(backgrounds) == 2
+        assert_accessible(page)
 
 
 def test_a_reader_finds_a_thread(site, page):
@@ -181,6 +124,7 @@ def test_the_page_finds_what_the_command_finds(shop, adr, page):
     adr("adr/0006-cpp.md", "Write the core in C++", "Caches are fast.")
     adr("adr/0020-cs.md", "Write the tools in C#", status="Rejected")
     shutil.copytree(SAMPLES / "format-1", shop.root / ".kon")
+    shop.commit()
     shop.kon("export", "site", "site")
     repo = Repo(str(shop.root))
     page.goto((shop.root / "site/index.html").as_uri())
@@ -225,9 +169,9 @@ def test_the_stems_are_sqlites(site, page):
 def test_a_debate_leads_with_its_gaps_and_links_to_its_changes(site, page):
     visit(page, site, "cache")
     assert page.locator("main > header .badge").all_inner_texts() == ["accepted", "gaps"]
-    states = page.locator(".commitments .badge").all_inner_texts()
+    states = page.locator(".commitment > summary .badge").all_inner_texts()
     assert states == ["differs", "missing", "built", "built"]
-    assert "TTL_SECONDS = 3600" in page.locator(".commitments li").first.inner_text()
+    assert "TTL_SECONDS = 3600" in page.text_content("#commitment-S2 .cited")
     assert page.locator(".challenges li > a").all_inner_texts() == ["C1", "C2", "C3"]
     page.locator(".challenges .to-change").first.click()
     assert page.locator(":target .word").all_inner_texts() == [
@@ -246,7 +190,7 @@ def test_a_debate_leads_with_its_gaps_and_links_to_its_changes(site, page):
 def test_an_adr_shows_what_github_would(site, page):
     visit(page, site, "0003")
     assert "ADR 3" in page.inner_text(".facts") and "Mio, Ritsu" in page.inner_text(".facts")
-    assert page.inner_text(".alert.warning").startswith("Warning\nOrders are kept.")
+    assert page.inner_text(".markdown-alert-warning").startswith("Warning\n\nOrders are kept.")
     assert page.evaluate("[...document.images].map(each => each.naturalWidth)") == [900, 900, 1]
     for path in ("adr/gone.png", ".env.png", "https://example.com/a.png", "guide.md"):
         assert f"({path})" in page.inner_text(".sheet")
@@ -301,6 +245,7 @@ def test_a_blocking_challenge_that_was_rejected_is_listed_first(shop, page):
         "| ID | Verdict | Response |\n| - | - | - |\n"
         "| C1 | accepted | Yes |\n| C2 | rejected | No |",
     )
+    shop.commit()
     shop.kon("export", "site", "site")
     visit(page, shop.root / "site", "grave")
     badges = page.locator(".challenges .badge").all_inner_texts()
@@ -311,6 +256,7 @@ def test_the_entries_of_a_log_link_to_each_other(shop, page):
     entry = "### D-00{} {}\n**Status:** Accepted\n\n**Decision.** {}\n\n"
     first = entry.format(1, "Use SQLite", "Unlike [mail](#d-002-use-a-queue).")
     shop.write("DECISIONS.md", "# Decisions\n\n" + first + entry.format(2, "Use a queue", "Yes."))
+    shop.commit()
     shop.kon("export", "site", "site")
     visit(page, shop.root / "site", "d-001")
     page.get_by_role("link", name="mail").click()

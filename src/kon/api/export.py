@@ -3,6 +3,7 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypedDict, cast
 
 from kon.adr.paths import next_path
@@ -16,10 +17,11 @@ from kon.index.store import query
 from kon.index.why import explained
 from kon.record.headings import mentioned
 from kon.reports.model import ThreadReport
-from kon.storage import files, records
+from kon.storage import files, git, records
 from kon.storage.config import load_config
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
+from kon.text.strings import shorten
 
 
 class AdrExport(TypedDict):
@@ -106,27 +108,56 @@ def new_adr_path(repo: Repo, known: list[Entry], title: str, date: str) -> str:
 
 
 def export_site(repo: Repo, folder: str) -> SiteExport:
-    """Write the site into a folder, which is relative to where the user stands."""
+    """Write the last commit's site into a folder, which is relative to where the user stands."""
     from kon.export.site import PAGES, build
 
     if not folder:
         raise UsageError("Name a folder for the site.")
     top = _site_folder(repo, folder)
-    with GitSources(repo) as sources:
-        site, count, warnings = query(repo, lambda index: build(index, QuoteChecker(sources)))
+    with TemporaryDirectory() as scratch:
+        committed = _checked_out(repo, git.commit_id(repo), Path(scratch, "tree"))
+        with GitSources(committed) as sources, GitSources(repo) as live:
+            site, count, warnings = query(committed, lambda index: build(index, sources, live))
     targets = {files.writable(str(top), name): text for name, text in site.items()}
     old = {path: untouched_text(path) for path in (*targets, *top.glob(f"{PAGES}/*.html"))}
     for path in targets:
         if path.exists() and old[path] is None:
             raise UsageError(f"{path} is not as kon wrote it. Move it, or name another folder.")
     for path, text in old.items():
-        if text == targets.get(path):
-            continue
-        if path in targets:
-            files.write_atomically(path, targets[path].encode())
-        else:
+        if text and path not in targets:
             path.unlink()
+        elif text != targets.get(path):
+            files.write_atomically(path, targets[path].encode())
+    edited = (line[3:] for line in repo.paths("status", "-z", "-uall", "--no-renames"))
+    if left_out := ", ".join(path for path in edited if Path(repo.root, path) not in old):
+        warnings.append(f"The site leaves out what is not committed: {shorten(left_out, 200)}")
     return {"index": str(top / "index.html"), "records": count, "warnings": warnings}
+
+
+def _checked_out(repo: Repo, commit: str, folder: Path) -> Repo:
+    """Write a commit's files, and its submodules', into a work tree with an index of its own.
+
+    It shares the repository's history and writes nothing there, which `git worktree` would.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / ".git").write_bytes(os.fsencode(f"gitdir: {repo.git_dir}"))
+    copy = Repo(repo.root)
+    copy.root, copy.private = os.path.realpath(folder), f"{folder}.kon"
+    copy.env = repo.env | {
+        "GIT_WORK_TREE": copy.root,
+        "GIT_INDEX_FILE": f"{folder}.index",
+        "GIT_LFS_SKIP_SMUDGE": "1",
+    }
+    if commit:
+        # A split index would leave its other half in the repository.
+        copy.git(
+            "-c", "core.splitIndex=false", "read-tree", "-mu", "--no-recurse-submodules", commit
+        )
+        for path, its_commit in git.submodules_at(repo, commit).items():
+            inner = Path(repo.root, path)
+            if (inner / ".git").exists() and git.commit_id(Repo(inner), its_commit):
+                _checked_out(Repo(inner), its_commit, folder / path)
+    return copy
 
 
 def _site_folder(repo: Repo, folder: str) -> Path:

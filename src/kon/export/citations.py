@@ -1,15 +1,17 @@
 """What citations lead to: addresses on the web, the code itself, and text to keep off a site."""
 
 import base64
+import mimetypes
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
-from typing import Any, TypedDict
+from typing import Any
 from urllib.parse import quote
 
 from kon.checks.citations import check_at
-from kon.index.entry import Entry, Evidence
+from kon.index.entry import Entry
 from kon.index.paths import CITES, Mention, last_name, past_of
 from kon.index.quote_checker import Origin, QuoteChecker
 from kon.record.citations import Citation, cited_in, find_citations
@@ -21,7 +23,7 @@ from kon.storage.records import RecordFiles
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
 from kon.text.escape import code_spans
-from kon.text.quotes import WORK_TREE, places
+from kon.text.quotes import WORK_TREE, pasted_place, places
 from kon.text.strings import one_line, plural, printable
 
 
@@ -135,46 +137,36 @@ class Linker:
         return commit if commit and git.merge_base(self._sources.repo, commit) == commit else ""
 
 
-# Cited code as it then stood, and pictures, for the site.
+# Cited code as it then stood, proofs' code as it stands, and pictures, for the site.
 
 _LINES_AROUND = 2
-_MOST_LINES = 12
+_MOST_LINES = 10
 _WIDEST = 300
 _LARGEST_PICTURE = 5_000_000
-_PICTURE_TYPES = {
-    ".png": "png",
-    ".jpg": "jpeg",
-    ".jpeg": "jpeg",
-    ".gif": "gif",
-    ".webp": "webp",
-    ".svg": "svg+xml",  # a browser runs no script in a picture
-}
 
 _Row = tuple[int, str, bool]  # a line's number (0 for a cut), its text, and whether it is cited
 
 
-class Exhibit(TypedDict):
-    """The lines around one citation."""
-
-    place: str
-    commit: str
-    rows: list[_Row]
-    today: Evidence | None  # what has become of the quote, if there is one
-
-
 class CitedCode:
-    """Reads from git. A site gets published, so it shows only what a seat may see."""
+    """Reads from git. A site gets published, so it shows only what a seat may see.
 
-    def __init__(self, checker: QuoteChecker) -> None:
+    `checker` has the committed files as its work tree, and `live` the user's. What the config of
+    either excludes is hidden.
+    """
+
+    def __init__(self, checker: QuoteChecker, live: GitSources) -> None:
         self._checker, self._sources = checker, checker.sources
-        config = load_config(self._sources.repo)
-        clean = partial(scrub, config=config)
-        self._files = partial(SeatFiles, self._sources, exclude=config.exclude, scrub=clean)
-        self.head = self._files(git.commit_id(self._sources.repo), under=())
+        config = load_config(live.repo)
+        exclude = config.exclude + load_config(self._sources.repo).exclude
+        self._files = partial(SeatFiles, live, exclude=exclude, scrub=partial(scrub, config=config))
+        self.head = self._files(git.commit_id(live.repo), under=())
         self._lines = lru_cache(maxsize=256)(self._read)
 
-    def of(self, body: str, commit: str | None, record: str) -> Iterator[Exhibit]:
-        """Yield the code for each true citation in `body`. `record` is its record's path."""
+    def of(self, body: str, commit: str | None, record: str) -> Iterator[dict[str, object]]:
+        """Yield the code for each true citation in `body`. `record` is its record's path.
+
+        `today` is what has become of the quote, if there is one.
+        """
         distinct = {(each.place, each.quote): each for each in find_citations(body)}
         for each in distinct.values():
             cited = _mention(each, commit or "")
@@ -184,18 +176,33 @@ class CitedCode:
             seen_at = origin.commit or self.head.commit
             meant = _lines_meant(each, seen_at, self._sources)
             if meant and (lines := self._lines(seen_at, meant.path)):
-                today = self._checker.check(cited, record) if cited.quote else None
-                rows = _rows(lines, meant)
-                yield Exhibit(place=meant.place, commit=seen_at[:7], rows=rows, today=today)
+                yield {
+                    "place": meant.place,
+                    "commit": seen_at[:7],
+                    "rows": _cited_rows(lines, meant),
+                    "today": cited.quote and self._checker.check(cited, record),
+                }
+
+    def at(self, spots: Iterable[str]) -> dict[str, list[_Row]]:
+        """Return the last commit's lines around each `PATH:LINE`, by file."""
+        meant = defaultdict(list)
+        for place in sorted(filter(None, map(pasted_place, spots))):
+            meant[place.path].append(place.first)
+        return {
+            path: _rows(lines, numbers, numbers)
+            for path, numbers in meant.items()
+            if (lines := self._lines(self.head.commit, path))
+        }
 
     def picture(self, path: str) -> str | None:
         """Return a committed picture as a `data:` address, or None if it cannot be shown."""
-        kind = _PICTURE_TYPES.get(posixpath.splitext(path)[1].lower())
-        is_allowed = kind and self.head.allows(path)
+        kind = mimetypes.guess_type(path, strict=False)[0] or ""
+        # A browser runs no script in a picture, not even in an SVG.
+        is_allowed = kind.startswith("image/") and self.head.allows(path)
         data = is_allowed and self._sources.blob(self.head.commit, path, _LARGEST_PICTURE)
         if not data or data.startswith(b"version https://git-lfs"):
             return None
-        return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+        return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
     def _read(self, commit: str, path: str) -> list[str] | None:
         """A file as it was. None if it is hidden, or has since moved to where it is."""
@@ -205,32 +212,27 @@ class CitedCode:
         return self._files(commit, under=[path]).lines(path)
 
 
-def _rows(lines: list[str], cited: Citation) -> list[_Row]:
-    """Return the cited lines and their neighbours, without their common indent."""
+def _cited_rows(lines: list[str], cited: Citation) -> list[_Row]:
+    """Of a long range, only its start and the quoted lines are shown."""
     quote = cited.quote or (cited.nearby.text if cited.nearby else "")
-    shown = {number: printable(lines[number - 1]) for number in _numbers(lines, cited, quote)}
+    span = range(cited.first, cited.last + 1)
+    found = places(quote, lines, cited.first) if quote else ()
+    quoted = next((range(a, b + 1) for a, b in found if a <= cited.last and cited.first <= b), ())
+    return _rows(lines, span, [*span[:_MOST_LINES], *quoted], quote)
+
+
+def _rows(lines: list[str], cited: Sequence[int], chosen: list[int], quote: str = "") -> list[_Row]:
+    """Return the chosen lines and their neighbours, without their common indent."""
+    near = {n for at in chosen for n in range(at - _LINES_AROUND, at + _LINES_AROUND + 1)}
+    shown = {n: printable(lines[n - 1]) for n in sorted(near) if 0 < n <= len(lines)}
     margin = min((len(t) - len(t.lstrip()) for t in shown.values() if t.strip()), default=0)
     rows: list[_Row] = []
-    following = cited.first
+    following = cited[0]
     for number, text in shown.items():
         rows += _cut(number - following)
-        rows.append((number, _narrowed(text[margin:], quote), cited.first <= number <= cited.last))
-        following = max(number + 1, cited.first)
-    return rows + _cut(cited.last + 1 - following)
-
-
-def _numbers(lines: list[str], cited: Citation, quote: str) -> list[int]:
-    """Choose the lines to show. Of a long range, those are its start and the quoted ones."""
-    start = max(cited.first - _LINES_AROUND, 1)
-    chosen = set(range(start, cited.last + _LINES_AROUND + 1)[:_MOST_LINES])
-    for first, last in places(quote, lines, cited.first) if quote else ():
-        if first <= cited.last and cited.first <= last:
-            chosen.update(range(first - _LINES_AROUND, last + _LINES_AROUND + 1))
-            break
-    numbers = sorted(number for number in chosen if 0 < number <= len(lines))
-    # Blank neighbours at either end are left off.
-    kept = [n for n in numbers if lines[n - 1].strip() or cited.first <= n <= cited.last]
-    return [number for number in numbers if kept and kept[0] <= number <= kept[-1]]
+        rows.append((number, _narrowed(text[margin:], quote), number in cited))
+        following = number + 1
+    return rows + _cut(cited[-1] + 1 - following)
 
 
 def _cut(lines: int) -> list[_Row]:
@@ -255,7 +257,7 @@ _PATH = re.compile(r"(?<![\w@+-])[\w@+-]*+[./][\w.@+/-]{0,300}\w")
 # Shorter text is in many files by chance, unless a citation says where it is from.
 _LEAST_PIECE, _LEAST_LINE = 8, 16
 # These fields hold kon's own words and addresses. Any other is screened, whatever it is for.
-_STRUCTURE = {*Entry._fields, "page", "state", "commit"} - {"title"}
+_STRUCTURE = {*Entry._fields, "page", "state", "commit"} - {"title", "wanted"}
 
 
 class Screen:
@@ -309,7 +311,12 @@ class Screen:
     def _meant(self, name: str) -> Sequence[str]:
         """The paths that a name may stand for, since a record may give only the end of one."""
         path = posixpath.normpath(f"/{name}").lstrip("/")
-        return [path] if path in self._head.tracked else self._sources.ending_in(path) or [path]
+        ending = partial(self._sources.ending_in, path)
+        return (
+            [path]
+            if path in self._head.tracked
+            else ending(self._head.commit) or ending() or [path]
+        )
 
     def _read_versions(self, path: str) -> set[str]:
         return self._lines([WORK_TREE, *past_of(self._sources.repo, path).messages], [path])

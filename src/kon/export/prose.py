@@ -78,10 +78,12 @@ def _replacement(tag: re.Match[str]) -> str:
 
 # Markdown as HTML that is safe to publish: it runs nothing, and fetches nothing.
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False, "alerts": True}).enable(
+    ["table", "strikethrough"]
+)
 _PARSER.use(footnote_plugin, inline=False)
+_PLAIN = MarkdownIt("zero").enable("backticks")
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]", re.IGNORECASE)
 
 
 class Prose:
@@ -110,8 +112,6 @@ class Prose:
                     token.attrs["id"] = self._anchor(tokens[number + 1], is_top=len(levels) == 1)
             if token.type.startswith("heading_"):
                 token.tag = f"h{min(under + len(levels), 6)}"
-            if token.type == "blockquote_open" and tokens[number + 1].type == "paragraph_open":
-                _mark_alert(token, tokens[number + 2].children or [])
         _fit_tables(tokens)
         return self._html(tokens)
 
@@ -121,7 +121,7 @@ class Prose:
 
     def plain(self, text: str) -> Markup:
         """Render a line of plain text that has code in backticks."""
-        return self.inline(escape.literal(text))
+        return Markup(_PLAIN.renderInline(text))
 
     def _anchor(self, heading: Token, is_top: bool) -> str:
         """Name a heading as GitHub does, so that links written for GitHub find it."""
@@ -220,12 +220,3 @@ def _fit_tables(tokens: list[Token]) -> None:
         elif token.type == "td_open":
             token.attrs["data-label"] = headings[0]
             headings.rotate(-1)
-
-
-def _mark_alert(quotation: Token, inline: list[Token]) -> None:
-    """Turn a quotation that opens with `[!NOTE]` or the like into an alert, as GitHub does."""
-    if inline and (alert := _ALERT.fullmatch(inline[0].content)):
-        quotation.attrs["class"] = f"alert {alert[1].lower()}"
-        inline[0].content = alert[1].capitalize()
-        if len(inline) > 1 and inline[1].type == "softbreak":
-            inline[1].type = "hardbreak"

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import Any, TypedDict
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -23,33 +23,42 @@ from kon.index.quote_checker import QuoteChecker
 from kon.index.search import NUMBERED, References
 from kon.index.store import Index
 from kon.index.why import explained
+from kon.proof.base import FAILED
+from kon.protocols.debate import first_sentences
 from kon.protocols.seats import normal, spelled
 from kon.record.format import files_of
 from kon.record.model import Record
-from kon.reports.model import ThreadReport, tally, worst_first
+from kon.reports.debate import DebateView
+from kon.reports.model import OWED, ThreadReport, tally, worst_first
 from kon.storage import records
 from kon.storage.config import SHIPPED
+from kon.storage.sources import GitSources
 from kon.text import words
-from kon.text.strings import one_line, plural, shorten
+from kon.text.strings import one_line, plural, printable
 from kon.text.words import keywords
 
 PAGES = "records"
-_FILES = (
-    "index.html",
-    "site.css",
-    "stem.js",
-    "query.js",
-    "words.js",
-    "search.js",
-    "site.js",
-    "record.js",
+_FRAMES = ("base.html", "parts.html", "commitments.html", "record.html")  # the rest are files
+_FILTERS = {
+    "status": STATUSES,
+    "build": ("undone", "gaps", "unverified", "waived", "built"),
+    "kind": KINDS,
+}
+# Up to the first full stop that ends no abbreviation, and is not in code.
+_SENTENCE = (
+    r"(?>`[^`]*`|.){12,}?(?:(?<=[.?!])(?<!\b[a-zA-Z]\.)(?<!\bvs\.)(?= [^a-z\d])|(?<=[。？！]))|.*"
 )
-_FILTERS = {"status": STATUSES, "kind": KINDS, "build": ("undone", "gaps", "unverified", "built")}
 
 
-def build(index: Index, checker: QuoteChecker) -> tuple[dict[str, str], int, list[str]]:
-    """Return each file's text by its path, how many records the site has, and any warnings."""
-    code = CitedCode(checker)
+def build(
+    index: Index, sources: GitSources, live: GitSources
+) -> tuple[dict[str, str], int, list[str]]:
+    """Return each file's text by its path, how many records the site has, and any warnings.
+
+    `index` and `sources` are those of a checkout of the last commit, and `live` the work tree's.
+    """
+    checker = QuoteChecker(sources)
+    code = CitedCode(checker, live)
     screen = Screen(code.head)
     shown = {
         row: entry
@@ -64,54 +73,80 @@ def build(index: Index, checker: QuoteChecker) -> tuple[dict[str, str], int, lis
         for row, entry in shown.items()
     ]
     pages = {name: _page(entry) for entry in shown.values() for name in (entry.id, entry.path)}
-    place_of = {card["id"]: place for place, card in enumerate(cards)}
     templates = _templates()
     templates.globals.update(
         signature=BLANK,
-        project=one_line(posixpath.basename(index.repo.root)),
+        project=one_line(posixpath.basename(live.repo.root)),
         pages=PAGES,
         records=cards,
         by_id={card["id"]: card for card in cards},
         exhibits=code.of,
-        filters={key: _counts(key, cards) for key in _FILTERS},
+        code_at=code.at,
+        commit=code.head.commit,
+        committed=index.repo.history("log", "-1", "--format=%cs"),
+        filters=_FILTERS,
+        counts=Counter((key, card[key]) for card in cards for key in _FILTERS),
         rules=RULES,
-        words=[card["words"] for card in cards],
-        successors=[place_of.get(card["superseded_by"]) for card in cards],
+        failures=FAILED,
+        owed=OWED,
         names=_names(shown, index),
     )
 
-    def render(template: str, path: str = "", root: str = "", **values: object) -> str:
+    def render(template: str, path: str = "", root: str = "", record: object = None) -> str:
         prose = Prose(path, pages, code.picture)
-        return signed(templates.get_template(template).render(values, prose=prose, root=root))
+        page = templates.get_template(template).render(record=record, prose=prose, root=root)
+        return signed(printable(page))
 
-    files = {file: render(file) for file in _FILES}
+    files = {file: render(file) for file in templates.list_templates() if file not in _FRAMES}
     for card in cards:
-        files[f"{PAGES}/{card['page']}"] = render("record.html", card["path"], "../", record=card)
+        files[f"{PAGES}/{card['page']}"] = render("record.html", card["path"], "../", card)
     left_out = [f"{name} is an excluded file, so the site leaves it out." for name in omitted]
     return files, len(cards), index.warnings + left_out
 
 
-def _card(index: Index, checker: QuoteChecker, row: int, head: Head) -> dict[str, object]:
+def _card(index: Index, checker: QuoteChecker, row: int, head: Head) -> dict[str, Any]:
     """All that the site says of one entry."""
-    entry, adr = index.entries[row], head.get("adr", {})
-    whole = document(index.repo, entry)
-    is_panel = any(turn["kind"] == "argument" for turn in whole["turns"])
-    return {
+    entry = index.entries[row]
+    card: dict[str, Any] = {
         **explained(index, checker, row),
-        **whole,
+        **document(index.repo, entry),
         "page": _page(entry),
         "month": _month(entry.date),
-        "number": adr.get("number"),
-        "deciders": adr.get("deciders", []),
-        "panel": is_panel and _votes(records.load(index.repo, entry.path).record),
+        "adr": head.get("adr"),
         "words": index.tables.texts(row),  # what the search reads
     }
+    if entry.kind != ADR:
+        record = records.load(index.repo, entry.path).record
+        view = DebateView(record, card["plan"])
+        # A panel's verdict is a label, which need not read as the start of a sentence.
+        label = view.outcome.verdict if view.outcome and not card["choices"] else ""
+        card.update(
+            verdict=label,
+            decision=card["decision"].removeprefix(f"{label}: ") or first_sentences(card["plan"]),
+            panel=record.of("argument") and _votes(record),
+            decisions=view.report()["decisions"],
+        )
+    _add_findings(index, index.original(row), card["commitments"])
+    return card
 
 
-def _counts(key: str, cards: list[Any]) -> dict[str, int]:
-    """How many cards have each value that a filter offers."""
-    counts = Counter(card[key] for card in cards)
-    return {value: counts[value] for value in _FILTERS[key] if value in counts}
+def _add_findings(index: Index, row: int, reports: list[dict[str, object]]) -> None:
+    """Give each commitment the row that its state comes from, or that its waiver answers."""
+    known = index.verifications.get(row)
+    found = {
+        (each.key, state): {**vars(each), "by": turn.by, "date": turn.at, "commit": turn.commit}
+        for turn in (records.load(index.repo, known[1]).record.turns if known else ())
+        for each in turn.rows
+        for state in (each.state, "waived")
+        if each.state != "waived"
+    }
+    for report, commitment in zip(reports, index.tables.commitments(row), strict=False):
+        report["found"] = found.get((commitment.key, report["state"]))
+
+
+def sentence(text: str) -> str:
+    """The first sentence, whole."""
+    return str(re.findall(_SENTENCE, text)[0])
 
 
 def _templates() -> Environment:
@@ -125,7 +160,17 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for function in (in_words, plural, shorten, demoted, diff_lines, line_for, tally, worst_first):
+    for function in (
+        in_words,
+        plural,
+        sentence,
+        first_sentences,
+        demoted,
+        diff_lines,
+        line_for,
+        tally,
+        worst_first,
+    ):
         templates.filters[function.__name__] = function
     return templates
 
@@ -196,29 +241,19 @@ def line_for(diff: str | None, challenge: ThreadReport) -> int | None:
 # A panel's verdicts as a table of seats by round.
 
 
-class Vote(TypedDict):
-    """What one seat said in one round."""
+def _votes(record: Record) -> dict[str, dict[int, tuple[str, int, bool]]]:
+    """Return each seat's vote, by round.
 
-    verdict: str
-    turn: int  # an index into the record's turns
-    is_changed: bool  # the seat's verdict before this one was another
-
-
-def _votes(record: Record) -> dict[str, list[Vote | None]]:
-    """Return each seat's vote in each round, or None where it has no turn."""
-    turns = record.of("argument", "absent")
-    rounds = sorted({turn.round for turn in turns})
-    votes: dict[str, list[Vote | None]] = {}
+    A vote is the verdict, the index of its turn, and whether the seat's last verdict was another.
+    """
+    votes: dict[str, Any] = {}
     held: dict[str, str] = {}
-    for turn in turns:
-        said, is_changed = "absent" if turn.kind == "absent" else "no verdict", False
+    for turn in record.of("argument", "absent"):
+        said, last = "absent" if turn.kind == "absent" else "no verdict", held.get(turn.name)
         if turn.verdict:
-            verdict = normal(turn.verdict)
-            said = one_line(spelled(record, verdict))
-            is_changed = held.get(turn.name, verdict) != verdict
-            held[turn.name] = verdict
-        own = votes.setdefault(one_line(turn.name), [None] * len(rounds))
-        own[rounds.index(turn.round)] = Vote(verdict=said, turn=turn.index, is_changed=is_changed)
+            said = held[turn.name] = spelled(record, normal(turn.verdict))
+        is_changed = last not in (None, held.get(turn.name))
+        votes.setdefault(turn.name, {})[turn.round] = said, turn.index, is_changed
     return votes
 
 

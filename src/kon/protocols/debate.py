@@ -149,7 +149,7 @@ class DebateProtocol(Protocol):
         closing = record.last("synthesis") or outcome
         if closing is None:
             return Conclusion()
-        summary = _first_sentences(closing.text)
+        summary = first_sentences(closing.text)
         asked = self.questions(record)
         choices = record.choices()
         verdict = ""
@@ -369,7 +369,7 @@ def _ending(record: Record) -> str:
     outcome = record.last("outcome")
     if outcome is None:
         return ""
-    sentences = [_first_sentences(outcome.text)]
+    sentences = [first_sentences(outcome.text)]
     votes = [f"“{spelled(record, held)}” {weight:g}" for held, weight in weights(record).items()]
     if len(leaders(record)) > 1:
         sentences.append(f"The vote is tied: {', '.join(votes)}.")
@@ -389,7 +389,7 @@ def _dissent(record: Record, verdict: str) -> tuple[str, ...]:
         against = {name: held for name, held in verdicts(record).items() if held != normal(verdict)}
     last_words = {turn.name: turn.text for turn in record.of("argument")}
     return tuple(
-        f"{name} held “{spelled(record, held)}”. {_first_sentences(last_words[name])}".rstrip()
+        f"{name} held “{spelled(record, held)}”. {first_sentences(last_words[name])}".rstrip()
         for name, held in against.items()
     )
 
@@ -401,12 +401,12 @@ def _minority_view(record: Record) -> tuple[str, ...]:
     for block in page.blocks:
         text = plain_with_code(block.text)
         if label := _MINORITY.match(text):
-            view = text[label.end() :] or _first_sentences(page.between(block.end, None))
+            view = text[label.end() :] or first_sentences(page.between(block.end, None))
             return tuple(filter(None, [view]))
     return ()
 
 
-def _first_sentences(markdown: str) -> str:
+def first_sentences(markdown: str) -> str:
     """Return the first paragraph that is more than a label, as plain text."""
     for block in Page(markdown).blocks:
         if block.kind == "paragraph" and _SENTENCE.search(text := plain_with_code(block.text)):

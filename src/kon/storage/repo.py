@@ -36,6 +36,7 @@ class Repo:
 
     def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
         self.root = os.fspath(folder)
+        self.env = _PATHSPECS  # what git is run with
         if not os.path.isdir(folder):  # noqa: PTH112
             raise UsageError(f"There is no folder: {folder}.")
         try:
@@ -85,7 +86,7 @@ class Repo:
         """A git process with its three streams piped. One that `writes` runs the user's hooks."""
         settings = _WRITE_SETTINGS if writes else _READ_SETTINGS
         options = [word for setting in settings for word in ("-c", setting)]
-        env = _PATHSPECS if writes else _PATHSPECS | _READ_ENVIRONMENT
+        env = self.env if writes else self.env | _READ_ENVIRONMENT
         try:
             return self._spawn(["git", "-C", self.root, *options, *args], env)
         except (FileNotFoundError, ImportError):  # GitPython looks for git as it loads

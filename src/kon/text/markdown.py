@@ -216,7 +216,8 @@ def spans(inline: str) -> list[Token]:
 def _visible(token: Token, ticks: bool) -> str:
     """What a reader sees of one inline token."""
     if token.type == "code_inline" and ticks:
-        return f"{token.markup}{token.content}{token.markup}"
+        pad = " " * (token.content != token.content.strip("`"))
+        return f"{token.markup}{pad}{token.content}{pad}{token.markup}"
     if token.type == "html_inline":
         return " " if token.content.lower().startswith("<br") else ""
     if token.type.endswith("break"):
