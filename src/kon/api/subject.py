@@ -318,6 +318,7 @@ class Adr(Subject):
             "absent": {},
             "unchallenged": [],
             "decisions": [],
+            "proposed_commitments": [],
             "approvers": [],
             "calls": 0,
             "tokens": {"in": 0, "out": 0, "cached": 0},

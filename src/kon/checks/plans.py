@@ -10,9 +10,11 @@ from kon.checks.context import CheckContext, Stricter, plan_page
 from kon.record.finding import Finding
 from kon.record.format import plan_path
 from kon.record.headings import mentioned, visible
+from kon.record.listing import misquotes
 from kon.record.model import Record
 from kon.record.plan import (
     DECISIONS,
+    LISTED,
     Plan,
     Version,
     is_file_of,
@@ -24,7 +26,7 @@ from kon.record.plan import (
 from kon.record.sections import syntax_errors
 from kon.text.markdown import ARTICLES, Page, same_text, wording
 
-_TOOLS_OWN = re.compile(r"[Dd](?i:ecisions?\W+needed|ebates?\W+revision)")
+_TOOLS_OWN = re.compile(r"[Dd](?i:ecisions?\W+needed|ebates?\W+revision)|What it commits to")
 _WORD = re.compile("[a-z]+")
 
 
@@ -69,6 +71,7 @@ def plan_is_sound(record: Record, context: CheckContext) -> Iterator[Finding]:
                 f"Undo the edit, or record it with `kon amend {record.id} -m WHY`."
             )
             yield Finding("plan-edited", message, line, path)
+    yield from (replace(each, path=path) for each in misquotes(plan.section(LISTED), plan))
     yield from _deferrals_are_decisions(record, plan, page)
 
 

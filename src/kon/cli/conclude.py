@@ -15,12 +15,13 @@ from kon.cli.output import (
     interactive,
     json_option,
     optional_id,
+    say,
     say_json,
     say_markdown,
     why_option,
 )
 from kon.cli.session import limit_flags, run_options
-from kon.cli.status import print_status
+from kon.cli.status import commitment_lines, print_status
 from kon.errors import UsageError
 
 _with_reason = flags(id_argument, why_option, by_option, commit_option, json_option)
@@ -50,6 +51,8 @@ def approve(
     picks = _read_picks(choose)
     debate = locate(open_repo(), name, commit).debate()
     how = "terminal" if interactive() else "script"
+    if not as_json and (lines := commitment_lines(debate.status())):
+        say("\n".join([*lines[1:], ""]))
     with run_options(as_json, **run) as options:
         conclude.approve(debate.store, options, picks, how, by, message)
     print_status(debate, as_json)
@@ -85,6 +88,9 @@ def amend(name: str, why: str, by: str | None, commit: bool | None, as_json: boo
 
     Make the edit first; it may be committed already. A changed plan needs approval again. To
     remove a secret, edit it out of the record too, which holds the plan's earlier versions.
+
+    To correct what an imported document commits to, edit the table under `## What it commits to`
+    at the end of the plan, or add one there with the header `| Commitment | Quote |`.
     """
     debate = locate(open_repo(), name, commit).debate()
     review.amend(debate.store, why, by)

@@ -36,6 +36,7 @@ def summary(report: StatusReport) -> list[str]:
     lines = [heading]
     for label, text in _rows(report):
         lines.append(_wrapped(f"  {label:<11}", text))
+    lines += commitment_lines(report)
     if report["status"] == "proposed" and undecided(report):
         lines += ["", "Yours to decide:"]
         for decision in undecided(report):
@@ -83,6 +84,13 @@ def _verdicts(counts: dict[str, int]) -> str:
 def _wrapped(label: str, text: str) -> str:
     """At a terminal, wrap a long text under itself. A path or an ID is never split."""
     return label + Screen().wrap(text, len(label))
+
+
+def commitment_lines(report: StatusReport) -> list[str]:
+    """What an imported document would commit to, after a blank line. Empty once it is approved."""
+    lines = [_wrapped(f"  {c['id']:<3} ", c["text"]) for c in report["proposed_commitments"]]
+    title = "Approving commits the code to these. To correct them, see `kon amend --help`."
+    return lines and ["", title, *lines]
 
 
 def undecided(report: StatusReport) -> list[DecisionReport]:

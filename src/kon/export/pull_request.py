@@ -270,6 +270,8 @@ def _debate(debate: Digest, max_items: int) -> Iterator[str]:
     said = (f"{inert(each['by'], 80)}: {inert(each['text'], 400)}" for each in debate["directions"])
     yield _labelled("Directions", said, max_items)
     yield from _challenges(debate, max_items)
+    proposed = (f"{c['id']}: {inert(c['text'], 400)}" for c in debate["proposed_commitments"])
+    yield _labelled("Approving it commits to", proposed, max_items)
     for label, is_open in (("Open decisions", True), ("Choices made", False)):
         asked = (each for each in debate["decisions"] if is_open != bool(each["chosen"]))
         yield _labelled(label, map(_decision, asked), max_items)

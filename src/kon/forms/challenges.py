@@ -21,6 +21,7 @@ from kon.forms.base import (
     shape,
     without_label,
 )
+from kon.forms.document_changes import with_list, without_list
 from kon.protocols.base import Ask
 from kon.protocols.planning import with_escalations
 from kon.record.challenges import (
@@ -72,9 +73,9 @@ class _Points(NamedTuple):
     are_challenges: bool  # then there may be none, and a line on resource bounds is expected
 
     def read(self, record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-        page = Page(reply)
+        page = Page(without_list(record, reply))
         given = read_submitted(page, page.blocks)
-        faults += self._layout_faults(reply, page, found_any=bool(given.challenges))
+        faults += self._layout_faults(page, found_any=bool(given.challenges))
         points = self._numbered(record, given.challenges, faults)
         if self.are_challenges:
             for message in filter(None, map(unknown_severity, points)):
@@ -88,10 +89,12 @@ class _Points(NamedTuple):
         if recorded := current_plan(record):
             # A last round with nothing new can still leave a dispute for the plan's decisions.
             plan = read_plan(recorded)
-            turn = replace(turn, diff=diff(plan.text, with_escalations(record, turn, plan).text))
+            text = with_list(plan, with_escalations(record, turn, plan), turn, reply, faults)
+            turn = replace(turn, diff=diff(plan.text, text))
         return turn
 
-    def _layout_faults(self, reply: str, page: Page, found_any: bool) -> Iterator[Finding]:
+    def _layout_faults(self, page: Page, found_any: bool) -> Iterator[Finding]:
+        reply = page.text
         is_plan = not read_plan(reply).missing()
         is_responses = not found_any and any(holds_responses(page, block) for block in page.blocks)
         if is_plan or is_responses:

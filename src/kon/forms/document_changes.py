@@ -6,11 +6,14 @@ from difflib import SequenceMatcher
 from kon.errors import Refused
 from kon.forms.base import fault
 from kon.record.finding import Finding
+from kon.record.listing import TABLE, misquotes, relisted
+from kon.record.model import Record, Turn
 from kon.record.plan import (
     DECISIONS,
     DEFINITION,
     END,
     KONS_OWN,
+    LISTED,
     REVISIONS,
     Part,
     Plan,
@@ -176,6 +179,21 @@ def _as_typed(old: str, new: str) -> str:
     return "\n".join(lines)
 
 
+# The list of what the document commits to, which a reply may hold beside its own parts.
+
+
+def without_list(record: Record, reply: str) -> str:
+    """The reply as its form reads it."""
+    return TABLE.sub("", reply) if record.imported else reply
+
+
+def with_list(old: Plan, new: Plan, turn: Turn, reply: str, faults: list[Finding]) -> str:
+    """The text of the new plan, with a list that is true of its document."""
+    # A model is asked again for a warning too, and its last try only loses the row.
+    faults += misquotes(reply, new, lenient=turn.is_model_call)
+    return relisted(old, new, reply).text
+
+
 # Changes that a person made in the plan's file, as part of the reply that they submit.
 
 _UNDO = "Undo that, or record it first with `kon amend`"
@@ -203,7 +221,7 @@ def edits_as_reply(recorded: str, edited: str, reply: str) -> str:
     parts += [section.source for section in given.sections]
     for section in changed:
         name = section.name
-        if name == REVISIONS:
+        if name == REVISIONS or (name == LISTED and not section.body):
             raise _lost(f"`## {name}`, which kon writes")
         if name not in _names(given):
             parts.append(section.source)

@@ -113,13 +113,18 @@ def _split(record: Record, page: Page, ask: Ask) -> tuple[Sequence[Block], str]:
 
 def _read_plan(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
     """Read the opening words or the table of responses, and the sections that follow."""
-    page = Page(reply)
+    page = Page(document_changes.without_list(record, reply))
     opening, offered = _split(record, page, ask)
     if ask.answering:
         turn = response_table.read(turn, page, opening, ask, faults)
     else:
         turn = replace(turn, text=escape.prose(page.source(opening)))
-    return _attach_plan(record, turn, offered, faults)
+    recorded = current_plan(record)
+    old = read_plan(recorded)
+    new = _next_plan(record, turn, old, offered, faults)
+    text = document_changes.with_list(old, new, turn, reply, faults)
+    # The first version is stored whole, and each later one as a diff.
+    return replace(turn, diff=diff(recorded, text)) if recorded else replace(turn, plan=text)
 
 
 def _read_responses(
@@ -145,10 +150,8 @@ def _read_revision(record: Record, ask: Ask, turn: Turn, reply: str, faults: lis
     return replace(turn, number=version_number(record) + turn.changes_plan)
 
 
-def _attach_plan(record: Record, turn: Turn, offered: str, faults: list[Finding]) -> Turn:
-    """Give the turn the plan's next version: whole if it is the first, and otherwise as a diff."""
-    recorded = current_plan(record)
-    old = read_plan(recorded)
+def _next_plan(record: Record, turn: Turn, old: Plan, offered: str, faults: list[Finding]) -> Plan:
+    """The plan with the offered sections, and with the questions and revisions of this turn."""
     if old.document:
         plan = document_changes.revise(old, offered, faults)
         if not offered and any(row.verdict == "accepted" for row in turn.responses or ()):
@@ -160,10 +163,7 @@ def _attach_plan(record: Record, turn: Turn, offered: str, faults: list[Finding]
     plan, decisions = _carry_questions(after, old, plan, faults)
     faults += _deferral_faults(after, decisions)
     plan = with_escalations(record, turn, plan)
-    plan = plan.splice([Section.of(REVISIONS, "\n".join(_accepted_changes(after)))])
-    if not recorded:
-        return replace(turn, plan=plan.text)
-    return replace(turn, diff=diff(recorded, plan.text))
+    return plan.splice([Section.of(REVISIONS, "\n".join(_accepted_changes(after)))])
 
 
 def _merge_sections(record: Record, old: Plan, offered: Plan, faults: list[Finding]) -> Plan:

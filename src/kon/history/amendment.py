@@ -13,8 +13,9 @@ from kon.history.checks import why_stale
 from kon.history.edits import Edit, Snapshot, alters_result, effects, hash_of, unrecorded
 from kon.history.replay import diffs_fit, regenerate_diffs
 from kon.record.format import plan_path
+from kon.record.listing import listed, misquotes, relisted
 from kon.record.model import Turn
-from kon.record.plan import Plan, Section, current_plan, diff, from_file, read_plan, to_file
+from kon.record.plan import LISTED, Plan, Section, current_plan, diff, from_file, read_plan, to_file
 from kon.text import escape
 from kon.text.markdown import Block, Page, plain, plain_with_code, same_text
 
@@ -75,7 +76,7 @@ def amend(
     before = _plan_before(found, recorded, earlier)
     hunks = None
     if recorded and plan_file and not same_text(plan_file, to_file(before)):
-        hunks = diff(recorded, _without_reformatting(recorded, scrub(from_file(plan_file))))
+        hunks = diff(recorded, _as_amended(recorded, scrub(from_file(plan_file))))
     if not certain and hunks:
         raise Refused(
             "The plan's diffs no longer fit, and git has no earlier copy to regenerate them from. "
@@ -142,16 +143,24 @@ def _edits_a_version(edit: Edit) -> bool:
     return (old.plan or old.diff) != (new.plan or new.diff)
 
 
-def _without_reformatting(recorded: str, edited: str) -> str:
-    """Return the edited plan, less what a formatter did to the sections that nobody touched."""
+def _as_amended(recorded: str, edited: str) -> str:
+    """Return the edited plan, less what a formatter did to the sections that nobody touched.
+
+    A document's list of commitments follows it, unless the list was edited too.
+    """
     old, new = read_plan(recorded), read_plan(edited)
     head = new.head
     if same_text(old.head, head):
         head = old.head
-    text = Plan(head, tuple(_as_recorded(section, old) for section in new.sections)).text
-    if same_text(text, recorded):
-        return recorded
-    return text
+    plan = Plan(head, tuple(_as_recorded(section, old) for section in new.sections))
+    table = plan.section(LISTED)
+    if table == old.section(LISTED):
+        plan = relisted(old, plan)
+    elif table and plan.document and not listed(table):
+        raise Refused(f"`## {LISTED}` must be a table with the header `| Commitment | Quote |`.")
+    elif faults := [each.message for each in misquotes(table, plan)]:
+        raise Refused("\n".join(faults))
+    return recorded if same_text(plan.text, recorded) else plan.text
 
 
 def _as_recorded(section: Section, recorded: Plan) -> Section:

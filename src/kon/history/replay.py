@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from kon.history.edits import Snapshot, joined
 from kon.record.decisions import OpenQuestion, decisions_of, highest_number, with_decisions
+from kon.record.listing import relisted
 from kon.record.model import Turn
 from kon.record.plan import (
     DECISIONS,
@@ -104,7 +105,7 @@ def replay(before: str, after: str, onto: str) -> tuple[str, dict[str, str]]:
             text = _merge(f"`## {name}`", was, now, there)
         changed.append(Section.of(name, text))
     decisions, ids = _replay_decisions(decisions_of(old), decisions_of(new), decisions_of(target))
-    plan = Plan(head, target.sections).splice(changed)
+    plan = relisted(old, Plan(head, target.sections).splice(changed))
     return with_decisions(plan, decisions).text, ids
 
 

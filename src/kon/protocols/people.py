@@ -7,7 +7,7 @@ from dataclasses import replace
 from kon import protocols
 from kon.errors import UsageError
 from kon.protocols.standing import verdict_count
-from kon.protocols.verify import upheld_ids
+from kon.protocols.verify import READING, upheld_ids
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, opening_severity, severity_of
 from kon.record.decisions import KEEP, OpenQuestion, option, with_decisions
@@ -110,7 +110,8 @@ def approval(record: Record, who: str, how: str, picks: Mapping[str, str], why: 
         made = [replace(each, chosen=picked.get(each.id, each.answer)) for each in decisions]
         text = approval_text(record, Approval(by=escape.literal(who), how=how), why, made)
         rows = tuple(map(_row, made))
-        turn = Turn("decision", "accepted", meta={"how": how}, text=text, choices=rows)
+        meta = {"how": how, READING: 2} if record.imported else {"how": how}
+        turn = Turn("decision", "accepted", meta=meta, text=text, choices=rows)
     if not record.has_plan:
         return turn
     old = current_plan(record)

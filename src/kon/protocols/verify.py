@@ -10,14 +10,19 @@ from kon.protocols.base import Ask, Done, Motion, Protocol, Schedule, Step, Wave
 from kon.protocols.seats import Seating
 from kon.record.decisions import OpenQuestion, as_line
 from kon.record.format import VERIFY
+from kon.record.listing import WHOLE_DESIGN, listed
 from kon.record.model import Record, Settings
-from kon.record.plan import current_plan, read_plan
-from kon.record.steps import read_steps
+from kon.record.plan import LISTED, Plan, current_plan, read_plan
+from kon.record.steps import read_document, read_steps
 from kon.record.verification import states_of
 from kon.text import escape
 from kon.text.markdown import Page, plain_with_code
 
 # Deriving the commitments of a record, as it was last approved.
+
+# In the marker of a document's approval. One from 0.2.0 lacks it, and its proofs are filed under
+# the steps that `read_steps` gives, so those stay its commitments until a list replaces them.
+READING = "reading"
 
 
 def as_approved(record: Record) -> Record | None:
@@ -34,14 +39,17 @@ def commitments_of(record: Record, plan_file: str | None = None) -> list[Commitm
     `plan_file` is the text of the plan's file. Only a typed record, which holds no plan, needs it.
     """
     approved = as_approved(record)
-    if approved is None:
-        return []
-    decisions = protocols.decisions(approved, plan_file)
+    return proposed_by(approved, plan_file) if approved else []
+
+
+def proposed_by(record: Record, plan_file: str | None = None) -> list[Commitment]:
+    """Return what the record would commit to, were it approved as it stands."""
+    decisions = protocols.decisions(record, plan_file)
     found = [
-        *_result(approved, plan_file),
-        *_answers(approved, decisions),
+        *_result(record, plan_file),
+        *_answers(record, decisions),
         *_choices(decisions),
-        *_directions(approved),
+        *_directions(record),
     ]
     keys = [each.key for each in found]
     return [each._replace(repeat=keys[:n].count(keys[n])) for n, each in enumerate(found)]
@@ -53,17 +61,32 @@ def upheld_ids(decisions: Sequence[OpenQuestion]) -> set[str]:
     return {name for decision in upheld for name in decision.challenges}
 
 
-def _result(record: Record, plan_file: str | None) -> list[Commitment]:
-    """Return the plan's steps, or else R1."""
+def _result(record: Record, plan_file: str | None) -> Iterator[Commitment]:
+    """Yield the plan's steps, and R1 unless they are all that it says."""
+    label = ""
     if record.has_plan:
         plan = read_plan(current_plan(record) or plan_file or "")
-        if steps := read_steps(plan):
-            return [Commitment(f"S{number}", step) for number, step in enumerate(steps, 1)]
+        steps, says_more = _steps(record, plan)
+        yield from (Commitment(f"S{number}", step) for number, step in enumerate(steps, 1))
+        if says_more:
+            label = f"{WHOLE_DESIGN}: "
+        elif steps:
+            return
         whole = "\n\n".join(part.source for part in read_plan(plan.body).sections) or plan.body
     else:
         whole = "\n\n".join(protocols.protocol_of(record).handoff(record))
     summary = protocols.conclusion(record, plan_file).decision or record.title
-    return [Commitment("R1", summary, detail=whole)]
+    yield Commitment("R1", label + summary, detail=whole)
+
+
+def _steps(record: Record, plan: Plan) -> tuple[list[str], bool]:
+    """Return the steps or the listed commitments, and whether a document says more than them."""
+    if plan.document:
+        if rows := [plain_with_code(sentence) for sentence, _ in listed(plan.section(LISTED))]:
+            return [row for row in rows if row != WHOLE_DESIGN], WHOLE_DESIGN in rows
+        if all(READING in turn.meta for turn in record.of("decision") if turn.name == "accepted"):
+            return read_document(plan.document)
+    return read_steps(plan), False
 
 
 def _answers(record: Record, decisions: Sequence[OpenQuestion]) -> Iterator[Commitment]:

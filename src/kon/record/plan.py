@@ -17,7 +17,8 @@ from kon.text.strings import printable, size_in_words, tidy
 
 DECISIONS = "Decisions needed"
 REVISIONS = "Debate revisions"
-KONS_OWN = (DECISIONS, REVISIONS)
+LISTED = "What it commits to"  # only after an imported document
+KONS_OWN = (LISTED, DECISIONS, REVISIONS)
 REQUIRED = ("Goal", "Current status", "Steps")
 ORDER = (
     *("Goal", "Current status", "Approaches", "Diagrams", "Steps", "Resource bounds", "Risks"),
@@ -62,7 +63,7 @@ class Plan(NamedTuple):
 
     @property
     def body(self) -> str:
-        """The plan without the two sections that kon maintains itself."""
+        """The plan without the sections that kon maintains itself."""
         own = (part for part in self.sections if part.name not in KONS_OWN)
         return Plan(self.head, tuple(own)).text
 

@@ -1,11 +1,12 @@
-"""Reading a plan's steps, however they are laid out, and finding the step numbers in a text."""
+"""Reading the steps of a plan or of an imported document, and the step numbers in a text."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from kon.record.decisions import as_line
-from kon.record.plan import Plan, page_of, section_name
+from kon.record.plan import Plan, page_of, page_without_front_matter, section_name
 from kon.text.markdown import Block, Page, plain, plain_with_code
 from kon.text.strings import shorten
 
@@ -44,6 +45,69 @@ _NOT_WORK = re.compile(
 )
 
 
+# Where a block is plainly a document's own work. This is matched against the headings above it,
+# one to a line, and then the kind of the block before it and its own.
+_OWN_WORK = re.compile(
+    r"""
+    (?: [\W\d_]* (?: (?:(?:implementation|migration|roll-?out)\ )? (?:steps|plan|tasks)
+                   | (?:what|proposed)\ changes ) \W*\n
+        (?: [\W\d_]* (?:(?:phase|stage|milestone)\ \d.*|steps|tasks) \n )*
+        (?: \w+\ heading | heading\ (?:\w+_list|table) ) )
+    | [\W\d_]* (?:implementation\ (?:plan|steps)|steps|tasks) \W*\n paragraph\ ordered_list
+    | [\W\d_]* (?:implementation|roll-?out|migration) \W*\n (?:\w+\ heading|heading\ ordered_list)
+    | (?: [\W\d_]* (?:(?:implementation\ ?)?(?:steps|plan|tasks)?|(?:phase|chunk)\ \d.*) \n ){0,2}
+      \W* (?:step|task)\ \d [\s\S]*
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# A heading or an introduction whose list is something else than the work.
+_ASIDE = re.compile(
+    r"alternatives|alternative(?:\W*$|\W*\d| [a-z]\b|:| approach| solution| design)|rejected"
+    r"|considered|not chosen|why not|^[\W\d]*(?:options|questions)\b|\boption [a-z\d]\b"
+    r"|prior art|survey|related work|\brepro\b|reproduc(?:e|tion)|(?:open|unresolved) questions"
+    r"|out of scope|non-?goal|future|execution order|sign-?off|\breview\b.*checklist"
+    r"|constitution check|progress tracking|execution status",
+    re.IGNORECASE | re.MULTILINE,
+)
+_BOX = re.compile(r"\[[ xX~-]\]\*? (T\d+|\d+\.\d+)?")
+
+
+def read_document(document: str) -> tuple[list[str], bool]:
+    """A document's plainly headed steps and its tasks, and whether it says more than those."""
+    blocks = [b for b in page_without_front_matter(document).blocks if b.kind != "html_block"]
+    if [block for block in blocks if block.level == 1] == blocks[:1]:
+        del blocks[:1]  # its title
+    above: list[Block] = []
+    work, tasks = [], []
+    for before, block in pairwise(blocks[:1] + blocks):
+        if block.level:
+            above = [each for each in above if each.level < block.level] + [block]
+        headings = "".join(f"{plain(each.text[:200])}\n" for each in above)
+        lead = before.text[-200:] if block.is_list and not before.level else ""
+        is_aside = bool(_ASIDE.search(headings + lead))
+        if boxes := list(_boxes(block, is_aside)):
+            tasks += boxes
+        elif not is_aside and _OWN_WORK.fullmatch(f"{headings}{before.kind} {block.kind}"):
+            work.append(block)
+    steps = (_tasks(work) or _steps_under(work, bool)) + tasks
+    said = _text([block for block in blocks if not block.level])
+    return steps, not _words(said) <= _words(" ".join(steps))
+
+
+def _boxes(block: Block, is_aside: bool) -> Iterator[str]:
+    """Each task in a list, at any depth, with its details. In an aside, only one with an ID."""
+    for item in block.children() if block.is_list else ():
+        nested = [(part, list(_boxes(part, is_aside))) for part in item.children()]
+        text = _text([part for part, tasks in nested if not tasks])
+        if (box := _BOX.match(text)) and (box[1] or not is_aside):
+            yield _unlabelled(_BOX.sub(r"\1", text, count=1))
+        yield from (task for _, tasks in nested for task in tasks)
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"[^\W\d_]{2,}", text))
+
+
 def read_steps(plan: Plan) -> list[str]:
     """Each step with its acceptance, as plain text without its number, in the plan's order."""
     blocks = [block for block in _body_blocks(plan) if block.kind != "html_block"]
@@ -52,12 +116,14 @@ def read_steps(plan: Plan) -> list[str]:
     tests: list[Callable[[str], object]] = [lambda heading: section_name(heading) == "Steps"]
     tests += [pattern.match for pattern in _WORK_HEADINGS]
     for test in tests:
-        found = [step for part in _sections(blocks, test) for step in _steps_in(part)]
-        if steps := list(filter(None, map(_unlabelled, found))):
+        if steps := _steps_under(blocks, test):
             return steps
-    if plan.document:
-        return _tasks(blocks)
-    return []
+    return _tasks(blocks) if plan.document else []
+
+
+def _steps_under(blocks: Sequence[Block], test: Callable[[str], object]) -> list[str]:
+    found = (step for part in _sections(blocks, test) for step in _steps_in(part))
+    return list(filter(None, map(_unlabelled, found)))
 
 
 def _tasks(blocks: Sequence[Block]) -> list[str]:

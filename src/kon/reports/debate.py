@@ -13,7 +13,7 @@ from kon.proof import Commitment
 from kon.protocols import people, planning
 from kon.protocols.base import Conclusion, absence_reason
 from kon.protocols.standing import standing_decisions
-from kon.protocols.verify import commitments_of
+from kon.protocols.verify import commitments_of, proposed_by
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING, severity_of
 from kon.record.citations import find_citations
@@ -156,6 +156,7 @@ class DebateView:
     def report(self) -> RecordReport:
         """Which debate it is, and where it stands."""
         record = self.record
+        proposed = proposed_by(record) if record.imported and self.status == "proposed" else []
         return {
             "id": record.id,
             "status": self.status,
@@ -165,6 +166,7 @@ class DebateView:
             "title": record.title,
             "path": record.path,
             "decisions": list(map(self.question, self.decisions)),
+            "proposed_commitments": [{"id": c.id, "text": one_line(c.text)} for c in proposed],
         }
 
     def question(self, asked: OpenQuestion) -> DecisionReport:

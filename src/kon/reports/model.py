@@ -63,6 +63,8 @@ class RecordReport(TypedDict):
     title: str
     path: str
     decisions: list[DecisionReport]
+    # While an imported document awaits approval: the `id` and `text` of what it would commit to.
+    proposed_commitments: list[dict[str, str]]
 
 
 # What a record or an ADR decided.
