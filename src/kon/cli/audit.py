@@ -310,8 +310,8 @@ def _hit(screen: Screen, hit: Hit) -> Iterator[str]:
 
 def _decisions(found: Sequence[WhyHit], full: bool) -> str:
     """The results of `why`. Unless `full`, long texts and lists are cut."""
-    text, whole = (_blocks(found, partial(_decision, full=each)) for each in (full, True))
-    if text != whole:
+    text = _blocks(found, partial(_decision, full=full))
+    if not full and any(_rows(hit, full=False) != _rows(hit, full=True) for hit in found):
         text += "\n\n" + Screen().style("This is cut short. --full gives all of it.", dim=True)
     return text
 
@@ -321,9 +321,7 @@ def _decision(screen: Screen, hit: WhyHit, full: bool) -> Iterator[str]:
     for text in hit["because"][: hit.get("pinned", 0)]:
         yield screen.wrap(printable(f"{text[0].upper()}{text[1:]}."), 0)
     yield from _heading(screen, hit, _DISPUTED if hit["disputed"] else "")
-    for label, given in _rows(hit, full).items():
-        texts = [text for text in given if text]
-        shown = texts if full else _in_brief(label, texts)
+    for label, shown in _rows(hit, full).items():
         bullet = "- " if len(shown) > 1 and label not in ("Build", "Evidence") else ""
         for number, text in enumerate(shown):
             margin = _status(screen, f"  {'' if number else label}".ljust(_MARGIN))
@@ -339,7 +337,7 @@ def _in_brief(label: str, texts: list[str]) -> list[str]:
     return shown
 
 
-def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
+def _rows(hit: WhyHit, full: bool) -> dict[str, list[str]]:
     """The texts to print under each label. Empty ones are left out."""
     reasons = hit["because"][hit.get("pinned", 0) :]
     links = reasons if full else reasons[:_MOST_REASONS]
@@ -356,7 +354,7 @@ def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
         decision, result, challenges = "Decision", dispute["approved"], dispute["challenges"]
     choices = [each for each in result["choices"] if not each.get("takes_side")]
     verdict = filter(None, [in_words(result["decided"]), result["rejected_because"]])
-    return {
+    rows: dict[str, Iterable[str | None]] = {
         "Superseded": [hit["superseded_by"] and f"by {', '.join(hit['successors'])}"],
         "Link": ["; ".join(links)],
         decision: [result["decision"]],
@@ -375,10 +373,12 @@ def _rows(hit: WhyHit, full: bool) -> dict[str, Sequence[str | None]]:
         "Upheld": [_named(each) for each in hit["upheld"]],
         "Risks": result["risks"],
         "Build": build_lines(hit["commitments"]),
-        "Evidence": list(_evidence(hit["evidence"])),
+        "Evidence": _evidence(hit["evidence"]),
         "Supersedes": [", ".join(hit["supersedes"])],
         "ADR": [hit["same_as"]],
     }
+    whole = {label: list(filter(None, texts)) for label, texts in rows.items()}
+    return whole if full else {label: _in_brief(label, texts) for label, texts in whole.items()}
 
 
 def _named(objection: ChallengeReport) -> str:

@@ -43,18 +43,15 @@ def passing(index: Index, only: Filter) -> dict[int, Entry]:
     entries = {row: entry for row, entry in index.entries.items() if only.admits(entry)}
     if not only.paths:
         return entries
-    places = [_from_root(index, path) for path in only.paths]
+    places = []
+    for path in only.paths:
+        if (inside := index.repo.relative(path)) is None:
+            raise UsageError(f"--path {path} is outside this repository.")
+        places.append(real_path(index.repo, inside))
     files = files_by_row(index)
     return {
         row: entry for row, entry in entries.items() if _concerns([entry.file, *files[row]], places)
     }
-
-
-def _from_root(index: Index, path: str) -> str:
-    inside = index.repo.relative(path)
-    if inside is None:
-        raise UsageError(f"--path {path} is outside this repository.")
-    return real_path(index.repo, inside)
 
 
 def _concerns(files: Iterable[str], places: Sequence[str]) -> bool:
@@ -76,8 +73,7 @@ _ONE = rf"(?P<series>m?adr|rfc)(?:{_GAP}{_NUMBER}|/{_NUMBER}(?![-_]))(?:/{_NUMBE
 _SEVERAL = rf"(?P<plural>adr|rfc)s[ :#]{{1,3}}{_NUMBER}(?:(?:,? and |, | & |/){_NUMBER})*"
 NUMBERED = rf"(?i)(?<![^\W_])(?:{_ONE}|{_SEVERAL})"
 _WORD = re.compile(r"[\w./-]{2,400}")  # a path, the end of a URL, or an ID
-_SUFFIX = r"(?i)\.(?:mdx?|markdown|rst|adoc|asciidoc|html?)$"
-_MAY_BE_FILE = re.compile(r"\d|\.(?:md|markdown|rst|adoc|asciidoc|htm)")  # a quick first test
+_SUFFIX = re.compile(r"(?i)\.(?:mdx?|markdown|rst|adoc|asciidoc|html?)$")
 _CUE = r"(?i)\b(?:kon [a-z]+|debate|decision|adr)[ :`'\"]{1,4}$"
 _DOCS_FOLDERS = r"(?i)(?:(?:\.?docs?|[^/]*(?:adr|rfc|decision|architect)[^/]*)/)*[^/]*$"
 # A line that names a record matches this POSIX pattern, unless the ID is only plain words.
@@ -113,7 +109,7 @@ class References:
                 fit = [row for row in rows if "/".join(locate(self._entries[row].path)) in written]
                 for row in self._nearest(fit or rows, source):
                     found.setdefault(row, written.rpartition("/")[2])
-        for match in re.finditer(NUMBERED, rest):
+        for match in re.finditer(NUMBERED, rest) if self._by_number else ():
             is_rfc = (match["series"] or match["plural"]).lower() == "rfc"
             for number in re.findall(r"\d+", match[0]):
                 rows = self._by_number[int(number)]
@@ -128,10 +124,10 @@ class References:
         text = word[0].strip("./-")
         if text in self._rows and _stands_out(word, line):
             return [self._rows[text]]
-        if not _MAY_BE_FILE.search(text):
+        if text.isalpha():  # most words are, and so name no file
             return ()
         for part in reversed(text.split("/")):
-            stem = re.sub(_SUFFIX, "", part)
+            stem = _SUFFIX.sub("", part)
             # A file name of plain words could be anything's, unless it comes with its suffix.
             if stem.lower() in self._by_name and (stem != part or re.search(r"\d", stem)):
                 return self._by_name[stem.lower()]

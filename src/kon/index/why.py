@@ -8,11 +8,11 @@ from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple, cast
 
-from kon.adr.paths import change_files
+from kon.adr.paths import SUFFIXES, change_files
 from kon.index import paths, search
 from kon.index.attention import checked
 from kon.index.entry import ADR, Explained, Results, WhyHit
-from kon.index.paths import CITES, GLOB, NAMES, PLANS, Mention, glob_covers, real_path
+from kon.index.paths import CITES, GLOB, NAMES, PLANS, Mention, glob_covers, is_within, real_path
 from kon.index.quote_checker import QuoteChecker
 from kon.index.ranking import Match
 from kon.index.search import LIKELY_LINE, References
@@ -127,7 +127,7 @@ def _by_content(
 ) -> Iterator[Tie]:
     """The records with a proof in a place, or named in it, or that mention one of its names."""
     yield from _by_proof(index, checker, place)
-    own_files = {entry.file for entry in index.entries.values()}
+    own_files = {entry.file for entry in index.entries.values() if entry.kind == ADR}
     for path, number, line in _lines_at(checker.sources, place.path):
         if path not in own_files and not path.startswith(f"{FOLDER}/"):
             for row, _ in references.in_line(line[:_LONGEST_LINE], path):
@@ -143,13 +143,12 @@ def _by_content(
 
 
 def _by_own_file(index: Index, path: str) -> Iterator[Tie]:
-    may_be_plan = path.startswith(f"{FOLDER}/")
-    for row, entry in index.entries.items():
+    for row, entry in index.entries.items() if path.lower().endswith(SUFFIXES) else ():
         if entry.path == path:
             yield Tie(row, "is this file", 0, _OWN_FILE)
         elif entry.file == path or path in change_files(entry.path):
             yield Tie(row, "is in this file", 0, _OWN_FILE)
-        elif may_be_plan and path in files_of(entry.path):
+        elif path.startswith(f"{FOLDER}/") and path in files_of(entry.path):
             yield Tie(row, "has this plan", 0, _OWN_FILE)
 
 
@@ -241,11 +240,9 @@ def _mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[t
         if _means(sources, other, path):
             yield from tables.mentions_of(other)
     if globs := tables.paths_named(GLOB):
-        files = [path]
-        if sources.is_folder(WORK_TREE, path):
-            files = [
-                each for each in git.work_tree_files(index.repo) if each.startswith(f"{path}/")
-            ]
+        is_folder = sources.is_folder(WORK_TREE, path)
+        files = git.work_tree_files(index.repo) if is_folder else [path]
+        files = [each for each in files if is_within(each, [path])]
         for glob in globs:
             if any(glob_covers(glob, file) for file in files):
                 yield from tables.mentions_of(glob)
