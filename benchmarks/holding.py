@@ -12,6 +12,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import queries
 from corpus import make_repository
 from timing import KON
 
@@ -43,6 +44,7 @@ def measure() -> list[tuple[str, float, float]]:
     with tempfile.TemporaryDirectory() as scratch:
         root = make_verified(Path(scratch, "repository"))
         clock, cpu = ratios(root, Path(scratch, "pyc"))
+        warm = queries.ratios(root, Path(scratch, "pyc"))
         waive_one(root)
         with_waiver, _ = ratios(root, Path(scratch, "pyc"))
     label = f"warm check --base, ten files, {VERIFIED:,} verified records"
@@ -50,6 +52,10 @@ def measure() -> list[tuple[str, float, float]]:
         (label, clock, TARGET),
         ("the same, in CPU time", cpu, TARGET),
         ("the same, if the branch also changes a verification", with_waiver, TARGET),
+        *(
+            (f"warm {name}, {VERIFIED:,} verified records", ratio, 3.0 if name == "why" else 2.5)
+            for (name, *_), ratio in zip(queries.QUERIES, warm, strict=True)
+        ),
     ]
 
 

@@ -9,7 +9,7 @@ import pytest
 import kon
 from fixtures.verifying import CACHE, build, by_hand, table
 from kon.index import store
-from kon.proof import build_of
+from kon.proof import Commitment, build_of
 from project import SAMPLES, turn
 
 GUARD = "if len(_cache) >= MAX_ENTRIES:"
@@ -194,3 +194,4 @@ def test_no_table_pipes_or_doubled_quotes_are_printed(shop, adr):
     snippet = shop.kon("search", "redis", "--json").json[0]["snippet"]
     assert "Store Why Redis a | b is shared Run ls | wc." in snippet
     assert 'mentions "is shared"\n' in shop.kon("why", '"is shared"').out
+    assert Commitment("C1", "", '"Stale" is vague').named == 'C1, "Stale" is vague'

@@ -14,7 +14,7 @@ from kon.export.madr import date_of, madr, untouched_text
 from kon.index.entry import ADR, Entry
 from kon.index.quote_checker import QuoteChecker
 from kon.index.store import query
-from kon.index.why import explained
+from kon.index.why import explain
 from kon.record.headings import mentioned
 from kon.reports.model import ThreadReport
 from kon.storage import files, git, records
@@ -45,8 +45,8 @@ def show(repo: Repo, wanted: str, challenge: str = "", *, history: bool = False)
     entry = find(repo, wanted)
     with GitSources(repo) as sources:
         checker = QuoteChecker(sources)
-        decision = query(repo, lambda index: explained(index, checker, index.row_at(entry.path)))
-    shown = cast(Shown, {**decision, **document(repo, entry)})
+        found = query(repo, lambda index: explain(index, checker, [index.row_at(entry.path)]))
+    shown = cast(Shown, {**found.popitem()[1], **document(repo, entry)})
     if history:
         shown["history"] = commits(repo, entry)
     if challenge:

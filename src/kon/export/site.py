@@ -18,11 +18,11 @@ from kon.export.document import document
 from kon.export.madr import BLANK, signed
 from kon.export.prose import Prose, demoted
 from kon.index import ranking
-from kon.index.entry import ADR, KINDS, STATUSES, Entry, Head, in_words
+from kon.index.entry import ADR, KINDS, STATUSES, Entry, Explained, Head, in_words
 from kon.index.quote_checker import QuoteChecker
 from kon.index.search import NUMBERED, References
 from kon.index.store import Index
-from kon.index.why import explained
+from kon.index.why import explain
 from kon.proof.base import FAILED
 from kon.protocols.debate import first_sentences
 from kon.protocols.seats import normal, spelled
@@ -69,8 +69,8 @@ def build(
     heads = index.tables.heads()
     # Templates get a record's words only from its card, so they have all passed the screen.
     cards = [
-        screen.clean(_card(index, checker, row, heads[row]), entry.file, omitted)
-        for row, entry in shown.items()
+        screen.clean(_card(index, row, found, heads[row]), found["path"], omitted)
+        for row, found in explain(index, checker, shown).items()
     ]
     pages = {name: _page(entry) for entry in shown.values() for name in (entry.id, entry.path)}
     templates = _templates()
@@ -104,11 +104,11 @@ def build(
     return files, len(cards), index.warnings + left_out
 
 
-def _card(index: Index, checker: QuoteChecker, row: int, head: Head) -> dict[str, Any]:
+def _card(index: Index, row: int, found: Explained, head: Head) -> dict[str, Any]:
     """All that the site says of one entry."""
     entry = index.entries[row]
     card: dict[str, Any] = {
-        **explained(index, checker, row),
+        **found,
         **document(index.repo, entry),
         "page": _page(entry),
         "month": _month(entry.date),

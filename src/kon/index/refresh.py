@@ -278,7 +278,7 @@ class _Lineage:
         head = self.heads[row]
         if self.status[row] not in ("open", "proposed") or row in self.record_of:
             return None, []
-        by_hand = f"Read it, and write the decision in {file_of(head['path'])}."
+        by_hand = f"Decide it by editing {file_of(head['path'])}."
         return head.get("wanted", (by_hand, [f"kon show {shlex.quote(self.ids[row])}"]))
 
     def _name(self) -> None:
@@ -307,9 +307,9 @@ class _Lineage:
         # An ADR can supersede a debate too, by a link to its record.
         for adr in adrs:
             for link in adr.supersedes_refs if adr.status == "accepted" and not adr.debate else ():
-                row = self.rows.get(normpath(join(dirname(adr.path), link)))
-                if row is not None and self.heads[row]["kind"] != ADR:
-                    self._supersede(row, self.rows[adr.path])
+                older = self.rows.get(normpath(join(dirname(adr.path), link)))
+                if older is not None and self.heads[older]["kind"] != ADR:
+                    self._supersede(older, self.rows[adr.path])
 
     def _adr(self, row: int) -> Adr:
         """An exported ADR has no more force than its record has now, whatever its file says."""

@@ -139,8 +139,9 @@ class Index:
             (row, commitment, result)
             for row in {row for row, it in proofs if it.seen_from(tree, path).place.path == path}
             if self.entries[row].build
+            for answers in [self.answers(row)]
             for commitment in self.tables.commitments(row)
-            for proof in self.answers(row).get(commitment.key, Answer()).proofs
+            for proof in answers.get(commitment.key, Answer()).proofs
             if (result := proof.seen_from(tree, path)).place.path == path
         ]
         return sorted(found, key=lambda each: (each[2].place, each[0]))
@@ -244,11 +245,10 @@ def scan(repo: Repo, folders: Sequence[str]) -> dict[str, Stamp]:
     """The files in `.kon/`, and every file that might be an ADR."""
     top = f"{repo.root}/{FOLDER}"
     with git.listing_files(repo, SUFFIXES) as listed:
-        found = {
-            f"{folder[len(repo.root) + 1 :].replace(os.sep, '/')}/{name}": stamp(f"{folder}/{name}")
-            for folder, _, names in ([] if os.path.islink(top) else os.walk(top))
-            for name in names
-        }
+        found: dict[str, Stamp] = {}
+        for folder, _, names in [] if os.path.islink(top) else os.walk(top):
+            inside = folder[len(repo.root) + 1 :].replace(os.sep, "/")
+            found |= {f"{inside}/{name}": stamp(f"{folder}/{name}") for name in names}
         for path in listed():
             if is_candidate(path, folders) and (mark := stamp(f"{repo.root}/{path}")):
                 found[path] = mark

@@ -108,10 +108,6 @@ def explain(index: Index, checker: QuoteChecker, rows: Iterable[int]) -> dict[in
     return cast(dict[int, Explained], found)
 
 
-def explained(index: Index, checker: QuoteChecker, row: int) -> Explained:
-    return explain(index, checker, [row])[row]
-
-
 def rows_about(index: Index, sources: GitSources, names: Sequence[str]) -> list[int]:
     """The records that are tied to a file, the closest first. git's history is not asked.
 

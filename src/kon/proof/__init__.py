@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from kon.proof import named_tests, quotes, rules
 from kon.proof.base import Proof, Result
 from kon.proof.pins import Tree
-from kon.text.strings import shorten
+from kon.text.strings import quoted, shorten
 
 KINDS: dict[str, type[Proof]] = {
     each.kind: each
@@ -45,7 +45,7 @@ class Commitment(NamedTuple):
     def named(self) -> str:
         """Its ID and its objection or first words, as in `C1, "The cache has no size limit"`."""
         words = self.objection or re.split(r" (?:Files|Acceptance):", self.text)[0]
-        return f'{self.id}, "{shorten(words, 120).rstrip(".")}"'
+        return f"{self.id}, " + quoted(shorten(words, 120).rstrip("."), '""')
 
     @property
     def key(self) -> str:
