@@ -34,7 +34,7 @@ from kon.reports.model import (
 )
 from kon.text import escape
 from kon.text.markdown import plain, printable_line
-from kon.text.strings import one_line
+from kon.text.strings import one_line, quoted
 
 DATE = re.compile(r"\d{4}-[01]\d-[0-3]\d")
 _NO_CHANGE = ("", "none", "n/a")
@@ -259,7 +259,7 @@ def _decided(view: DebateView, approval: Approval) -> Decided:
     }
     if len(view.approvers) > 1:
         decided["approvers"] = list(map(one_line, view.approvers))
-    if why := " ".join(f"“{view.line(each.why)}”" for each in view.approvals if each.why):
+    if why := " ".join(quoted(view.line(each.why)) for each in view.approvals if each.why):
         decided["why"] = why
     return decided
 
