@@ -54,7 +54,7 @@ def _with_local_edits(base: Snapshot | None, other: Snapshot, local: Snapshot) -
     edited_there = {edit.part.key for edit in unrecorded([other], local)}
     sources = []
     for key, theirs in other.parts.items():
-        ours, was = local.parts.get(key), base and base.parts.get(key)
+        ours, was = local.parts.get(key), base.parts.get(key) if base else None
         if ours is None:
             if was is None:
                 sources.append(theirs.source)

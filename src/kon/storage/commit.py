@@ -1,10 +1,10 @@
 """A commit that is safe in someone else's repository: of these paths only, or not at all."""
 
-import contextlib
 import os
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from kon.errors import GitError, NotCommitted, UsageError
@@ -45,7 +45,9 @@ def require_committable(repo: Repo, paths: Sequence[str]) -> None:
 def under_way(repo: Repo) -> str:
     """The operation that git has begun and not finished, such as "merge". Empty if none."""
     # Both belong to the work tree's own git directory, in a linked work tree too.
-    signs = git.waiting_heads(repo) + os.listdir(repo.git_dir)  # noqa: PTH208
+    asked = "".join(f"{sign} {sign}\n" for sign in _UNDER_WAY if sign.endswith("_HEAD"))
+    refs = repo.git("cat-file", "--batch-check=%(rest)", stdin=asked).split("\n")
+    signs = refs + os.listdir(repo.git_dir)  # noqa: PTH208
     return next((operation for sign, operation in _UNDER_WAY.items() if sign in signs), "")
 
 
@@ -57,18 +59,14 @@ def obstacle(repo: Repo, branch: str) -> str | None:
         return f"a {operation} is under way"
     if repo.branch(now=True) != branch:
         return f"the branch is no longer {branch or 'the detached HEAD'}"
-    if _endangers_sparse_index(repo):
-        return "git can wreck a sparse index that holds `git add -N` files; add those in full"
-    return None
-
-
-def _endangers_sparse_index(repo: Repo) -> bool:
-    """git 2.39 loses the other entries of such an index when a path outside the cone is reset."""
-    return (
+    # git 2.39 loses the other entries of such an index when a path outside the cone is reset.
+    if (
         git.is_sparse(repo)
         and repo.git("config", "--type=bool", "index.sparse", ok=[1]) == "true"
-        and bool(repo.git("diff", "--name-only", "--no-renames", "--diff-filter=A"))
-    )
+        and repo.git("diff", "--name-only", "--no-renames", "--diff-filter=A")
+    ):
+        return "git can wreck a sparse index that holds `git add -N` files; add those in full"
+    return None
 
 
 def commit(repo: Repo, paths: Sequence[str], message: str, branch: str) -> None:
@@ -106,7 +104,7 @@ def _commit_once(repo: Repo, paths: Sequence[str], message: str) -> None:
         raise
     finally:
         # A hook that stages files would otherwise leave the index behind the commit.
-        with contextlib.suppress(GitError):
+        with suppress(GitError):
             if not locked:
                 _run(repo, "reset", "-q", "--", *specs)
 
@@ -114,7 +112,7 @@ def _commit_once(repo: Repo, paths: Sequence[str], message: str) -> None:
 def stage(repo: Repo, paths: Sequence[str]) -> None:
     """Add these paths to git's index."""
     # Before 2.36, git takes a file outside a sparse checkout as unchanged, even if it is there.
-    for path in git.skipped_files(repo, *paths) if git.is_sparse(repo) else ():
+    for path in git.skipped_files(repo, *paths):
         if Path(repo.root, path).exists():
             _run(repo, "update-index", "--no-skip-worktree", "--", path)
     _run(repo, "add", "--sparse", "--", *literal(paths))
@@ -156,7 +154,7 @@ def _execute(repo: Repo, args: Sequence[str]) -> tuple[int, str]:
     running = repo.start(*args, writes=True)
     note = Path(repo.private, _COMMITTER)
     if args[0] == "commit":
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             note.write_text(str(running.pid))
     try:
         out, err = running.communicate()
@@ -173,7 +171,7 @@ def _clear_own_lock(repo: Repo) -> None:
 
     `git commit --only` takes that lock, and then a second one that is named after its process.
     """
-    with contextlib.suppress(OSError, ValueError):
+    with suppress(OSError, ValueError):
         pid = int(Path(repo.private, _COMMITTER).read_text())
         first = Path(repo.git_dir, "index.lock")
         second = Path(repo.git_dir, f"next-index-{pid}.lock")
@@ -185,10 +183,7 @@ def _clear_own_lock(repo: Repo) -> None:
 def _has_ended(pid: int) -> bool:
     import psutil
 
-    try:
-        # In a container, nothing may ever reap a dead orphan.
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-    except psutil.Error:
-        return False
+    # In a container, nothing may ever reap a dead orphan.
+    with suppress(psutil.Error):
+        return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return False

@@ -6,7 +6,7 @@ A setting comes from the environment, then the user's config, then the repositor
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,8 @@ _PANEL: dict[str, type] = {"seats": tuple, "judge": str, "rounds": int, "converg
 # The repository's file arrives with a clone. These could run a command, redirect a key, or spend.
 _USER_ONLY = ("agents", "providers", "prices", "contexts", "turn_timeout", "max_output_tokens")
 
+_Values = dict[str, Any]  # by the names of Config's fields, or by the keys of a file
+
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 _ENVIRONMENT = {"KON_MODEL": "model", "KON_TURN_TIMEOUT": "turn_timeout"}
 
@@ -68,20 +70,21 @@ def user_file() -> Path:
 
 def load_config(repo: Repo | None) -> Config:
     """Read and merge the settings. Raises UsageError, naming the file, if one is wrong."""
-    layers = []  # the weakest first
+    layers = {}  # by their origins, the weakest first
     if repo:
-        layers.append((REPOSITORY_FILE, _read(REPOSITORY_FILE, repo)))
+        layers[REPOSITORY_FILE] = _read(REPOSITORY_FILE, repo)
         _mention_ignored(repo)
-    layers.append((str(user_file()), _read(str(user_file()), None)))
+    own = str(user_file())
+    layers[own] = _read(own, None)
     for name, key in _ENVIRONMENT.items():
         if value := os.environ.get(name, "").strip():
             try:
-                layers.append((name, _values({key: value})))
+                layers[name] = _values({key: value})
             except ValueError as error:
                 raise UsageError(f"{name} is wrong: {error}.") from None
-    merged: dict[str, Any] = {}
+    merged: _Values = {}
     origins: dict[str, str] = {}
-    for origin, values in layers:
+    for origin, values in layers.items():
         for key, value in values.items():
             if isinstance(value, dict):
                 merged[key] = merged.get(key, {}) | value
@@ -104,12 +107,10 @@ def _mention_ignored(repo: Repo) -> None:
             )
 
 
-def _read(name: str, repo: Repo | None) -> dict[str, Any]:
+def _read(name: str, repo: Repo | None) -> _Values:
     """One file's values, by the names of Config's fields. `repo` is None for the user's own."""
     try:
-        target = Path(name)
-        if repo:
-            target = files.inside(repo.root, name)
+        target = files.inside(repo.root, name) if repo else Path(name)
         raw = files.read_bytes(target, MAX_FRONT_MATTER)
         if raw is None and os.path.lexists(target.with_suffix(".yml")):
             raise ValueError("it is missing, and kon does not read config.yml: rename that")
@@ -124,13 +125,11 @@ def _read(name: str, repo: Repo | None) -> dict[str, Any]:
             del values["max_debate_rounds"]  # rounds cost money, so a repository may only lower it
         return values
     except ValueError as error:
-        cause = str(error)
-        if not cause.endswith((".", "?")):
-            cause += "."
-        raise UsageError(f"{name}: {cause}") from None
+        stop = "" if str(error).endswith((".", "?")) else "."
+        raise UsageError(f"{name}: {error}{stop}") from None
 
 
-def _mapping(value: Any, what: str, known: tuple[str, ...] = ()) -> dict[str, Any]:
+def _mapping(value: Any, what: str, known: Collection[str] = ()) -> _Values:
     """A YAML mapping, less its empty values. If `known` is given, no other key is allowed."""
     value = value or {}
     if not isinstance(value, dict):
@@ -141,7 +140,7 @@ def _mapping(value: Any, what: str, known: tuple[str, ...] = ()) -> dict[str, An
     return {key: inner for key, inner in value.items() if inner != ""}
 
 
-def _values(data: dict[str, Any]) -> dict[str, Any]:
+def _values(data: _Values) -> _Values:
     """Convert the text that YAML gave to typed values, and check them."""
     values = {key: yaml.convert(key, data[key], SETTINGS[key]) for key in data if key in SETTINGS}
     for key in ("max_debate_rounds", "stall_tolerance", "turn_timeout", "max_output_tokens"):
@@ -152,10 +151,10 @@ def _values(data: dict[str, Any]) -> dict[str, Any]:
     for name in re.findall(r"\{(.*?)\}", values.get("commit_message", "")):
         if name not in ("summary", "id", "title", "ref"):
             raise ValueError("`commit_message` can hold {summary}, {id}, {title} and {ref}")
-    for table in _TABLES:
+    for table, read in _TABLES.items():
         for name, entry in _mapping(data.get(table), f"`{table}`").items():
             try:
-                row = _TABLES[table](name, entry)
+                row = read(name, entry)
             except ValueError as error:
                 raise ValueError(f"in `{table}.{name}`, {error}") from None
             for key, value in row.items():
@@ -166,16 +165,15 @@ def _values(data: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _panel(name: str, entry: Any) -> dict[str, Panel]:
+def _panel(name: str, entry: Any) -> _Values:
     if isinstance(entry, list):
         entry = {"seats": entry}
-    given = _mapping(entry, "the entry", tuple(_PANEL))
-    values = {key: yaml.convert(key, value, _PANEL[key]) for key, value in given.items()}
-    return {"panels": Panel(**values)}
+    given = _mapping(entry, "the entry", _PANEL)
+    return {"panels": Panel(**{key: yaml.convert(key, given[key], _PANEL[key]) for key in given})}
 
 
-def _agent(name: str, entry: Any) -> dict[str, object]:
-    row: dict[str, object] = {}
+def _agent(name: str, entry: Any) -> _Values:
+    row: _Values = {}
     if isinstance(entry, dict):
         given = _mapping(entry, "the entry", ("command", "env"))
         entry = given.get("command")
@@ -194,9 +192,9 @@ def _agent(name: str, entry: Any) -> dict[str, object]:
     return row | {"agents": (os.path.expanduser(program), *arguments)}  # noqa: PTH111
 
 
-def _provider(name: str, entry: Any) -> dict[str, str]:
+def _provider(name: str, entry: Any) -> _Values:
     fields = {"api": "apis", "base_url": "base_urls", "api_key_env": "key_names"}
-    given = _mapping(entry, "the entry", tuple(fields))
+    given = _mapping(entry, "the entry", fields)
     given = {key: yaml.convert(key, value, str) for key, value in given.items()}
     # A key that was pasted here would be printed as the variable's name.
     if not re.fullmatch(r"[A-Z0-9_]*|[a-z_]*", given.get("api_key_env", "")):
@@ -217,13 +215,13 @@ def _provider(name: str, entry: Any) -> dict[str, str]:
     return {fields[key]: value for key, value in given.items()}
 
 
-def _price(name: str, entry: Any) -> dict[str, tuple[float, ...]]:
+def _price(name: str, entry: Any) -> _Values:
     keys = ("input", "output")
     given = _mapping(entry, "the entry", keys)
     return {"prices": tuple(yaml.convert(key, given.get(key), float) for key in keys)}
 
 
-def _context(name: str, entry: Any) -> dict[str, int]:
+def _context(name: str, entry: Any) -> _Values:
     tokens = yaml.convert(name, entry, int)
     if not tokens:
         raise ValueError("a context must be above 0")
@@ -231,7 +229,7 @@ def _context(name: str, entry: Any) -> dict[str, int]:
 
 
 # Each table of the file, and the function that reads one of its entries into Config's fields.
-_TABLES: dict[str, Callable[[str, Any], Mapping[str, object]]] = {
+_TABLES = {
     "panels": _panel,
     "agents": _agent,
     "providers": _provider,
@@ -267,7 +265,5 @@ def read_template(repo: Repo | None, name: str) -> str | None:
 
 def role_names(repo: Repo | None) -> list[str]:
     """The names of the personas: those that ship with kon, and the repository's own."""
-    folders = [SHIPPED]
-    if repo:
-        folders.append(Path(repo.root, OVERRIDES))
+    folders = [SHIPPED, Path(repo.root, OVERRIDES)] if repo else [SHIPPED]
     return sorted({file.stem for folder in folders for file in folder.glob("roles/*.md")})

@@ -52,9 +52,7 @@ def marked(turn: Turn, by: str, commit_id: str = "") -> Turn:
 
 def paths_of(record: Record) -> list[str]:
     """The files that a debate writes: its record, and its plan if the protocol has one."""
-    if record.has_plan:
-        return [record.path, plan_path(record.path)]
-    return [record.path]
+    return [record.path, plan_path(record.path)] if record.has_plan else [record.path]
 
 
 class DebateStore:
@@ -83,9 +81,7 @@ class DebateStore:
     @property
     def commits(self) -> bool:
         """Whether turns are committed, or only written to the work tree."""
-        if self._commits is None:
-            return self.record.settings.commit
-        return self._commits
+        return self.record.settings.commit if self._commits is None else self._commits
 
     @property
     def paths(self) -> list[str]:
@@ -166,13 +162,11 @@ class DebateStore:
         draft = self.spool.draft()
         if draft and draft.branch:
             self._switch_to_new_branch(draft.branch)
-        replaces = None
-        if take_plan or not self.plan_is_edited():
-            replaces = self.stored.plan
+        replaces = self.stored.plan if take_plan or not self.plan_is_edited() else None
         self.spool.save_pending(PendingCommit(summary, replaces))
         files.write_text(self.repo.root, self.path, text)
         record, damage = parse(text, self.path)
-        self.stored = replace(self.stored, text=text, record=record, damage=tuple(damage))
+        self.stored = replace(self.stored, text=text, record=record, damage=damage)
         self.settle()
 
     def publish(self) -> None:
@@ -194,8 +188,8 @@ class DebateStore:
         if recorded:
             self._update_plan_file(pending)
         if pending and self.commits:
-            with_plan = bool(recorded) and not self.plan_is_edited()
-            self._commit(pending.summary, with_plan=with_plan or bool(self.stored.typed_plan))
+            with_plan = (recorded and not self.plan_is_edited()) or self.stored.typed_plan
+            self._commit(pending.summary, self.paths if with_plan else [self.path])
         self.spool.drop_pending()
         self.spool.drop_written({turn.id for turn in self.record.turns})
 
@@ -213,9 +207,8 @@ class DebateStore:
     def _has_untrue_status(self) -> bool:
         """Whether the plan's file is as recorded, but for the status that it opens with."""
         shown = self.stored.plan_status
-        if shown is None or same_text(shown, status_lines(self.record, self.successor)):
-            return False
-        return not self.plan_is_edited()
+        is_true = shown is None or same_text(shown, status_lines(self.record, self.successor))
+        return not (is_true or self.plan_is_edited())
 
     def _switch_to_new_branch(self, branch: str) -> None:
         if self.repo.branch() != branch:
@@ -243,8 +236,7 @@ class DebateStore:
         files.write_text(self.repo.root, path, text)
         self.stored = self.stored.with_plan(text)
 
-    def _commit(self, summary: str, *, with_plan: bool) -> None:
-        paths = self.paths if with_plan else [self.path]
+    def _commit(self, summary: str, paths: list[str]) -> None:
         try:
             commit.commit(self.repo, paths, self._commit_message(summary), self.branch)
         except NotCommitted as error:
@@ -256,14 +248,14 @@ class DebateStore:
         settings = self.record.settings
         template = self.config.commit_message
         if settings.ref and "{ref}" not in template:
-            first, newline, rest = template.partition("\n")
-            template = f"{first} ({{ref}}){newline}{rest}"
-        values = {
-            "summary": shorten(summary, _LONGEST_VALUE),
-            "id": shorten(settings.id, _LONGEST_VALUE),
-            "ref": shorten(settings.ref, _LONGEST_VALUE),
-            "title": shorten(self.record.title, _LONGEST_VALUE),
+            template = re.sub(r"(?m)$", " ({ref})", template, count=1)
+        given = {
+            "summary": summary,
+            "id": settings.id,
+            "ref": settings.ref,
+            "title": self.record.title,
         }
+        values = {name: shorten(value, _LONGEST_VALUE) for name, value in given.items()}
         text = re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], name[0]), template)
         return f"{printable(text).strip()[:_LONGEST_MESSAGE]}\n\nKon-Debate: {values['id']}"
 

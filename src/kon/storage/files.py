@@ -1,8 +1,8 @@
 """Listing, reading and writing files in a repository that may have come from anyone."""
 
-import contextlib
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from kon.errors import UsageError, WriteFailed
@@ -75,7 +75,7 @@ def write_atomically(target: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             draft.unlink()
         raise WriteFailed(target.name, error.strerror) from None
 
@@ -83,7 +83,7 @@ def write_atomically(target: Path, data: bytes) -> None:
 def write_text(root: str, path: str, text: str) -> None:
     """Write a file of the work tree. CRLF line ends are kept, so that the diff stays small."""
     target = writable(root, path)
-    with contextlib.suppress(OSError), target.open("rb") as file:
+    with suppress(OSError), target.open("rb") as file:
         if file.readline(1000).endswith(b"\r\n"):
             text = text.replace("\n", "\r\n")
     write_atomically(target, text.encode())
@@ -105,17 +105,12 @@ def verification_paths(repo: Repo) -> list[str]:
 def kons_files(repo: Repo) -> list[str]:
     """The files under `.kon/`: in the work tree, or left out by a sparse checkout."""
     top = f"{repo.root}/{FOLDER}"
-    found = set(sparse_paths(repo, FOLDER))
+    found = set(git.skipped_files(repo, FOLDER))
     if not os.path.islink(top):  # noqa: PTH114
         for folder, _, entries in os.walk(top):
             inside = folder[len(repo.root) + 1 :].replace(os.sep, "/")
             found.update(f"{inside}/{entry}" for entry in entries)
     return sorted(found)
-
-
-def sparse_paths(repo: Repo, under: str) -> list[str]:
-    """The files at or under a path that a sparse checkout leaves out."""
-    return list(git.skipped_files(repo, under)) if git.is_sparse(repo) else []
 
 
 def id_of(path: str) -> str:

@@ -95,14 +95,6 @@ def shallow_edge(repo: Repo) -> list[str]:
         return []
 
 
-def waiting_heads(repo: Repo) -> list[str]:
-    """The refs that git keeps while a merge, a cherry-pick or a revert is unfinished."""
-    heads = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
-    asked = "".join(f"{head} {head}\n" for head in heads)
-    found = repo.git("cat-file", "--batch-check=%(rest)", stdin=asked).split("\n")
-    return [head for head in heads if head in found]
-
-
 # Files
 
 
@@ -121,17 +113,15 @@ def listing_files(repo: Repo, suffixes: Sequence[str]) -> Iterator[Callable[[], 
         yield lambda: output_of(process, "ls-files").split("\0")
 
 
-def tracked_files(repo: Repo) -> list[str]:
-    return repo.paths("ls-files", "-z")
-
-
 def is_sparse(repo: Repo) -> bool:
     """Whether this may be a sparse checkout. It starts no process."""
     return os.path.exists(f"{repo.git_dir}/info/sparse-checkout")  # noqa: PTH110
 
 
 def skipped_files(repo: Repo, *under: str) -> dict[str, str]:
-    """The tracked files that git keeps out of the work tree, each with its mode and blob."""
+    """The tracked files that a sparse checkout leaves out, each with its mode and blob."""
+    if not is_sparse(repo):
+        return {}
     entries = repo.entries("ls-files", "-z", "-t", "--stage", "--", *literal(under))
     return {path: details for path, details in entries.items() if details.startswith("S")}
 
@@ -218,12 +208,6 @@ def paths_changed_in(repo: Repo, commits: str, folder: str) -> set[str]:
     """The files under a folder that any commit of a range changed, even if a later one undid it."""
     options = ("--full-history", "--no-renames", "--name-only", "--format=", "-z")
     return set(repo.paths("log", *options, commits, "--", folder))
-
-
-def commits_with_parents(repo: Repo, path: str) -> list[list[str]]:
-    """Each commit that changed a file, under any of its names, followed by its parents."""
-    log = repo.history("log", "--follow", "--format=%H %P", "--", *literal([path]))
-    return [line.split() for line in log.split("\n") if line]
 
 
 def first_author(repo: Repo, path: str) -> str:

@@ -8,8 +8,7 @@ from kon.record.format import plan_path
 from kon.record.model import Record
 from kon.record.plan import current_plan, from_file, split_status
 from kon.record.reader import parse, unreadable
-from kon.storage import files
-from kon.storage.files import sparse_paths
+from kon.storage import files, git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.quotes import Sources
@@ -67,7 +66,7 @@ def read_file(repo: Repo, path: str) -> str | None:
     None if there is no such file. Raises ValueError with any other cause.
     """
     text = files.read_text(repo.root, path)
-    if text is None and sparse_paths(repo, path):
+    if text is None and git.skipped_files(repo, path):
         with GitSources(repo) as sources:
             data = sources.blob(":0", path, MAX_FILE)
         return None if data is None else decode(data)
@@ -82,11 +81,11 @@ def load(repo: Repo, path: str, draft: str | None = None) -> RecordFiles:
         if text is None:
             raise ValueError("there is no such file")
     except ValueError as error:
-        record, damage = unreadable(path, str(error))
-        return RecordFiles("", record, damage)
-    record, damage = parse(text, path)
+        return RecordFiles("", *unreadable(path, str(error)))
+    stored = RecordFiles(text, *parse(text, path))
     try:
-        plan = read_file(repo, plan_path(path)) if record.has_plan else None
+        return (
+            stored.with_plan(read_file(repo, plan_path(path))) if stored.record.has_plan else stored
+        )
     except ValueError as error:
-        return RecordFiles(text, record, damage, None, str(error))
-    return RecordFiles(text, record, damage).with_plan(plan)
+        return replace(stored, plan_problem=str(error))

@@ -135,7 +135,7 @@ class Repo:
                 inside = os.path.relpath(f"{candidate}/{name}", self.root).replace(os.sep, "/")
             except ValueError:  # on Windows, it is on another drive
                 continue
-            if inside != ".." and not inside.startswith("../"):
+            if not f"{inside}/".startswith("../"):
                 return inside
         return None
 

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kon.errors import GitError, UsageError, muted
 from kon.record.format import FOLDER
@@ -19,9 +18,6 @@ from kon.storage import git
 from kon.storage.repo import Repo, literal, output_of
 from kon.storage.sources import MAX_BLOB, GitSources, split_lines
 from kon.text.strings import printable
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 MAX_SHOWN = 1_000_000
 _MOST_DIFFS = 300
@@ -39,15 +35,15 @@ _SECRET_FILES = (
 
 
 @cache
-def _matcher(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # slow to import, and most commands show no files
 
-    return GitIgnoreSpec.from_lines(patterns)
+    return GitIgnoreSpec.from_lines(patterns).match_file
 
 
 def holds_secrets(path: str) -> bool:
     """Whether a file has a name that is usual for keys and passwords, such as `.env`."""
-    return _matcher(_SECRET_FILES).match_file(path.lower())
+    return _matcher(_SECRET_FILES)(path.lower())
 
 
 def why_private(repo: Repo, path: str) -> str:
@@ -77,21 +73,17 @@ class ScreenedSources(GitSources):
     def __init__(self, sources: GitSources, hides: Callable[[str], bool]) -> None:
         super().__init__(sources.repo)
         self._sources, self._hides = sources, hides
+        # Only `sources` is closed, so it owns every process.
+        self._nested, self._by_name = sources._nested, sources._by_name
 
     def fetch(self, name: str, limit: int = MAX_BLOB) -> tuple[str, bytes | None]:
         return self._sources.fetch(name, limit)
 
-    def ending_in(self, path: str, commit: str = "") -> Sequence[str]:
-        return self._sources.ending_in(path, commit)
-
-    def in_missing_submodule(self, commit: str, path: str) -> bool:
-        return self._sources.in_missing_submodule(commit, path)
-
-    def lines(self, commit: str, path: str) -> Sequence[str] | None:
+    def _read_lines(self, commit: str, path: str) -> Sequence[str] | None:
         if not self._hides(path):
             return self._sources.lines(commit, path)
         if commit:
-            return () if self.fetch(f"{commit}:{path}", 0)[0] == "blob" else None
+            return () if self.kind(f"{commit}:{path}") == "blob" else None
         return () if os.path.isfile(Path(self.repo.root, path)) else None  # noqa: PTH113
 
 
@@ -107,11 +99,11 @@ class SeatFiles:
         scrub: Callable[[str], str],
     ) -> None:
         self.sources, self.commit, self.scrub = sources, commit, scrub
-        self._under = tuple(under)
+        self._under = literal(under)
         self._exporting = threading.Lock()
         try:
             # Each pattern stands alone, so that a repository's `!` cannot undo the user's.
-            self._excluded = _matcher(tuple(p for p in exclude if not p.startswith("!")))
+            self._is_excluded = _matcher(tuple(p for p in exclude if not p.startswith("!")))
         except ValueError as error:
             raise UsageError(f"An `exclude` pattern is wrong: {error}.") from None
 
@@ -124,15 +116,14 @@ class SeatFiles:
         """Each regular file's blob, hidden ones included. Matching all of them would be slow."""
         if not self.commit:
             return {}
-        where = literal(self._under)
-        found = self.sources.repo.entries("ls-tree", "-rz", self.commit, "--", *where)
+        found = self.sources.repo.entries("ls-tree", "-rz", self.commit, "--", *self._under)
         return {path: entry.split()[2] for path, entry in found.items() if entry.startswith("100")}
 
     def hides(self, path: str) -> bool:
         """Whether a path is kept from seats by its name alone."""
         # `.kon/` holds rivals' replies, and the names of the other seats' models.
         private = path.lower().startswith(f"{FOLDER}/") or holds_secrets(path)
-        return private or printable(path) != path or self._excluded.match_file(path)
+        return private or printable(path) != path or self._is_excluded(path)
 
     def screened(self) -> ScreenedSources:
         return ScreenedSources(self.sources, self.hides)
@@ -143,7 +134,7 @@ class SeatFiles:
 
     def paths(self, folder: str = "") -> Iterator[str]:
         prefix = f"{folder}/" if folder else ""
-        return (p for p in self.tracked if (p.startswith(prefix) or p == folder) and self.allows(p))
+        return (p for p in self.tracked if f"{p}/".startswith(prefix) and self.allows(p))
 
     def data(self, path: str) -> bytes | None:
         return self.sources.fetch(self.tracked[path], MAX_SHOWN)[1] if self.allows(path) else None
@@ -164,7 +155,7 @@ class SeatFiles:
         """
         if not (self.commit and words):
             return {}
-        repo, where = self.sources.repo, literal(self._under)
+        repo, where = self.sources.repo, self._under
         changed = repo.paths("diff-index", "-z", "--name-only", self.commit, "--", *where)
         stale = [path for path in changed if not path.startswith(f"{FOLDER}/")]
         if len(stale) > _MOST_STALE or git.is_sparse(repo):
@@ -190,7 +181,7 @@ class SeatFiles:
         """The path and number of each line that matches, in any case. Check `allows` on each."""
         if not self.commit:
             return
-        where = (self.commit, "--", *literal([folder] if folder else self._under))
+        where = (self.commit, "--", *(literal([folder]) if folder else self._under))
         with self.sources.repo.start(*git.GREP, "-inEe", pattern, *where) as process:
             assert process.stdout
             timer = threading.Timer(_GREP_SECONDS, process.kill)
@@ -211,7 +202,7 @@ class SeatFiles:
             return {}
         repo = self.sources.repo
         compare = ("diff-tree", "-r", "--no-renames", base, self.commit)
-        changed = repo.paths(*compare, "-z", "--name-only", "--", *literal(self._under))
+        changed = repo.paths(*compare, "-z", "--name-only", "--", *self._under)
         shown = islice((path for path in changed if not self.hides(path)), _MOST_DIFFS)
         diffs = {path: repo.git(*compare, "-p", "--", *literal([path])) for path in shown}
         return {path: printable(self.scrub(text[:MAX_SHOWN])) for path, text in diffs.items()}

@@ -4,18 +4,21 @@ import os
 import re
 import threading
 from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache, partial
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any, Self
 
 from kon.errors import GitError, KonError
 from kon.record.format import FOLDER
 from kon.storage import files, git
 from kon.storage.matcher import Matcher
-from kon.storage.repo import Process, Repo
+from kon.storage.repo import Process, Repo, literal
 from kon.text.strings import decode, size_in_words
 
 MAX_BLOB = 20_000_000
+_CHUNK = 1 << 20
 _STRAY_NULS = 8  # a file with more is binary
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
@@ -30,14 +33,16 @@ class GitSources:
         self.repo = repo
         self._process: Process | None = None
         self._lock = threading.Lock()
-        self._lines = lru_cache(maxsize=256)(self._read_lines)
+        self.lines = lru_cache(maxsize=256)(self._read_lines)
         self.kind = lru_cache(maxsize=4096)(lambda name: self.fetch(name, limit=0)[0])
-        self._history = lru_cache(maxsize=8)(self._read_history)
-        self._commits = lru_cache(maxsize=8)(partial(git.commits_with_parents, repo))
+        self.history = lru_cache(maxsize=8)(self._read_history)
+        self._commits = lru_cache(maxsize=8)(self._list_commits)
         self._by_name = lru_cache(maxsize=16)(self._list_by_name)
         self._submodules = lru_cache(maxsize=64)(self._list_submodules)
         self._nested: dict[str, GitSources] = {}  # the submodules that are open, by folder
+        self._absent = cache(partial(git.skipped_files, repo))
         self._matcher = Matcher()
+        self.files_with_words = partial(git.files_with_words, repo)
         self.files = cache(self._list_files)
         self.text = cache(self._read_text)  # since each rule goes through the files
 
@@ -62,32 +67,28 @@ class GitSources:
                 self._process = self.repo.start("cat-file", "--batch")
             process = self._process
             assert process.stdin and process.stdout
-            try:
+            with suppress(BrokenPipeError):
                 process.stdin.write(os.fsencode(name) + b"\n")
                 process.stdin.flush()
-            except BrokenPipeError:
-                pass
             header = process.stdout.readline().split()
             if not header:
                 raise GitError(f"git could not read {name}.")
             if not header[-1].isdigit():
                 return "", None
-            size = int(header[-1])
+            kind, size = header[1].decode(), int(header[-1])
             if size <= limit:
-                return header[1].decode(), process.stdout.read(size + 1)[:-1]
-            _skip(process.stdout, size + 1)
-            return header[1].decode(), None
+                return kind, process.stdout.read(size + 1)[:-1]
+            for left in range(size + 1, 0, -_CHUNK):  # not all in memory at once
+                process.stdout.read(min(left, _CHUNK))
+            return kind, None
 
     def blob(self, revision: str, path: str, limit: int = MAX_BLOB) -> bytes | None:
         """A file at a revision; `:0` is the index, and `:1` to `:3` the stages of a conflict."""
         kind, data = self.fetch(f"{revision}:{path}", limit)
         return data if kind == "blob" else None
 
-    def lines(self, commit: str, path: str) -> Sequence[str] | None:
-        """A file's lines. None if there is no such file."""
-        return self._lines(commit, path)
-
     def _read_lines(self, commit: str, path: str) -> Sequence[str] | None:
+        """A file's lines. None if there is no such file."""
         if commit:
             data = self.blob(commit, path) if _COMMIT.fullmatch(commit) else None
             if data is None and (inner := self._enter_submodule(commit, path)):
@@ -98,7 +99,7 @@ class GitSources:
                 data = files.read_bytes(files.inside(self.repo.root, path), MAX_BLOB)
             except ValueError:
                 return None
-            if data is None and path in self._absent:
+            if data is None and path in self._absent():
                 data = self.blob(":0", path)
         return None if data is None else split_lines(data)
 
@@ -166,15 +167,10 @@ class GitSources:
         return None
 
     def _list_submodules(self, commit: str) -> dict[str, str]:
-        if commit and not _COMMIT.fullmatch(commit):
+        name = commit or "HEAD"
+        if (commit and not _COMMIT.fullmatch(commit)) or self.kind(f"{name}:.gitmodules") != "blob":
             return {}
-        commit = commit or "HEAD"
-        if self.kind(f"{commit}:.gitmodules") != "blob":
-            return {}
-        return git.submodules_at(self.repo, commit)
-
-    def files_with_words(self, words: Sequence[str], commit: str) -> Sequence[str]:
-        return git.files_with_words(self.repo, words, commit)
+        return git.submodules_at(self.repo, name)
 
     def changed_together(self, path: str, other: str) -> bool:
         """Whether a commit other than the first changed both files."""
@@ -183,26 +179,23 @@ class GitSources:
                 return True
         return False
 
-    def history(self, path: str) -> tuple[Sequence[str], bool]:
-        """The commits that changed a file and their parents, and whether the clone has all."""
-        return self._history(path)
+    def _list_commits(self, path: str) -> list[list[str]]:
+        """Each commit that changed a file, under any of its names, followed by its parents."""
+        log = self.repo.history("log", "--follow", "--format=%H %P", "--", *literal([path]))
+        return [line.split() for line in log.splitlines()]
 
     def _read_history(self, path: str) -> tuple[Sequence[str], bool]:
+        """The commits that changed a file and their parents, and whether the clone has all."""
         commits = self._commits(path)
         is_cut = any(len(commit) == 1 for commit in commits) and git.is_shallow(self.repo)
         if not commits:  # HEAD will be the parent of the file's first commit
             commits = [git.commit_id(self.repo).split()]
-        return list(dict.fromkeys(each for commit in commits for each in commit)), not is_cut
-
-    @cached_property
-    def _absent(self) -> set[str]:
-        """Tracked files that a sparse checkout leaves out."""
-        return set(git.skipped_files(self.repo))
+        return list(dict.fromkeys(chain(*commits))), not is_cut
 
     def _list_by_name(self, commit: str) -> dict[str, list[str]]:
         """The tracked files' paths, by their last part."""
         if not commit:
-            paths = git.tracked_files(self.repo)
+            paths = self.repo.paths("ls-files", "-z")
         elif self.has_commit(commit):
             paths = sorted(git.files_at(self.repo, commit, "."))
         else:
@@ -211,12 +204,6 @@ class GitSources:
         for path in paths:
             names.setdefault(path.rpartition("/")[2], []).append(path)
         return names
-
-
-def _skip(stream: IO[bytes], size: int) -> None:
-    """Read past some bytes without holding them all in memory."""
-    while size > 0 and (chunk := stream.read(min(size, 1 << 20))):
-        size -= len(chunk)
 
 
 def split_lines(data: bytes) -> list[str]:

@@ -10,7 +10,7 @@ default.
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -53,17 +53,23 @@ class PendingCommit:
     replaces: str | None  # the text of the plan's file that may be overwritten
 
 
-@dataclass(frozen=True)
-class QueuedDirection:
-    """A text from `kon steer`, which the process that runs the debate writes between two turns."""
+@dataclass
+class _Promised:
+    """What will become a turn of the record."""
 
     marker: Marker
-    text: str
 
     @property
     def turn_id(self) -> str:
         """The ID that it will have as a turn."""
         return self.marker["id"]
+
+
+@dataclass
+class QueuedDirection(_Promised):
+    """A text from `kon steer`, which the process that runs the debate writes between two turns."""
+
+    text: str
 
     @property
     def by(self) -> str:
@@ -92,10 +98,9 @@ class Attempt:
 
 
 @dataclass
-class SavedReply:
+class SavedReply(_Promised):
     """One seat's attempts at a turn that is not in the record yet. The last one counts."""
 
-    marker: Marker
     attempts: list[Attempt] = field(default_factory=list)
     schema: dict[str, Any] | None = None  # the JSON schema that the last attempt was asked to fit
     by_hand: bool = False  # it came from `kon submit`
@@ -103,24 +108,14 @@ class SavedReply:
     edited_plan: str | None = None  # the text of the plan's file, if the reply holds its edits
     lost: list[Attempt] = field(default_factory=list)  # paid for, and no part of the reply
 
-    @property
-    def turn_id(self) -> str:
-        """The ID that it will have as a turn."""
-        return self.marker["id"]
-
     def usage(self) -> dict[str, float]:
         """The totals for the turn's marker. A total is left out unless every call reported it."""
         calls = [*self.lost, *self.attempts]
-        reported: dict[str, Sequence[float | None]] = {
-            "in": [call.tokens_in for call in calls],
-            "out": [call.tokens_out for call in calls],
-            "usd": [call.usd for call in calls],
-        }
         usage: dict[str, float] = {}
-        for name, amounts in reported.items():
-            known = [amount for amount in amounts if amount is not None]
-            if len(known) == len(amounts):
-                usage[name] = round(sum(known), 6)
+        for name, attribute in (("in", "tokens_in"), ("out", "tokens_out"), ("usd", "usd")):
+            amounts = [getattr(call, attribute) for call in calls]
+            if None not in amounts:
+                usage[name] = round(sum(amounts), 6)
         if cached := sum(call.cache_read for call in calls):
             usage["cached"] = cached
         usage["reasks"] = max(sum(not call.is_step for call in calls) - 1, 0)
@@ -150,7 +145,7 @@ class Spool:
         return self._load("draft", SavedDraft)
 
     def save_draft(self, draft: SavedDraft) -> None:
-        self._put("draft", asdict(draft))
+        self._put("draft", draft)
 
     def drop_draft(self) -> None:
         self._drop("draft")
@@ -159,13 +154,13 @@ class Spool:
         return self._load("inquiry", _saved_inquiry)
 
     def save_inquiry(self, inquiry: SavedInquiry) -> None:
-        self._put("inquiry", asdict(inquiry))
+        self._put("inquiry", inquiry)
 
     def pending(self) -> PendingCommit | None:
         return self._load("pending", PendingCommit)
 
     def save_pending(self, pending: PendingCommit) -> None:
-        self._put("pending", asdict(pending))
+        self._put("pending", pending)
 
     def drop_pending(self) -> None:
         self._drop("pending")
@@ -193,8 +188,8 @@ class Spool:
         saved = self._get("takeover") or {}
         return {seat: Takeover(**fields) for seat, fields in saved.items()}
 
-    def save_takeovers(self, takeovers: Mapping[str, Takeover]) -> None:
-        self._put("takeover", {seat: asdict(each) for seat, each in takeovers.items()})
+    def save_takeovers(self, takeovers: dict[str, Takeover]) -> None:
+        self._put("takeover", takeovers)
 
     def reply(self, key: str) -> SavedReply | None:
         """A seat's saved reply, by its `spool_key`. None if it has no attempt."""
@@ -212,7 +207,7 @@ class Spool:
         return list(self._load_all("reply-", _saved_reply).values())
 
     def save_reply(self, key: str, reply: SavedReply) -> None:
-        self._put(f"reply-{key}", asdict(reply))
+        self._put(f"reply-{key}", reply)
 
     def directions(self) -> list[QueuedDirection]:
         """The directions that wait to be written, oldest first."""
@@ -220,7 +215,7 @@ class Spool:
 
     def queue_direction(self, direction: QueuedDirection) -> None:
         """Leave a direction for the process that runs the debate. This needs no lock."""
-        self._put(f"inbox-{time.time_ns()}", asdict(direction))
+        self._put(f"inbox-{time.time_ns()}", direction)
 
     def drop_written(self, turn_ids: Collection[str]) -> None:
         """Drop the replies and directions that have become the turns with these IDs."""
@@ -297,16 +292,10 @@ class Spool:
 
     def _load(self, name: str, build: Callable[..., _Entry]) -> _Entry | None:
         fields = self._get(name)
-        if not fields:
-            return None
-        return build(**fields)
+        return build(**fields) if fields else None
 
     def _load_all(self, prefix: str, build: Callable[..., _Entry]) -> dict[str, _Entry]:
-        entries = {}
-        for name in self._names(prefix):
-            if entry := self._load(name, build):
-                entries[name] = entry
-        return entries
+        return {name: entry for name in self._names(prefix) if (entry := self._load(name, build))}
 
     def _names(self, prefix: str) -> list[str]:
         return sorted(entry.stem for entry in self.folder.glob(f"{prefix}*.json"))
@@ -319,7 +308,7 @@ class Spool:
 
     def _put(self, name: str, value: object) -> None:
         target = self.folder / f"{name}.json"
-        data = json.dumps(value).encode()
+        data = json.dumps(value, default=asdict).encode()
         try:
             write_atomically(target, data)
         except WriteFailed:

@@ -1,9 +1,11 @@
 """Escaping markdown, so that no text can add to, hide or alter a record's structure."""
 
-import contextlib
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -34,13 +36,13 @@ _HIDING = (
     r"|\](?=\(\S{0,500}\s+[\"'(]|\([^\s)]{0,500}\Z)"
     rf"|\](?=\({UNSAFE_ADDRESS})"
 )
-_HTML = re.compile(rf"(\\[\s\S])|<(?=[A-Za-z/!?])|{_HIDING}")
+_AUTOLINK = r"https?://[^\s<>`|]{1,2000}>"
+_HTML = re.compile(rf"(\\[\s\S])|<(?=[A-Za-z/!?])(?!{_AUTOLINK})|{_HIDING}")
 _HTML_AND_TICKS = re.compile(rf"(\\[\s\S])|[<`]|{_HIDING}")
 PIPE = re.compile(r"(?<!\\)\|")
 _ORNAMENT = re.compile(r":[\w+-]{1,40}:|</?\w{1,9}>|ℹ")
 _ID_CELL = re.compile(r"[\W_]{0,9}(?:[CF]-?)?\d{1,6}(?![^\W_])", re.IGNORECASE)
 _VERDICT_CELL = re.compile(r"[\W_]{0,9}(?:accept|reject|defer)(?:r?ed)?[\W_]{0,9}", re.IGNORECASE)
-_AUTOLINK = re.compile(r"<https?://[^\s<>`|]{1,2000}>")
 _SPECIAL = re.compile(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _TYPED = re.compile(rf"(?m)(^[ >]*(?:\* +)+|\*\*\w+:\*\*|\[redacted\](?!\())|{_SPECIAL.pattern}")
 _CONFLICT = re.compile(r"<{7}|>{7}|\|{7}|={7}$")
@@ -52,6 +54,7 @@ _STRUCTURAL = re.compile(
     r"|outcome|synthesis|exploration|task|design debate|[cfd]\W?\d)",
     re.IGNORECASE,
 )
+_Change = Callable[[str], str]
 _PASSES = 12
 _DEEPEST = 16  # renderers drop what is nested much deeper, and some the rest of the file with it
 
@@ -63,7 +66,7 @@ def prose(text: str, *, outline: bool = False) -> str:
     """
     text = tidy(text)
     for strict in (False, True):
-        with contextlib.suppress(OverLimit):
+        with suppress(OverLimit):
             escaped = _escape(text, outline, strict)
             if escaped is not None and _contained(escaped, outline):
                 return escaped
@@ -75,17 +78,15 @@ def as_typed(text: str) -> str:
 
     Lists, quotations, code and a `**Label:**` keep their meaning. The result still needs `prose`.
     """
-
-    def escaped(match: re.Match[str]) -> str:
-        return match[1] or f"\\{match[0]}"
-
     typed = tidy(text).split("\n")
     lines = list(typed)
-    with contextlib.suppress(OverLimit):  # `prose` then puts it in a fence
+    with suppress(OverLimit):  # `prose` then puts it in a fence
         for token in TEXT.parse("\n".join(typed)):
             if token.type == "inline" and plain_with_code(token.content) != one_line(token.content):
                 run = slice(*token.map or (0, 0))
-                lines[run] = _sub_outside_code(_TYPED, escaped, "\n".join(typed[run])).split("\n")
+                lines[run] = _outside_code(partial(_escaped, _TYPED), "\n".join(typed[run])).split(
+                    "\n"
+                )
     return "\n".join(lines)
 
 
@@ -107,14 +108,9 @@ def item(text: str) -> str:
 def cell(text: str) -> str:
     """Inline markdown for a table, where a line break is `<br>`. The table escapes its pipes."""
     text = tidy(text)
-    pieces, position = [], 0
-    for start, end, _ in [*code_spans(text), (len(text), len(text), "")]:
-        pieces += [_BREAK.sub("\n", text[position:start]), one_line(text[start:end])]
-        position = end
-    joined = "<br>".join(inline(line) for line in "".join(pieces).split("\n") if line.strip())
-    if _has_html(joined, "<br>"):
-        return inline(text)
-    return joined
+    lines = _outside_code(partial(_BREAK.sub, "\n"), text, in_code=one_line).split("\n")
+    joined = "<br>".join(inline(line) for line in lines if line.strip())
+    return inline(text) if _has_html(joined, "<br>") else joined
 
 
 def is_answer(line: str) -> bool:
@@ -140,37 +136,35 @@ def heading(level: int, markdown: str) -> str:
 
 def fence(text: str, language: str = "text", least: int = 3) -> str:
     """Put text in a fenced code block that nothing in it can close."""
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    ticks = "`" * max(least, longest + 1)
+    ticks = _ticks(text).ljust(least, "`")
     return f"{ticks}{language}\n{text}\n{ticks}"
 
 
 def code(text: str) -> str:
     """Write text as one code span."""
     line = one_line(text)
-    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    ticks = _ticks(line)
     pad = " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}"
 
 
+def _ticks(text: str) -> str:
+    """More backticks than the text has in a row."""
+    return max(re.findall("`+", text), default="") + "`"
+
+
 def code_spans(text: str) -> Iterator[tuple[int, int, str]]:
     """Each code span's start, end and content."""
-    runs: dict[int, list[int]] = {}
+    runs = defaultdict(list)  # where each run of backticks starts
     for run in re.finditer("``*", text):
-        runs.setdefault(len(run[0]), []).append(run.start())
-    for starts in runs.values():
-        starts.reverse()
+        runs[run[0]].append(run.start())
     position = 0
     while match := _SPAN_START.search(text, position):
         position = match.end()
-        if match[0].startswith("\\"):
-            continue
-        closers = runs.get(len(match[0]), [])
-        while closers and closers[-1] < position:
-            closers.pop()
-        if closers:
-            position = closers[-1] + len(match[0])
-            yield match.start(), position, text[match.end() : closers[-1]].strip()
+        starts = runs[match[0]]  # none for an escaped character
+        if (index := bisect_left(starts, position)) < len(starts):
+            position = starts[index] + len(match[0])
+            yield match.start(), position, text[match.end() : starts[index]].strip()
 
 
 # The passes of `prose`
@@ -232,9 +226,7 @@ def _escape_table(rows: list[str], outline: bool) -> list[str]:
     """A table that could pass for verdicts becomes text. In any other, no cell is dropped."""
     judges = re.search(r"(?i)verdict|\bid\b.{0,99}\bchoice\b", plain(rows[0]))
     if judges or any(map(is_answer, rows)):
-        if outline:
-            return rows
-        return [PIPE.sub(r"\\|", row) for row in rows]
+        return rows if outline else [PIPE.sub(r"\\|", row) for row in rows]
     width = len(re.findall("-+", rows[1]))
     return [*rows[:2], *(_fitted(row, width) for row in rows[2:])]
 
@@ -271,31 +263,28 @@ def _escape_heading(token: Token, title: str, lines: list[str]) -> None:
 def _escape_run(text: str, strict: bool) -> str:
     """Escape the HTML in a paragraph. Code spans stay, unless the parser reads them otherwise."""
     escaped = _escape_html(text, strict)
-    if _has_html(escaped):
-        return _escape_html(text, strict=True)
-    return escaped
+    return _escape_html(text, strict=True) if _has_html(escaped) else escaped
 
 
 def _escape_html(text: str, strict: bool) -> str:
     """Escape HTML and whatever hides text. `strict` also escapes backticks and autolinks."""
-
-    def escaped(match: re.Match[str]) -> str:
-        kept = match[1] or (not strict and _AUTOLINK.match(match.string, match.start()))
-        return match[0] if kept else f"\\{match[0]}"
-
     if strict:
-        return _HTML_AND_TICKS.sub(escaped, text)
-    return _sub_outside_code(_HTML, escaped, text)
+        return _escaped(_HTML_AND_TICKS, text)
+    return _outside_code(partial(_escaped, _HTML), text)
 
 
-def _sub_outside_code(
-    pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str], text: str
-) -> str:
+def _escaped(pattern: re.Pattern[str], text: str) -> str:
+    """Put a backslash before each match, unless it is of the pattern's first group."""
+    return pattern.sub(lambda match: match[1] or f"\\{match[0]}", text)
+
+
+def _outside_code(change: _Change, text: str, in_code: _Change = str) -> str:
+    """Change the text between code spans, and each span with `in_code`."""
     pieces, position = [], 0
     for start, end, _ in code_spans(text):
-        pieces += [pattern.sub(replacement, text[position:start]), text[start:end]]
+        pieces += [change(text[position:start]), in_code(text[start:end])]
         position = end
-    return "".join(pieces) + pattern.sub(replacement, text[position:])
+    return "".join(pieces) + change(text[position:])
 
 
 def _has_html(inline: str, allowed: str = "") -> bool:
@@ -348,7 +337,7 @@ _BLOCKS = bounded(_AnyLink("commonmark", {"html": False}).enable("table").disabl
 
 def has_unsafe_link(inline: str) -> bool:
     """Whether inline markdown links to such an address. If too long to parse, whether it may."""
-    if _escaped(inline) == inline:
+    if _escaped(_BRACKET, inline) == inline:
         return False
     if len(inline) > MAX_INLINE:
         return True
@@ -361,22 +350,16 @@ def has_unsafe_link(inline: str) -> bool:
 
 def without_unsafe_links(markdown: str) -> str:
     """Turn each such link into text that shows its address. Code is left as it is."""
-    if _escaped(markdown) == markdown:
+    escaped = _escaped(_BRACKET, markdown)
+    if escaped == markdown:
         return markdown
-    lines = markdown.split("\n")
-    safe = _escaped(markdown).split("\n")
-    tokens = [token for token in _BLOCKS.parse(markdown) if token.map]
-    for token in tokens:
-        start, end = token.map or (0, 0)
-        if token.type in ("fence", "code_block", "inline"):
-            safe[start:end] = lines[start:end]
-    # The cells of a row share a line, so what must be escaped comes last.
-    for token in tokens:
-        start, end = token.map or (0, 0)
-        if token.type == "inline" and has_unsafe_link(token.content):
-            safe[start:end] = _escaped("\n".join(lines[start:end])).split("\n")
-    return "\n".join(safe)
-
-
-def _escaped(text: str) -> str:
-    return _BRACKET.sub(lambda match: match[1] or f"\\{match[0]}", text)
+    safe: set[int] = set()
+    unsafe: set[int] = set()  # the cells of a row share a line, so it can be in both
+    for token in _BLOCKS.parse(markdown):
+        if token.map and token.type in ("fence", "code_block", "inline"):
+            is_unsafe = token.type == "inline" and has_unsafe_link(token.content)
+            (unsafe if is_unsafe else safe).update(range(*token.map))
+    lines, as_given = escaped.split("\n"), markdown.split("\n")
+    for number in safe - unsafe:
+        lines[number] = as_given[number]
+    return "\n".join(lines)

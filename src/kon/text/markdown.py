@@ -95,16 +95,13 @@ ARTICLES = frozenset(("a", "an", "the"))
 _CODE_WORD = re.compile(r"\w+|\S")
 _PROSE_WORD = re.compile(r"(?<!\w)-(?=\d)|\d+(?:\.\d+)+|\w+|!=|[<>=+%/$€£≤≥≠×]")
 _RUNS = ("paragraph_open", "heading_open", "tr_open")
-_HTML_ENDS = (
-    (re.compile(r"\s*<!--"), "-->"),
-    (re.compile(r"\s*<!\[CDATA\["), "]]>"),
-    (re.compile(r"\s*<\?"), "?>"),
-    (re.compile(r"\s*<![A-Za-z]"), ">"),
-    *(
-        (re.compile(rf"\s*<{tag}(\s|>|$)", re.IGNORECASE), f"</{tag}>")
-        for tag in ("pre", "script", "style", "textarea")
-    ),
-)
+_HTML_ENDS = {  # how a block of HTML starts, and what ends it
+    "<!--": "-->",
+    r"<!\[CDATA\[": "]]>",
+    r"<\?": "?>",
+    "<![A-Za-z]": ">",
+    **{rf"(?i)<{tag}(\s|>|$)": f"</{tag}>" for tag in ("pre", "script", "style", "textarea")},
+}
 
 
 class Block(NamedTuple):
@@ -119,9 +116,7 @@ class Block(NamedTuple):
     @property
     def text(self) -> str:
         """The inline markdown of a heading or paragraph; the content of code or HTML."""
-        if self.kind in ("heading", "paragraph"):
-            return self.tokens[1].content
-        return self.tokens[0].content
+        return self.tokens[1 if self.kind in ("heading", "paragraph") else 0].content
 
     @property
     def is_list(self) -> bool:
@@ -130,7 +125,7 @@ class Block(NamedTuple):
     @property
     def is_shield(self) -> bool:
         """A comment addressed to a formatter or a linter."""
-        return self.kind == "html_block" and _SHIELD.fullmatch(self.tokens[0].content) is not None
+        return self.kind == "html_block" and bool(_SHIELD.fullmatch(self.text))
 
     def children(self) -> list["Block"]:
         """The blocks directly inside this one, such as a list's items."""
@@ -160,9 +155,10 @@ class Page:
 
     def runs(self, blocks: Sequence[Block]) -> Iterator[tuple[int, str]]:
         """Each paragraph, heading and row at any depth, as typed, with its first line."""
-        for token in [token for block in blocks for token in block.tokens if token.nesting == 1]:
-            if token.type in _RUNS and token.map:
-                yield token.map[0], "\n".join(self.lines[token.map[0] : token.map[1]])
+        for block in blocks:
+            for token in block.tokens:
+                if token.type in _RUNS and token.map:
+                    yield token.map[0], "\n".join(self.lines[slice(*token.map)])
 
     def between(self, start: int, end: int | None) -> str:
         """The text from line `start` up to line `end`, without blank lines around it."""
@@ -220,18 +216,13 @@ def _visible(token: Token, ticks: bool) -> str:
         return f"{token.markup}{pad}{token.content}{pad}{token.markup}"
     if token.type == "html_inline":
         return " " if token.content.lower().startswith("<br") else ""
-    if token.type.endswith("break"):
-        return " "
-    return token.content
+    return " " if token.type.endswith("break") else token.content
 
 
 def without_html_comments(run: str) -> str:
     """Inline markdown with its comments blanked, so that all else keeps its place."""
-    if "<!--" not in run or "-->" not in run:
-        return run
-    end = run.rindex("-->") + 3
-    blanked = _COMMENT.sub(lambda found: found[1] or re.sub(".", " ", found[0]), run[:end])
-    return blanked + run[end:]
+    before, end, rest = run.rpartition("-->")
+    return _COMMENT.sub(lambda found: found[1] or re.sub(".", " ", found[0]), before + end) + rest
 
 
 def unclosed(token: Token) -> bool:
@@ -240,7 +231,7 @@ def unclosed(token: Token) -> bool:
         inside = token.content.count("\n") + (token.content[-1:] not in ("", "\n"))
         return token.map[1] - token.map[0] < inside + 2
     if token.type == "html_block":
-        ends = (end for start, end in _HTML_ENDS if start.match(token.content))
+        ends = (end for start, end in _HTML_ENDS.items() if re.match(start, token.content.lstrip()))
         return next(ends, "") not in token.content.lower()
     return False
 
@@ -319,8 +310,7 @@ def wording(text: str) -> list[str]:
             words += _CODE_WORD.findall(token.content)
         elif token.type == "html_block":
             words += _PROSE_WORD.findall(plain(token.content))
-    lowered = (word.casefold() for word in words)
-    return [word for word in lowered if word not in ARTICLES]
+    return [word for word in map(str.casefold, words) if word not in ARTICLES]
 
 
 def _inline_wording(inline: str) -> Iterator[str]:

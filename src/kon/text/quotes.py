@@ -82,9 +82,7 @@ def pasted_place(text: str) -> Place | None:
 
 
 def _place(match: re.Match[str] | None) -> Place | None:
-    if not match:
-        return None
-    return Place(match[1], int(match[2]), int(match[3] or match[2]))
+    return Place(match[1], int(match[2]), int(match[3] or match[2])) if match else None
 
 
 # Finding a quote in a file. This imports no markdown parser, so that `kon why` starts fast.
