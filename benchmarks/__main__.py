@@ -12,6 +12,7 @@ BENCHMARKS = {
     "index": ("indexing", ["the same in release 0.1.0"]),
     "check": ("checking", ["markdown-it's full parse", "the same on 1,000", ""]),
     "holding": ("holding", ['`python -c "import click"`']),
+    "rules": ("rules", ['`python -c "import click"`']),
     "excerpts": ("excerpting", ["one `git grep`"]),
     "relevance": ("relevance", ["the lines that the commit changed"]),
     "cache": ("prefixes", ["all of its input"]),

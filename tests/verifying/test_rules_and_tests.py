@@ -121,3 +121,13 @@ def test_what_has_neither_a_test_nor_a_rule_is_pointed_out(built):
     assert kon.add_rules("cache", RULES, repo=built.root).build == "gaps"
     assert "Neither a test nor a rule guards S1." in built.kon("status", "cache").out
     assert "Neither" not in built.kon("verify", "cache", "--pin", f"S1={TEST}", code=1).out
+
+
+def test_a_rule_outlasts_a_gap_but_not_a_waiver(built):
+    give(built, f"```yaml\n{RULES}```\n")
+    by_hand(built, table(C1=("differs", "", "It is cached twice.")), "--all")
+    by_hand(built, table("S2", "C1", "D1"))
+    assert kinds(built) == ["pin", "rule"]
+    built.kon("waive", "cache", "C1", "-m", "It may be.")
+    built.kon("verify", "cache", "--pin", "C1=src/cache.py:10", code=1)
+    assert kinds(built) == ["pin"]

@@ -94,7 +94,7 @@ def check_all(
             findings += scope.check([*paths, *sorted(verifications)])
         citations = scope.tally.report()
     if branch or files.verification_paths(repo):
-        for decision in survey(repo, branch, chosen):
+        for decision in survey(repo, branch, chosen, quick=True):
             paths.append(decision.entry.path)
             for check in needing("code"):
                 findings += check(decision, branch, require_built)

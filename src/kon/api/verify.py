@@ -1,6 +1,7 @@
 """The operations on a verification: ask, pin, waive and report."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -142,7 +143,7 @@ def add_rules(
 ) -> VerificationStore:
     """Record rules, given as YAML, in place of their commitments' earlier ones."""
     store = open_verification(repo, decision, commit)
-    block = escape.fence(tidy(plain_spaces(text)), "yaml")
+    block = escape.fence(tidy(plain_spaces(re.sub("(?m)^```.*", "", text))), "yaml")
     rows = rule_rows(store, decision, block)
     with locked(store):
         store.answer("pin", rows, by, block)

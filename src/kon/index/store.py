@@ -90,7 +90,7 @@ class Index:
             return {}
         return self.tables.answers(self.verifications[row][0])
 
-    def standings(self, row: int, tree: Tree) -> list[Standing]:
+    def standings(self, row: int, tree: Tree | None) -> list[Standing]:
         """Where each commitment of a record or an ADR stands. Empty if it is not in force."""
         row = self.original(row)
         if self.entries[row].build is None:

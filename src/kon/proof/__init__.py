@@ -94,13 +94,13 @@ class Standing(NamedTuple):
 
 
 def standings(
-    commitments: Iterable[Commitment], answers: Mapping[str, Answer], tree: Tree
+    commitments: Iterable[Commitment], answers: Mapping[str, Answer], tree: Tree | None
 ) -> list[Standing]:
-    """Where each commitment stands in a tree. `answers` are by the commitment's key."""
+    """Where each commitment stands in a tree, or with none, on record. `answers` are by its key."""
     found = []
     for commitment in commitments:
         answer = answers.get(commitment.key, Answer())
-        results = [proof.check(tree) for proof in answer.proofs]
+        results = [proof.check(tree) for proof in answer.proofs if tree]
         state = answer.state
         if not all(each.holds for each in results):
             state = answer.otherwise.state if answer.otherwise else "undone"

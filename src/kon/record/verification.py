@@ -166,6 +166,7 @@ def answers_in(record: Record) -> dict[str, Answer]:
     """
     answers: dict[str, Answer] = {}
     turns: dict[str, Turn] = {}  # that gave each answer
+    proofs: dict[str, Sequence[Proof]] = defaultdict(list)  # a gap only suspends those that stay
     if not record.readable:
         return answers
     for turn in record.of(*WITH_ROWS):
@@ -175,7 +176,11 @@ def answers_in(record: Record) -> dict[str, Answer]:
             old = answers.get(row.key, Answer())
             if old.state == "waived" and turn.kind == "verification":
                 continue
-            new = _answer(record, turn, row, old.proofs)
+            new = _answer(
+                record, turn, row, old.proofs or [it for it in proofs[row.key] if it.stays]
+            )
+            if row.state not in GAPS:
+                proofs[row.key] = new.proofs
             contradicts = (old.state, row.state) == ("built", "missing")
             if contradicts and side_by_side(record, turns[row.key], turn):
                 answers[row.key] = old._replace(otherwise=new)

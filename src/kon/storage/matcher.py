@@ -15,6 +15,7 @@ from typing import Any
 
 SECONDS = 5  # that a pattern may take, beyond `_SECONDS_PER_FILE` for each file
 _SECONDS_PER_FILE = 0.1
+_SECONDS_IN_ALL = 30
 _MOST_MATCHES = 1000  # in one file
 _LONGEST_MATCH = 5000
 
@@ -31,7 +32,7 @@ class Matcher:
         from subprocess import DEVNULL, PIPE, Popen
 
         spent, start = self._spent.get(repr(pattern), 0), time.monotonic()
-        if spent < SECONDS:
+        if spent < SECONDS and sum(self._spent.values()) < _SECONDS_IN_ALL:
             command = [sys.executable, "-P", __file__]
             self._worker = self._worker or Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
             request = json.dumps([SECONDS - spent, language, pattern, text])
@@ -46,7 +47,7 @@ class Matcher:
                     raise ValueError(found)
                 return list(found)
             self.close()
-        raise ValueError(f"it does not finish within the limit of {SECONDS} s")
+        raise ValueError(f"it is over the limit of {SECONDS} s, or {_SECONDS_IN_ALL} s for all")
 
     def close(self) -> None:
         if self._worker:

@@ -37,13 +37,18 @@ class DecisionBuild(NamedTuple):
     caused: dict[Commitment, Place]  # the gaps that are the branch's own doing
 
 
-def survey(repo: Repo, branch: Branch | None, only: set[str] | None = None) -> list[DecisionBuild]:
+def survey(
+    repo: Repo, branch: Branch | None, only: set[str] | None = None, quick: bool = False
+) -> list[DecisionBuild]:
     """The decisions that a branch builds or affects. With no branch, all that are verified.
 
     `only` narrows them to those whose own file or verification is at one of these paths.
+    If `quick`, one that a branch only affects has its states as recorded, and its `changes`.
     """
     with GitSources(repo) as sources:
-        return query(repo, lambda index: list(_Survey(index, sources, branch).decisions(only)))
+        return query(
+            repo, lambda index: list(_Survey(index, sources, branch).decisions(only, quick))
+        )
 
 
 class _Survey:
@@ -59,7 +64,7 @@ class _Survey:
         changed = branch.changed if branch else ()
         self.paths = sorted(path for path in changed if not path.startswith(f"{FOLDER}/"))
 
-    def decisions(self, only: set[str] | None) -> Iterator[DecisionBuild]:
+    def decisions(self, only: set[str] | None, quick: bool) -> Iterator[DecisionBuild]:
         verified = {row: path for row, (_, path) in self.index.verifications.items()}
         named: set[int] = set()
         counted = looked_at = set(verified)
@@ -71,7 +76,7 @@ class _Survey:
         for row, entry in self.index.entries.items():
             path = verified.get(row, "")
             if entry.build and row in looked_at and (only is None or only & {entry.path, path}):
-                build = self._build(row, path, row in named)
+                build = self._build(row, path, row in named, quick and row not in counted)
                 if row in counted or build.changes:
                     yield build
 
@@ -94,11 +99,12 @@ class _Survey:
             if any(proof.changes(change)):
                 yield row
 
-    def _build(self, row: int, path: str, is_named: bool) -> DecisionBuild:
-        found = self.index.standings(row, self.now)
+    def _build(self, row: int, path: str, is_named: bool, quick: bool) -> DecisionBuild:
+        now, base = (None, None) if quick else (self.now, self.before)
+        found = self.index.standings(row, now)
         build = DecisionBuild(self.index.entries[row], path, found, is_named, {}, {}, {})
         commitments = [each.commitment for each in found]
-        before = standings(commitments, self._answers_at_base(row, path), self.before)
+        before = standings(commitments, self._answers_at_base(row, path), base)
         for (commitment, state, answer, _), old in zip(found, before, strict=True):
             if results := list(self._changes(answer, old.answer)):
                 build.changes[commitment] = results
