@@ -195,3 +195,12 @@ def test_no_table_pipes_or_doubled_quotes_are_printed(shop, adr):
     assert "Store Why Redis a | b is shared Run ls | wc." in snippet
     assert 'mentions "is shared"\n' in shop.kon("why", '"is shared"').out
     assert Commitment("C1", "", '"Stale" is vague').named == 'C1, "Stale" is vague'
+
+
+def test_the_mcp_tool_gives_the_same_entries(shop, adr):
+    from kon.mcp_server import _Tools
+
+    adr("adr/0001-a.md", "A")
+    adr("adr/0002-b.md", "B", status="Proposed")
+    results = _Tools(str(shop.root)).list(attention=True)["results"]
+    assert json.loads(json.dumps(results)) == [waiting(shop)["0002-b"]]
