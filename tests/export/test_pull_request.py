@@ -10,7 +10,8 @@ BASE = ("--base", "main")
 
 def test_a_debate_at_a_glance(shop):
     shop.git("switch", "-qc", "work")
-    assert shop.kon("summary", *BASE).out == "This branch adds or changes no debate.\n"
+    nothing = "This branch touches no commitment, and adds or changes no debate.\n"
+    assert shop.kon("summary", *BASE).out == nothing
     shop.design()
     out = shop.kon("summary", *BASE).out
     assert re.findall(r"(?m)^\| (C\d) \| \**(\w+)", out) == [

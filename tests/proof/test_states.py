@@ -1,7 +1,7 @@
 """Which row counts for a commitment, and the state that follows."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import pytest
@@ -36,9 +36,16 @@ def answers(*turns):
     return answers_in(parse(append(HEAD, turns, PATH), PATH)[0])
 
 
+def marked(turn):
+    return replace(turn, meta={**turn.meta, "gap_wins": True})
+
+
+def tree_of(code):
+    return Tree(SimpleNamespace(lines=lambda *_: [code], files_with_words=lambda *_: []))
+
+
 def state(*turns, commitment=STEP, code="cap = 10"):
-    sources = SimpleNamespace(lines=lambda *_: [code], files_with_words=lambda *_: [])
-    return standings([commitment], answers(*turns), Tree(sources))[0].state
+    return standings([commitment], answers(*turns), tree_of(code))[0].state
 
 
 def test_the_latest_row_counts():
@@ -52,7 +59,31 @@ def test_a_waiver_stands_until_a_person_pins():
     assert state(*waived, turn("c", "built", "b", kind="pin")) == "built"
 
 
-def test_missing_on_another_branch_counts_only_if_the_pins_are_undone():
+@pytest.mark.parametrize("gap", ["missing", "differs"])
+def test_of_rows_that_never_saw_each_other_a_gap_wins(gap):
+    built, other = marked(turn("a", "built")), turn("b", gap)
+    assert state(built, other) == state(other, built) == gap
+    assert answers(other, built)[STEP.key].proofs == PINS
+    assert state(other, built, marked(turn("c", "built", "a"))) == gap
+    assert state(other, built, marked(turn("c", "built", "ab"))) == "built"
+    waiver = marked(turn("w", "waived", kind="waiver"))
+    assert state(other, waiver) == state(waiver, other) == "waived"
+
+
+def test_reworded_steps_keep_their_own_proofs():
+    built = answers(turn("a", "built"))
+    tree = tree_of("cap = 10")
+
+    def proofs(*texts):
+        steps = [Commitment(f"S{n}", text) for n, text in enumerate(texts, 1)]
+        return [list(each.answer.proofs) for each in standings(steps, built, tree)]
+
+    assert proofs("Hold ten entries, and no more.", "Log it.") == [PINS, []]
+    assert proofs("Log it.", "Cap the cache at 10.") == [[], PINS]
+    assert proofs("Log it.", STEP.text) == [[], PINS]
+
+
+def test_without_the_mark_missing_counts_only_if_the_pins_are_undone():
     joined = turn("a", "built"), turn("b", "missing")
     assert state(*joined) == "built"
     assert state(*joined, code="cap = 99") == "missing"

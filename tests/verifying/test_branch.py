@@ -163,7 +163,11 @@ def test_another_branch_is_told_the_choices_and_what_has_no_quote(decided):
     assert "1 built with no quote" in decided.kon("summary", "--base", "HEAD~1").out
     decided.edit("src/checkout.py", "cents", "total")
     summary = decided.kon("summary", "--base", "HEAD").out
-    assert "  - Check that U1 still holds: Do not touch checkout." in summary
+    assert 'rests. That touches what guards U1, "Do not touch checkout".' in summary
+    assert "| S1 |" not in summary
+    decided.git("checkout", "src/checkout.py")
+    decided.write("src/prices.py", decided.read("src/prices.py") + "\n")
+    summary = decided.kon("summary", "--base", "HEAD").out
     assert "  - D1: Serve a stale price during an outage? Yes, for up to ten minutes" in summary
 
 

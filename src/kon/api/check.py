@@ -98,6 +98,8 @@ def check_all(
             paths.append(decision.entry.path)
             for check in needing("code"):
                 findings += check(decision, branch, require_built)
+    for check in needing("branch") if branch else ():
+        findings += (each for each in check(branch) if chosen is None or each.path in chosen)
     return CheckResult(list(dict.fromkeys(paths)), findings, citations)
 
 

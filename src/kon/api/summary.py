@@ -41,8 +41,8 @@ from kon.storage.files import record_paths
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, printable
-from kon.verifying import DecisionBuild, survey
-from kon.verifying.findings import changes
+from kon.verifying import DecisionBuild, handovers, survey
+from kon.verifying.findings import told
 
 
 def summary(repo: Repo, base: str) -> BranchSummary:
@@ -56,7 +56,7 @@ def summary(repo: Repo, base: str) -> BranchSummary:
     with GitSources(repo) as sources:
         linker = Linker(sources, base)
         adrs = query(repo, lambda index: list(_changed_adrs(index, sources, branch, linker)))
-        built = [_build_digest(each, branch, linker) for each in builds]
+        built = [_build_digest(each, linker) for each in builds]
         tree = Tree(sources)
         in_force = query(repo, lambda index: list(_earlier_decisions(index, tree, branch, touched)))
         copies = copies_on(branch, sources)
@@ -80,6 +80,10 @@ def summary(repo: Repo, base: str) -> BranchSummary:
         "adrs": sorted(adrs, key=lambda adr: adr["change"]),
         "deleted": sorted(set(deleted)),
         "lost_challenges": lost,
+        "replaced": [
+            {"id": entry.id, "before": commitment_report(old), "now": commitment_report(new)}
+            for entry, old, new, _ in handovers(branch)
+        ],
         "builds": built,
         "earlier": in_force,
         "trailers": [f"Kon-Debate: {one_line(name)}" for name in dict.fromkeys(named)],
@@ -119,19 +123,21 @@ def _change(sources: GitSources, branch: Branch, entry: Entry) -> str | None:
     return "changed" if before else "added"
 
 
-def _build_digest(build: DecisionBuild, branch: Branch, linker: Linker) -> BuildDigest:
+def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
     report = build_report(build.standings)
     evidence = [each["evidence"] for each in report["commitments"]]
+    commitments = [each.commitment for each in build.standings]
+    concerned = {*build.changes, *build.at_base}
+    said = [(each.holds, f"`{each.place.start}`: {words}") for _, each, words in told(build)]
     return {
         "id": build.entry.id,
         "title": build.entry.title,
         "path": build.entry.path,
         "verification": build.verification or None,
         "named": build.is_named,
-        "undone": [
-            f"`{each.path}:{each.line}`: {each.message.splitlines()[0]}"
-            for each in changes(build, branch, strict=False)
-        ],
+        "concerned": [each.id for each in commitments if build.is_named or each in concerned],
+        "undone": [sentence for holds, sentence in said if not holds],
+        "touched": [sentence for holds, sentence in said if holds],
         "links": linker.of_build([build.entry.path, build.verification], evidence),
         **report,
     }
@@ -147,8 +153,10 @@ def _earlier_decisions(
         # An exported ADR would repeat its record. One that the branch changes is not earlier.
         if entry.path in touched or entry.path in branch.changed or index.original(row) != row:
             continue
-        proofs = [proof for each in index.answers(row).values() for proof in each.proofs]
-        files = changed.intersection(chain(mentioned[row], *(each.files() for each in proofs)))
+        proofs = (proof for each in index.answers(row).values() for proof in each.proofs)
+        near = (each for each in proofs if not each.guards and changed.intersection(each.files()))
+        trusted = (each.files() for each in near if each.check(tree).level == "trusted")
+        files = changed.intersection(chain(mentioned[row], *trusted))
         if files and (found := index.standings(row, tree)):
             yield _earlier(entry, found, files)
 

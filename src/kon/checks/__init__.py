@@ -23,6 +23,8 @@ Needs = Literal[
     "all records",
     # One decision's `DecisionBuild`, the `Branch` or None, and whether `--require-built` is set.
     "code",
+    # The `Branch` alone.
+    "branch",
 ]
 
 
@@ -84,6 +86,7 @@ CHECKS = (
         "rule-broken commitment-undone commitment-touched", "code", "kon.verifying.findings:changes"
     ),
     Check("unbuilt", "code", "kon.verifying.findings:gaps"),
+    Check("commitment-lapsed", "branch", "kon.verifying.findings:lapses"),
 )
 
 

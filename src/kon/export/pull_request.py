@@ -23,6 +23,7 @@ from kon.reports.model import (
     ThreadReport,
     has_no_quote,
     tally,
+    unguarded,
     worst_first,
 )
 from kon.text import escape
@@ -100,8 +101,18 @@ class BuildDigest(BuildReport):
     path: str
     verification: str | None  # its path
     named: bool  # whether a code commit of the branch names it
-    undone: list[str]  # for each file, what the branch undoes there
+    concerned: list[str]  # the IDs of the commitments that the branch builds, answers or affects
+    undone: list[str]  # a sentence for each proof that it breaks, removes or edits
+    touched: list[str]  # and for each that holds, though it changes what that depends on
     links: dict[str, str]
+
+
+class Replaced(TypedDict):
+    """A commitment that had proofs at the base which it no longer has."""
+
+    id: str  # of its decision
+    before: CommitmentReport  # with those proofs alone
+    now: CommitmentReport  # its state may also be `lapsed`
 
 
 class BranchSummary(TypedDict):
@@ -112,6 +123,7 @@ class BranchSummary(TypedDict):
     adrs: list[AdrDigest]
     deleted: list[str]  # the paths of records
     lost_challenges: list[str]  # a sentence for each turn of challenges that those records held
+    replaced: list[Replaced]
     builds: list[BuildDigest]
     earlier: list[EarlierDecision]
     trailers: list[str]  # for the message of a squash commit
@@ -144,12 +156,17 @@ def _page(summary: BranchSummary, max_debates: int, max_items: int) -> Iterator[
     """Yield the page's blocks. An empty one is to be left out."""
     debates, builds, adrs = summary["debates"], summary["builds"], summary["adrs"]
     many = max(max_items, 12)
+    if replaced := summary["replaced"]:
+        yield "## Proofs that this branch replaces or drops"
+        yield write_table(("Commitment", "Before", "Now"), list(map(_replaced, replaced[:many])))
+        yield and_more(replaced, many, "commitment")
+    elif not builds:
+        idle = "" if debates or adrs or summary["deleted"] else ", and adds or changes no debate"
+        yield f"This branch touches no commitment{idle}."
     if deleted := summary["deleted"]:
         yield "## Deleted records"
         yield bullets(map(as_code, deleted), many)
         yield warning(summary["lost_challenges"], many)
-    elif not (debates or builds or adrs):
-        yield "This branch adds or changes no debate."
     for build in builds[:max_debates]:
         yield from (linked(block, build["links"]) for block in _build(build, max_items))
     yield and_more(builds, max_debates, "decision")
@@ -171,26 +188,47 @@ def _page(summary: BranchSummary, max_debates: int, max_items: int) -> Iterator[
         yield and_more(trailers, 200, "line")
 
 
+def _replaced(replaced: Replaced) -> tuple[str, str, str]:
+    """A row with the old proofs beside the new, or beside the reason why there are none."""
+    before, now = replaced["before"], replaced["now"]
+    name = f"{as_code(replaced['id'])} {before['id']}: {_commitment(before)}"
+    state = f"**{now['state']}**" + (f" by {inert(now['by'], 80)}" if now["by"] else "")
+    parts = [state, inert(now["note"], 400), _proofs(now)]
+    return name, _proofs(before), "<br>".join(filter(None, parts))
+
+
+def _proofs(commitment: CommitmentReport) -> str:
+    lines = [
+        inert(
+            each["says"] if each["code"] in each["says"] else f"`{each['code']}`: {each['says']}",
+            400,
+        )
+        for each in commitment["proofs"]
+    ]
+    return "<br>".join(filter(None, [*lines[:8], and_more(lines, 8, "proof")]))
+
+
 def _build(build: BuildDigest, max_items: int) -> Iterator[str]:
     """Yield the commitments as a table with the gaps first, or as a checklist if unverified."""
-    commitments = worst_first(build["commitments"])
+    commitments = [c for c in worst_first(build["commitments"]) if c["id"] in build["concerned"]]
     yield escape.heading(2, f"Build: {inert(build['title'], 120)}")
     paths = map(as_code, filter(None, [build["path"], build["verification"]]))
-    yield " · ".join([f"**{tally(commitments)}**", *paths])
+    yield " · ".join([f"**{tally(build['commitments'])}**", *paths])
     yield warning(build["undone"], min(max_items, 12))
+    yield warning(build["touched"], min(max_items, 12), "Notice")
     verified = [each for each in commitments if each["state"] != "unverified"]
     if verified:
         header = ("ID", "State", "Commitment", "Evidence", "By")
         yield write_table(header, [_commitment_row(each) for each in verified[:max_items]])
         yield and_more(verified, max_items, "commitment")
+        yield from map(inert, unguarded(verified))
     if unverified := [each for each in commitments if each["state"] == "unverified"]:
         verify = shlex.join(["kon", "verify", build["id"]])
         yield f"Nobody has verified these. {as_code(verify)} would."
         lines = [f"- [ ] {each['id']}: {_commitment(each)}" for each in unverified[:max_items]]
         yield "\n".join(lines)
         yield and_more(unverified, max_items, "commitment")
-    if build["build"] in ("gaps", "undone"):
-        ids = [each["id"] for each in commitments[:max_items] if each["state"] in OWED]
+    if ids := [each["id"] for each in commitments[:max_items] if each["state"] in OWED]:
         yield "Answer each gap with one of these:"
         yield escape.fence("\n".join(ways_to_answer(build["id"][:200], ids)), "sh")
 
@@ -220,11 +258,7 @@ def _earlier(decision: EarlierDecision, max_items: int) -> str:
     if more := decision["files"][3:]:
         files += f" and {len(more)} more"
     line = f"{inert(decision['title'], 120)} ({as_code(decision['path'])}) concerns {files}."
-    details = [
-        f"Check that {each['id']} still holds: {_commitment(each)} {inert(each['evidence'])}"
-        for each in decision["no_quote"]
-    ]
-    details += map(inert, [*decision["choices"], *decision["directions"]])
+    details = map(inert, [*decision["choices"], *decision["directions"]])
     return f"- {escape.item(line)}\n{indent(bullets(details, min(max_items, 12)), '  ')}".rstrip()
 
 
@@ -411,10 +445,10 @@ def bullets(lines: Iterable[str], max_items: int) -> str:
     return "\n".join(f"- {escape.item(line)}" for line in shown if line)
 
 
-def warning(sentences: Sequence[str], max_items: int) -> str:
+def warning(sentences: Sequence[str], max_items: int, label: str = "Warning") -> str:
     """Write plain sentences as a list in a block quote, or nothing if there are none."""
     items = bullets((inert(sentence, 400) for sentence in sentences), max_items)
-    return items and f"> **Warning**\n>\n{indent(items, '> ')}"
+    return items and f"> **{label}**\n>\n{indent(items, '> ')}"
 
 
 def linked(block: str, links: Mapping[str, str]) -> str:

@@ -111,6 +111,11 @@ def _series(head: Head) -> str | None:
     return folder if split_name(stem).slug != stem else None
 
 
+def _unnumbered(path: str) -> tuple[str, str]:
+    folder, stem = locate(path)
+    return folder, split_name(stem).slug or stem
+
+
 def _content(repo: Repo, path: str, mark: object) -> object:
     """Something that changes when the file's bytes do, and only then."""
     try:
@@ -208,7 +213,8 @@ class _Lineage:
     def verifications(self, files: Mapping[int, Head]) -> dict[int, int]:
         """The row of each decision's verification.
 
-        If the decision has moved, the name tells, or else an ADR's words do.
+        If the decision has moved, the name tells, or else an ADR's words do, or it
+        was only renumbered.
         """
         named = {verification_path(name): row for row, name in self.ids.items()}
         found: dict[int, int] = {}
@@ -226,7 +232,10 @@ class _Lineage:
                 for row, head in self.heads.items()
                 if "adr" in head
                 and row not in found
-                and set(files[own]["keys"]) & set(head["keys"])
+                and (
+                    set(files[own]["keys"]) & set(head["keys"])
+                    or _unnumbered(files[own]["verifies"]) == _unnumbered(head["path"])
+                )
             ]
             if len(alike) == 1:
                 found[alike[0]] = own

@@ -48,6 +48,7 @@ class Index:
         self.tables = Tables(db, edition())
         settled = settled_before()
         folders, problems = self._adr_folders(settled)
+        self.folders = folders  # of ADRs, as the config names them
         stamps = scan(repo, folders)
         seen = zlib.crc32(marshal.dumps((folders, stamps), 2))
         if self.tables.get("seen") != seen:

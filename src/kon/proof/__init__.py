@@ -8,6 +8,7 @@ import re
 import shlex
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from kon.proof import named_tests, quotes, rules
@@ -70,9 +71,18 @@ class Answer(NamedTuple):
     at: str = ""
     commit: str = ""
     line: int = 1  # in the verification's file
-    # A `missing` from another branch, which counts in place of this unless the proofs hold.
+    id: str = ""  # of its commitment, as are the words, when it was given
+    words: str = ""
+    since: int = 0  # the number of the first turn that answered for those words
+    is_contested: bool = False  # a gap, and another branch says otherwise
+    # A `missing` that gave way to this answer, and counts in its place unless the proofs hold.
     otherwise: "Answer | None" = None
     proofs: Sequence[Proof] = ()
+
+    @property
+    def given(self) -> tuple[object, ...]:
+        """What tells it from another answer, wherever a merge has put it in the file."""
+        return self.state, self.note, self.at, self.commit, list(self.proofs)
 
     def to_json(self) -> list[Any]:
         return [*self[:-1], [(each.kind, each.to_json()) for each in self.proofs]]
@@ -94,19 +104,66 @@ class Standing(NamedTuple):
 
 
 def standings(
-    commitments: Iterable[Commitment], answers: Mapping[str, Answer], tree: Tree | None
+    commitments: Sequence[Commitment], answers: Mapping[str, Answer], tree: Tree | None
 ) -> list[Standing]:
-    """Where each commitment stands in a tree, or with none, on record. `answers` are by its key."""
+    """Where each commitment stands in a tree, or with none, on record. `answers` are by its key.
+
+    One that was reworded keeps the proofs of its earlier words, and is unverified.
+    """
+    keys = {each.key: each for each in commitments}
+    inherited: dict[Commitment | None, Answer] = {}
+    for old in sorted((answers[key] for key in answers.keys() - keys), key=attrgetter("line")):
+        later = [keys[key] for key in keys if key not in answers or answers[key].since > old.since]
+        heir = heir_of(old.id, old.words, later)
+        inherited[heir] = following(inherited.get(heir), old)
     found = []
-    for commitment in commitments:
-        answer = answers.get(commitment.key, Answer())
+    for key, commitment in keys.items():
+        answer, earlier = answers.get(key, Answer()), inherited.get(commitment)
+        if key in answers:
+            answer = following(earlier, answer)
+        elif earlier and earlier.proofs:
+            answer = earlier._replace(state="unverified")
         results = [proof.check(tree) for proof in answer.proofs if tree]
         state = answer.state
-        if not all(each.holds for each in results):
+        if state not in GAPS and not all(each.holds for each in results):
             state = answer.otherwise.state if answer.otherwise else "undone"
             answer = answer.otherwise or answer
         found.append(Standing(commitment, state, answer, results))
     return found
+
+
+def heir_of(name: str, words: str, commitments: Iterable[Commitment]) -> Commitment | None:
+    """The commitment that an earlier one has become: it has the ID, or half of the words."""
+    old = set(re.findall(r"[^\W_]+", words.casefold()))
+
+    def likeness(each: Commitment) -> float:
+        new = set(re.findall(r"[^\W_]+", each.text.casefold()))
+        return 2 * len(old & new) / (len(old) + len(new) or 1) + (each.id == name) / 4
+
+    kin = (each for each in commitments if each.id[0] == name[:1])
+    alike = (each for each in kin if each.id == name or likeness(each) >= 0.5)
+    return max(alike, key=likeness, default=None)
+
+
+def following(earlier: Answer | None, answer: Answer) -> Answer:
+    """An answer with the proofs that it keeps of the one before. Only a waiver drops them all."""
+    if earlier is None or answer.state == "waived":
+        return answer
+    given = {each.kind for each in answer.proofs}
+    only_joins = {each.joins for each in answer.proofs} == {True}
+    kept = [old for old in earlier.proofs if old.kind not in given and (old.stays or only_joins)]
+    return answer._replace(proofs=[*answer.proofs, *kept])
+
+
+def dropped(old: Standing, new: Standing) -> list[Result]:
+    """The results of the old proofs that no new one stands for. Both are from the same tree."""
+    places = {(each.proof.kind, each.place) for each in new.results if not each.proof.stays}
+    return [
+        each
+        for each in old.results
+        if each.proof not in new.answer.proofs
+        and not (each.level == "holds" and (each.proof.kind, each.place) in places)
+    ]
 
 
 def build_of(states: Iterable[str]) -> str | None:

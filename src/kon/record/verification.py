@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from kon.proof import GAPS, KINDS, Answer, Commitment
+from kon.proof import GAPS, KINDS, Answer, Commitment, following
 from kon.proof.base import Claim, Proof
 from kon.record import format, tables
 from kon.record.citations import find_citations
@@ -58,7 +58,7 @@ def with_proofs(row: Row, proofs: Iterable[Proof]) -> Row:
 
 def marker(record: Record, keys: Mapping[str, str]) -> dict[str, object]:
     """What a new turn's marker holds beyond a debate's: what it was asked, and what it saw."""
-    return {"asked": dict(keys), "after": heads(record)}
+    return {"asked": dict(keys), "after": heads(record), "gap_wins": True}
 
 
 def asked_of(turn: Turn) -> dict[str, str]:
@@ -161,31 +161,33 @@ def _read_table(page: Page, block: Block, findings: list[Finding]) -> list[Row]:
 def answers_in(record: Record) -> dict[str, Answer]:
     """The answer for each commitment, by its key. A damaged verification answers nothing.
 
-    The latest row counts. But a waiver stands until a person pins the commitment, and `missing`
-    does not override a `built` from another branch while that one's proofs hold.
+    The latest row counts. But a waiver stands until a person pins the commitment, and of rows that
+    never saw each other a gap wins, and the other's proofs stay in force.
     """
     answers: dict[str, Answer] = {}
-    turns: dict[str, Turn] = {}  # that gave each answer
-    proofs: dict[str, Sequence[Proof]] = defaultdict(list)  # a gap only suspends those that stay
+    unseen: dict[str, list[tuple[Turn, Answer]]] = defaultdict(list)  # by any later row
     if not record.readable:
         return answers
     for turn in record.of(*WITH_ROWS):
         for row in turn.rows:
             if row.state not in states_of(row.id, turn.kind):  # `kon check` reports it
                 continue
-            old = answers.get(row.key, Answer())
+            old = answers.get(row.key, Answer(since=turn.index))
             if old.state == "waived" and turn.kind == "verification":
                 continue
-            new = _answer(
-                record, turn, row, old.proofs or [it for it in proofs[row.key] if it.stays]
-            )
-            if row.state not in GAPS:
-                proofs[row.key] = new.proofs
-            contradicts = (old.state, row.state) == ("built", "missing")
-            if contradicts and side_by_side(record, turns[row.key], turn):
-                answers[row.key] = old._replace(otherwise=new)
-            else:
-                answers[row.key], turns[row.key] = new, turn
+            new = following(old, _answer(record, turn, row))._replace(since=old.since)
+            rivals = [each for each in unseen[row.key] if side_by_side(record, each[0], turn)]
+            if rivals and not ("gap_wins" in turn.meta or "gap_wins" in rivals[-1][0].meta):
+                # Between two turns without that mark, only `missing` gives way, and to `built`.
+                if (old.state, row.state) == ("built", "missing"):
+                    answers[row.key] = old._replace(otherwise=new._replace(proofs=()))
+                    continue
+                rivals = []
+            unseen[row.key] = [*rivals, (turn, new)]
+            latest = {answer.state in GAPS: answer for _, answer in unseen[row.key]}
+            if len(latest) == 2 and row.state != "waived":
+                new = latest[True]._replace(proofs=latest[False].proofs, is_contested=True)
+            answers[row.key] = new
     return answers
 
 
@@ -198,15 +200,12 @@ def states_of(commitment_id: str, kind: str = "verification") -> tuple[str, ...]
     return ("built", *GAPS)
 
 
-def _answer(record: Record, turn: Turn, row: Row, earlier: Sequence[Proof]) -> Answer:
+def _answer(record: Record, turn: Turn, row: Row) -> Answer:
     proofs: list[Proof] = []
     if row.state == "built":
         claim = claim_of(record, turn, row)
         for name, kind in KINDS.items():
             proofs += kind.load(claim, row.proofs.get(name, ()))
-        given = {each.kind for each in proofs}
-        only_joins = {each.joins for each in proofs} == {True}
-        proofs += [old for old in earlier if old.kind not in given and (old.stays or only_joins)]
     return Answer(
         state=row.state,
         evidence=printable_line(row.evidence),
@@ -215,5 +214,7 @@ def _answer(record: Record, turn: Turn, row: Row, earlier: Sequence[Proof]) -> A
         at=one_line(turn.at),
         commit=turn.commit,
         line=row.line,
+        id=row.id,
+        words=row.words,
         proofs=proofs,
     )

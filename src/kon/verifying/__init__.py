@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from kon.adr.paths import is_candidate
 from kon.history.branch import Branch, text_at
 from kon.index.entry import Entry
 from kon.index.paths import debates_in
@@ -17,11 +18,14 @@ from kon.proof import GAPS, Answer, Commitment, Standing, standings
 from kon.proof.base import Change, Result
 from kon.proof.edits import edits_of
 from kon.proof.pins import Tree
-from kon.record.format import FOLDER
+from kon.record.format import FOLDER, is_verification
 from kon.storage import git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.quotes import Place, places
+
+if TYPE_CHECKING:
+    from kon.verifying.lapses import Handover
 
 
 class DecisionBuild(NamedTuple):
@@ -51,6 +55,23 @@ def survey(
         )
 
 
+def handovers(branch: Branch) -> list["Handover"]:
+    """The commitments whose proofs a branch replaces or drops, or lets lapse."""
+
+    def compare(index: Index) -> list["Handover"]:
+        concerns = (
+            p.startswith(f"{FOLDER}/") or is_candidate(p, index.folders) for p in branch.changed
+        )
+        if not (any(concerns) and any(map(is_verification, branch.had))):
+            return []
+        from kon.verifying.lapses import Comparison
+
+        with GitSources(branch.repo) as sources:
+            return list(Comparison(index, sources, branch).handovers())
+
+    return query(branch.repo, compare)
+
+
 class _Survey:
     """Checks the proofs in the index against the work tree, and a merge base if there is one."""
 
@@ -61,8 +82,8 @@ class _Survey:
         self.at = cache(partial(Tree, sources))
         self.now = Tree(sources)
         self.before = self.at(branch.base if branch else git.commit_id(index.repo))
-        changed = branch.changed if branch else ()
-        self.paths = sorted(path for path in changed if not path.startswith(f"{FOLDER}/"))
+        self.changed = branch.changed if branch else frozenset()
+        self.paths = sorted(path for path in self.changed if not path.startswith(f"{FOLDER}/"))
 
     def decisions(self, only: set[str] | None, quick: bool) -> Iterator[DecisionBuild]:
         verified = {row: path for row, (_, path) in self.index.verifications.items()}
@@ -71,8 +92,9 @@ class _Survey:
         if self.branch:
             self.index.warn_of_damage()
             named = set(self._named())
-            counted = named | {row for row in verified if verified[row] in self.branch.changed}
-            looked_at = counted.union(self._affected())
+            counted = named | {row for row in verified if verified[row] in self.changed}
+            edited = (row for row in verified if self.index.entries[row].file in self.changed)
+            looked_at = counted.union(self._affected(), edited)
         for row, entry in self.index.entries.items():
             path = verified.get(row, "")
             if entry.build and row in looked_at and (only is None or only & {entry.path, path}):
@@ -102,13 +124,18 @@ class _Survey:
     def _build(self, row: int, path: str, is_named: bool, quick: bool) -> DecisionBuild:
         now, base = (None, None) if quick else (self.now, self.before)
         found = self.index.standings(row, now)
-        build = DecisionBuild(self.index.entries[row], path, found, is_named, {}, {}, {})
+        entry = self.index.entries[row]
+        build = DecisionBuild(entry, path, found, is_named, {}, {}, {})
         commitments = [each.commitment for each in found]
         before = standings(commitments, self._answers_at_base(row, path), base)
         for (commitment, state, answer, _), old in zip(found, before, strict=True):
-            if results := list(self._changes(answer, old.answer)):
+            results = list(self._changes(answer, old.answer))
+            if state == "unverified" and answer.proofs and entry.file in self.changed:
+                says = "The decision was reworded after it was verified"
+                results.append(Result(answer.proofs[0], "touched", says, Place(entry.file)))
+            if results:
                 build.changes[commitment] = results
-            if self.branch and answer._replace(line=1) != old.answer._replace(line=1):
+            if self.branch and answer.given != old.answer.given:
                 build.at_base[commitment] = old
                 if state in GAPS and (place := self._cause(answer, old, path)):
                     build.caused[commitment] = place
@@ -127,7 +154,14 @@ class _Survey:
                 if self.branch:
                     since = proof.changes(change._replace(earlier=[verified], base=verified))
                     results += [each for each in since if each.holds]
-            yield from results
+            for each in results:
+                # A rule that is new on the branch does not answer for files that the base brought.
+                if (
+                    not self.branch
+                    or each.level != "broken"
+                    or each.place.path in (".", *self.paths)
+                ):
+                    yield each
 
     def _cause(self, gap: Answer, old: Standing, verification: str) -> Place | None:
         """Where the branch brought about a gap that it records. None if it only found it."""
@@ -140,7 +174,7 @@ class _Survey:
                 is_written = any(each.strip() in self._written for each in lines[start - 1 : end])
                 if is_written and (gap.state == "differs" or old.state == "built"):
                     return Place(path, start)
-        if old.state != "built":
+        if old.state != "built" or (gap.state == "missing" and gap.is_contested):
             return None
         changes = (each.place for each in self._changes(old.answer, old.answer))
         return next(changes, Place(verification, gap.line))
@@ -157,7 +191,7 @@ class _Survey:
     def _answers_at_base(self, row: int, path: str) -> dict[str, Answer]:
         if self.branch is None:
             return {}
-        if path not in self.branch.changed:
+        if path not in self.changed:
             return self.index.answers(row)
         from kon.record.reader import parse
         from kon.record.verification import answers_in

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,7 @@ from kon.checks import built
 from kon.checks.context import CheckContext
 from kon.errors import Refused, UsageError, muted, notify
 from kon.index.entry import DecisionInForce
-from kon.proof import KINDS, Commitment, Standing, standings
+from kon.proof import KINDS, Commitment, Standing, dropped, standings
 from kon.proof.pins import Tree
 from kon.proof.quotes import LONGEST_QUOTE, Quote, code_lines
 from kon.proof.rules import rules_in
@@ -93,7 +93,7 @@ class VerificationStore(DebateStore):
         detail = self.scrub(commitment.detail)
         return commitment._replace(text=text, objection=objection, detail=detail)
 
-    def standings(self, commitments: Iterable[Commitment]) -> list[Standing]:
+    def standings(self, commitments: Sequence[Commitment]) -> list[Standing]:
         """Where each commitment stands in the work tree."""
         with GitSources(self.repo) as sources:
             return standings(commitments, verification.answers_in(self.record), Tree(sources))
@@ -215,14 +215,12 @@ def rule_rows(store: VerificationStore, decision: DecisionInForce, block: str) -
 def warn_of_dropped(before: Sequence[Standing], after: Sequence[Standing]) -> None:
     """A new row replaces the old one, so say which lines still held and are no longer watched."""
     for old, new in zip(before, after, strict=True):
-        kept = {each.place.start for each in new.results}
-        held = dict.fromkeys(each.place.start for each in old.results if each.level == "holds")
-        dropped = [place for place in held if place not in kept]
-        if len(dropped) > _MOST_NAMED:
-            dropped[_MOST_NAMED:] = [f"and {len(dropped) - _MOST_NAMED} more"]
-        if dropped:
+        places = list(dict.fromkeys(e.place.start for e in dropped(old, new) if e.level == "holds"))
+        if len(places) > _MOST_NAMED:
+            places[_MOST_NAMED:] = [f"and {len(places) - _MOST_NAMED} more"]
+        if places:
             notify(
-                f"Warning: {new.commitment.id} is no longer pinned at {', '.join(dropped)}. To "
+                f"Warning: {new.commitment.id} is no longer pinned at {', '.join(places)}. To "
                 "keep those lines watched, pin them together with the new ones."
             )
 
