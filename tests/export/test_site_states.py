@@ -8,6 +8,7 @@ from fixtures.typed import RECORD
 from fixtures.verifying import CACHE, ROWS, build, by_hand, table
 
 TICKED = 'HINT = f"Run `shop warm {SKU}` first, or *wait*."'
+LIMIT = 'def ask(url):\n    log(url)\n    return get(url, timeout=30, hint="see `shop help`")\n'
 WAIVER = "Suppliers reprice hourly, so <b>an hour</b> will do."
 UNSIGNED = (
     "| ID | State | Evidence | Note |\n| - | - | - | - |\n| R1 | missing | | Nothing signs. |"
@@ -34,9 +35,12 @@ def site(decided, adr, tmp_path_factory):
     adr("adr/0003-waived.md", "Log each price")
     adr("adr/0004-proposed.md", "Keep a ledger", status="Proposed")
     adr("adr/0005-gap.md", "Sign each request")
+    adr("adr/0006-edited.md", "Give up after 30 seconds")
     shop.write("src/hint.py", f"import os\n\n{TICKED}\n")
     shop.write("tests/test_cache.py", "def test_is_capped():\n    assert len(filled()) == 10_000\n")
+    shop.write("src/limit.py", LIMIT)
     build(shop)
+    shop.kon("verify", "0006", "--pin", "R1=src/limit.py:3")
     hint = f"`src/hint.py:3` ``{TICKED}``"
     stored = "`src/cache.py:12` `_cache[sku] = (now, cents)`"
     capped = f"{ROWS['C1'][1]} Test: `tests/test_cache.py::test_is_capped`"
@@ -50,6 +54,7 @@ def site(decided, adr, tmp_path_factory):
     shop.design("unfinished", turns=2)
     code = CACHE.replace("    _cache[sku] = (now, cents)  # kept in order\n", "")
     shop.write("src/cache.py", f"import time\n\n{code}")
+    shop.write("src/limit.py", LIMIT.replace("30", "300"))
     shop.write("src/disk.py", "import shelve\n\nkept = shelve.open(NAME)\n")
     shop.commit()
     shop.kon("export", "site", folder)
@@ -68,7 +73,7 @@ def facts(page, name):
     )
 
 
-WAITING = ["0004-proposed", "0005-gap", "asks", "cache", "unfinished"]
+WAITING = ["0004-proposed", "0005-gap", "0006-edited", "asks", "cache", "unfinished"]
 
 
 def test_what_needs_attention_is_first_and_says_what_is_wanted(site, page):
@@ -129,6 +134,13 @@ def test_an_undone_commitment_says_what_became_of_its_line(site, page):
     said = facts(page, "S1")
     assert list(said) == ["What became of it", "Last verified"]
     assert "_cache[sku] = (now, cents)" in said["What became of it"]
+
+
+def test_an_edited_line_is_shown_as_it_was_and_as_it_is(site, page):
+    visit(page, site, "0006", "#commitment-R1")
+    line = LIMIT.splitlines()[-1].strip()
+    assert page.locator(".failed p code").all_inner_texts() == [line]
+    assert page.inner_text(".failed .cited > :last-child").strip() == line.replace("30", "300")
 
 
 def test_each_kind_of_proof_is_named_and_shown(site, page):

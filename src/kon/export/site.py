@@ -23,7 +23,8 @@ from kon.index.quote_checker import QuoteChecker
 from kon.index.search import NUMBERED, References
 from kon.index.store import Index
 from kon.index.why import explain
-from kon.proof.base import FAILED
+from kon.proof.base import FAILED, Change
+from kon.proof.pins import Tree
 from kon.protocols.debate import first_sentences
 from kon.protocols.seats import normal, spelled
 from kon.record.format import files_of
@@ -69,7 +70,7 @@ def build(
     heads = index.tables.heads()
     # Templates get a record's words only from its card, so they have all passed the screen.
     cards = [
-        screen.clean(_card(index, row, found, heads[row]), found["path"], omitted)
+        screen.clean(_card(index, row, found, heads[row], checker.code), found["path"], omitted)
         for row, found in explain(index, checker, shown).items()
     ]
     pages = {name: _page(entry) for entry in shown.values() for name in (entry.id, entry.path)}
@@ -104,7 +105,7 @@ def build(
     return files, len(cards), index.warnings + left_out
 
 
-def _card(index: Index, row: int, found: Explained, head: Head) -> dict[str, Any]:
+def _card(index: Index, row: int, found: Explained, head: Head, now: Tree) -> dict[str, Any]:
     """All that the site says of one entry."""
     entry = index.entries[row]
     card: dict[str, Any] = {
@@ -126,12 +127,15 @@ def _card(index: Index, row: int, found: Explained, head: Head) -> dict[str, Any
             panel=record.of("argument") and _votes(record),
             decisions=view.report()["decisions"],
         )
-    _add_findings(index, index.original(row), card["commitments"])
+    _add_findings(index, index.original(row), now, card["commitments"])
     return card
 
 
-def _add_findings(index: Index, row: int, reports: list[dict[str, object]]) -> None:
-    """Give each commitment the row that its state comes from, or that its waiver answers."""
+def _add_findings(index: Index, row: int, now: Tree, reports: list[dict[str, object]]) -> None:
+    """Add to each commitment's report what was `found`, and where its code was `edited`.
+
+    What was found is the row that its state comes from, or the one that its waiver answers.
+    """
     known = index.verifications.get(row)
     found = {
         (each.key, state): {**vars(each), "by": turn.by, "date": turn.at, "commit": turn.commit}
@@ -140,8 +144,14 @@ def _add_findings(index: Index, row: int, reports: list[dict[str, object]]) -> N
         for state in (each.state, "waived")
         if each.state != "waived"
     }
-    for report, commitment in zip(reports, index.tables.commitments(row), strict=False):
-        report["found"] = found.get((commitment.key, report["state"]))
+    for report, (commitment, state, answer, _) in zip(
+        reports, index.standings(row, now), strict=True
+    ):
+        report["found"] = found.get((commitment.key, state))
+        if state == "undone":
+            change = Change(now, [Tree(now.sources, answer.commit)], None, ())
+            results = (each for proof in answer.proofs for each in proof.changes(change))
+            report["edited"] = [each.place.start for each in results if each.level == "edited"]
 
 
 def sentence(text: str) -> str:

@@ -12,7 +12,7 @@ from kon.proof.pins import Pin, Tree, letters, longest_words, words_in
 from kon.text.blocks import names_in
 from kon.text.code import DOCUMENT, SPACE, is_import, language_of, without_comments
 from kon.text.quotes import WORK_TREE, Place, places
-from kon.text.strings import one_line, shorten
+from kon.text.strings import code_span, one_line, shorten
 
 LONGEST_QUOTE = 200  # of the copy that a pin keeps of its line
 
@@ -144,7 +144,7 @@ class Quote(Proof):
         path, line, quote = self.pin.path, self.pin.line, self.pin.quote
         place = tree.find(self.pin)
         if place is None:
-            says = f"{path} no longer has `{shorten(quote, 80)}`"
+            says = f"{path} no longer has {code_span(shorten(quote, 80))}"
             return Result(self, "gone", says, Place(path, line), quote)
         where = "still there" if place[:2] == (path, line) else f"now at {place.start}"
         return Result(self, "holds", f"`{path}:{line}` is {where}", place, quote)
@@ -156,7 +156,7 @@ class Quote(Proof):
             return
         if not place or (was and edits_of(change).is_stand_in(was, place)):
             site, is_edited = site_of_change(pin, change)
-            says = f"{pin.path} no longer has `{shorten(pin.quote, 80)}`"
+            says = f"{pin.path} no longer has {code_span(shorten(pin.quote, 80))}"
             yield Result(self, "edited" if is_edited else "gone", says, site, pin.quote)
         elif was:
             for site, says in edits_of(change).touches(was, place):

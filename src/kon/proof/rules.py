@@ -14,7 +14,7 @@ from kon.proof.base import Change, Claim, MayCopy, Proof, Result
 from kon.proof.pins import Tree
 from kon.text.code import tokenize, without_comments
 from kon.text.quotes import Place
-from kon.text.strings import one_line, shorten
+from kon.text.strings import code_span, one_line, shorten
 
 MOST_OLD = 200  # matches that a new rule may leave standing
 
@@ -102,7 +102,7 @@ class Rule(Proof):
         scope = ", ".join(self._all("in")) or "the repository"
         if outside := self._all("except"):
             scope += f" except {', '.join(outside)}"
-        return f"`{self.shown}` is {_VERBS[self.verb]} {scope}"
+        return f"{code_span(self.shown)} is {_VERBS[self.verb]} {scope}"
 
     # Being recorded
 
@@ -212,7 +212,7 @@ class Rule(Proof):
         for size in (3, 2, 1):
             new, old = _without(new, old, size), _without(old, new, size)
         for _, path, _, line, text in new:
-            found = f":{line} has `{text}`" if self.verb == "forbid" else " lacks it"
+            found = f":{line} has {code_span(text)}" if self.verb == "forbid" else " lacks it"
             line = min(line, len(tree.lines(path)) or 1)
             yield self._result("broken", f", but {path}{found}", path, line)
 

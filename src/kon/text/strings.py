@@ -92,6 +92,14 @@ def shorten_with_code(text: str, width: int) -> str:
     return short
 
 
+def code_span(text: str) -> str:
+    """Write text as one code span, whatever backticks it holds."""
+    line = one_line(text)
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    pad = " " if "`" in line else ""
+    return f"{ticks}{pad}{line}{pad}{ticks}"
+
+
 def task_title(task: str) -> str:
     """A task's first sentence. If that is too long for a title, it is cut, and ends in `…`."""
     first_sentence = re.split(r"\n|(?<=[^\s.]{3}[.?!])\s", task)[0]
