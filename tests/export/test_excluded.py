@@ -146,3 +146,12 @@ def test_what_is_wanted_and_what_a_waiver_answers_are_screened(decided):
     decided.write(".kon/config.yaml", EXCLUDE)
     site = published(decided)
     assert not [word for word in ("ZEBRA", "OKAPI") if word in site]
+
+
+def test_a_credential_that_breaks_a_rule_is_not_published(decided):
+    rule = r"rules: [{for: S1, forbid: 'ghp_\w+', example: ghp_x}]"
+    decided.kon("verify", "cache", "--rules", "-", stdin=rule)
+    decided.write("src/login.py", f'TOKEN = "ghp_{"Zebra7" * 6}"\n')
+    decided.commit()
+    site = published(decided)
+    assert "src/login.py:1 has" in site and "Zebra7" not in site

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from fixtures.browser import assert_accessible, visit
 from fixtures.typed import RECORD
 from fixtures.verifying import CACHE, ROWS, build, by_hand, table
+from project import Project
 
 TICKED = 'HINT = f"Run `shop warm {SKU}` first, or *wait*."'
 LIMIT = 'def ask(url):\n    log(url)\n    return get(url, timeout=30, hint="see `shop help`")\n'
@@ -250,3 +251,13 @@ def test_a_sparse_checkout_has_the_same_site(decided):
     decided.git("sparse-checkout", "set", "--sparse-index", "docs")
     decided.kon("export", "site", "site")
     assert pages(decided) == whole and not (decided.root / "src").exists()
+
+
+def test_a_pin_in_a_submodule_holds(decided, tmp_path):
+    library = Project.shop(tmp_path / "library")
+    decided.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "lib")
+    build(decided)
+    decided.kon("verify", "cache", "--pin", "S1=lib/src/prices.py:6", code=None)
+    decided.write("lib/src/prices.py", "")
+    decided.kon("export", "site", "site")
+    assert any('"commitment built" id="commitment-S1"' in text for text in pages(decided).values())

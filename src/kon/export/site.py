@@ -83,6 +83,7 @@ def build(
         by_id={card["id"]: card for card in cards},
         exhibits=code.of,
         code_at=code.at,
+        scrub=code.head.scrub,  # a broken rule quotes its match, which may be a credential
         commit=code.head.commit,
         committed=index.repo.history("log", "-1", "--format=%cs"),
         filters=_FILTERS,
