@@ -22,7 +22,7 @@ from kon.text.markdown import (
     spans,
     unclosed,
 )
-from kon.text.strings import one_line, tidy
+from kon.text.strings import code_span, more_ticks, one_line, tidy
 
 # A bitmap in a `data:` address runs nothing, and is how Google Docs exports a picture.
 _SCHEME = r"(?i:javascript|vbscript|data(?!:image/(?:png|gif|jpeg|webp);)|file):"
@@ -136,21 +136,11 @@ def heading(level: int, markdown: str) -> str:
 
 def fence(text: str, language: str = "text", least: int = 3) -> str:
     """Put text in a fenced code block that nothing in it can close."""
-    ticks = _ticks(text).ljust(least, "`")
+    ticks = more_ticks(text).ljust(least, "`")
     return f"{ticks}{language}\n{text}\n{ticks}"
 
 
-def code(text: str) -> str:
-    """Write text as one code span."""
-    line = one_line(text)
-    ticks = _ticks(line)
-    pad = " " if "`" in line else ""
-    return f"{ticks}{pad}{line}{pad}{ticks}"
-
-
-def _ticks(text: str) -> str:
-    """More backticks than the text has in a row."""
-    return max(re.findall("`+", text), default="") + "`"
+code = code_span
 
 
 def code_spans(text: str) -> Iterator[tuple[int, int, str]]:

@@ -95,9 +95,14 @@ def shorten_with_code(text: str, width: int) -> str:
 def code_span(text: str) -> str:
     """Write text as one code span, whatever backticks it holds."""
     line = one_line(text)
-    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    ticks = more_ticks(line)
     pad = " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}"
+
+
+def more_ticks(text: str) -> str:
+    """More backticks than the text has in a row."""
+    return max(re.findall("`+", text), default="") + "`"
 
 
 def task_title(task: str) -> str:
