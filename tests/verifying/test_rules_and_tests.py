@@ -131,3 +131,12 @@ def test_a_rule_outlasts_a_gap_but_not_a_waiver(built):
     built.kon("waive", "cache", "C1", "-m", "It may be.")
     built.kon("verify", "cache", "--pin", "C1=src/cache.py:10", code=1)
     assert kinds(built) == ["pin"]
+
+
+def test_a_model_is_asked_again_with_the_reason(built, serve):
+    replies = [RULES.replace("f = functools", "f = other"), RULES]
+    server = serve([f"{table()}\n\n```yaml\n{rules}```" for rules in replies])
+    built.kon("verify", "cache", "--model", "opus", code=1)
+    assert "stopBy: end" in server.requests[0].text
+    assert "does not match its `example`" in server.requests[1].text
+    assert kinds(built) == ["pin", "rule"]
