@@ -86,6 +86,8 @@ def test_a_malformed_rule_is_refused(rule, reason):
         ("forbid: connect", "does not match its `example`"),
         ("forbid: os.Exit($A)\nlanguage: go\nexample: os.Exit(1)", "does not match its `example`"),
         (CONNECT + "in: [lib/]", "covers no committed python file"),
+        (CONNECT + "in: ['[z-a]', 'src\\']", "no gitignore patterns"),
+        ("forbid: 'x*'", "or has none"),
         ("forbid: '('\nexample: '('", "unterminated"),
         ("forbid: {kind: nonsense}\nlanguage: python\nexample: a", "nonsense"),
         ("require: libp2p\nexample: libp2p", "does not hold today"),

@@ -30,6 +30,10 @@ class NamedTest(Proof):
     line: int = 1
     twins: Sequence[str] = ()  # other files that already had a test of its name
 
+    def __post_init__(self) -> None:
+        """Raise TypeError or ValueError for a field of the wrong type."""
+        "".join([self.path, self.name, *self.twins, f"{self.line:d}"])
+
     def __str__(self) -> str:
         return f"{self.path}::{self.name}"
 

@@ -4,12 +4,12 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
-from kon.errors import notify
+from kon.errors import Refused, notify
 from kon.proof.base import Change, Claim, MayCopy, Proof, Result
 from kon.proof.pins import Tree
 from kon.text.code import tokenize, without_comments
@@ -117,7 +117,7 @@ class Rule(Proof):
         for rule in () if cls.kind in claim.stored else _rules_of(claim):
             try:
                 rule._tried(claim, tree)
-            except ValueError as error:
+            except (ValueError, Refused) as error:
                 problems += f"The rule `{rule.shown}` for {claim.id} is refused: {_cause(error)}. "
         return problems.strip()
 
@@ -127,8 +127,8 @@ class Rule(Proof):
         if self.language in ("go", "c", "cpp"):  # where a bare call is read as something else
             example = re.sub(r"\)\s*\Z", ");", example)
             hint = ". A call may need a `pattern` with a `context` and `selector: call_expression`"
-        if not tree.sources.search(self.language, self.pattern, example):
-            raise ValueError(f"it does not match its `example`{hint}")
+        if not (example and tree.sources.search(self.language, self.pattern, example)):
+            raise ValueError(f"it does not match its `example`, or has none{hint}")
         paths = tree.sources.files(tree.commit) if tree.commit else []
         rule = replace(self, own=[_name(path) for path in paths if not claim.is_evidence(path)])
         if not any(map(rule.covers, paths)):
@@ -194,7 +194,7 @@ class Rule(Proof):
     def _result(self, level: str, remark: str, path: str, line: int = 0) -> Result:
         return Result(self, level, f"{self}{remark}", Place(path, line), self.shown)
 
-    def _broken(self, tree: Tree, paths: Sequence[str], base: Tree | None) -> Iterator[Result]:
+    def _broken(self, tree: Tree, paths: Collection[str], base: Tree | None) -> Iterator[Result]:
         """Each fault in these files that the base lacks. With no base, each that is not `old`."""
         old = list(self.old)
         try:
@@ -311,7 +311,10 @@ def _listed(value: Any) -> list[Any]:
 def _spec(*patterns: str) -> Any:
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(re.sub(r"^\./(?=.)", "/", each) for each in patterns)
+    try:
+        return GitIgnoreSpec.from_lines(re.sub(r"^\./(?=.)", "/", each) for each in patterns)
+    except (ValueError, re.error):
+        raise Refused(f"a rule's files are no gitignore patterns: {', '.join(patterns)}") from None
 
 
 def _without(faults: Iterable[Any], others: Iterable[Any], size: int) -> list[Any]:
@@ -330,7 +333,7 @@ def _hash(lines: Sequence[str]) -> int:
     return zlib.crc32(ascii(tokenize(lines).texts).encode())
 
 
-def _cause(error: ValueError) -> str:
+def _cause(error: Exception) -> str:
     return one_line(" in ".join(error.args)).rstrip(".")
 
 
