@@ -21,3 +21,15 @@ def test_many_seats_get_the_same_export_and_each_file_is_scrubbed_once(shop, tmp
     original = (shop.root / "src/checkout.py").read_text()
     for folder in folders:
         assert (folder / "src/checkout.py").read_text() == original.replace("def ", "déf ")
+
+
+def test_a_hidden_file_is_empty_to_the_checks_even_after_it_was_read(shop):
+    repo = Repo(shop.root)
+    head = repo.last_code_commit()
+    with GitSources(repo) as sources:
+        screened = SeatFiles(sources, head, ["src/checkout.py"], (), str).screened()
+        for commit in (head, ""):
+            assert sources.text(commit, "src/checkout.py")
+            assert screened.lines(commit, "src/checkout.py") == ()
+            assert screened.text(commit, "src/checkout.py") == ""
+            assert screened.lines(commit, "src/prices.py") == sources.lines(commit, "src/prices.py")
