@@ -24,7 +24,7 @@ from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
 from kon.text.escape import code_spans
 from kon.text.quotes import WORK_TREE, pasted_place, places
-from kon.text.strings import one_line, plural, printable
+from kon.text.strings import one_line, plural
 
 
 def _mention(cited: Citation, commit: str) -> Mention:
@@ -224,7 +224,7 @@ def _cited_rows(lines: list[str], cited: Citation) -> list[_Row]:
 def _rows(lines: list[str], cited: Sequence[int], chosen: list[int], quote: str = "") -> list[_Row]:
     """Return the chosen lines and their neighbours, without their common indent."""
     near = {n for at in chosen for n in range(at - _LINES_AROUND, at + _LINES_AROUND + 1)}
-    shown = {n: printable(lines[n - 1]) for n in sorted(near) if 0 < n <= len(lines)}
+    shown = {n: lines[n - 1] for n in sorted(near) if 0 < n <= len(lines)}
     margin = min((len(t) - len(t.lstrip()) for t in shown.values() if t.strip()), default=0)
     rows: list[_Row] = []
     following = cited[0]

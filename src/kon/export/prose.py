@@ -14,7 +14,7 @@ from mdit_py_plugins.anchors.index import slugify, unique_slug
 from mdit_py_plugins.footnote import footnote_plugin
 
 from kon.text import escape
-from kon.text.markdown import BLOCKS, Page
+from kon.text.markdown import BLOCKS, Page, plain
 from kon.text.strings import shorten, tidy
 
 # Markdown without its HTML, which a terminal cannot show and a site must not trust.
@@ -105,11 +105,11 @@ class Prose:
         """Render paragraphs. Headings start below the level `under`, and skip no level."""
         tokens = _PARSER.parse(markdown)
         levels: list[str] = []
-        for number, token in enumerate(tokens):
+        for token, following in pairwise([*tokens, _text("")]):
             if token.type == "heading_open":
                 levels = [*(level for level in levels if level < token.tag), token.tag]
                 if anchors:
-                    token.attrs["id"] = self._anchor(tokens[number + 1], is_top=len(levels) == 1)
+                    token.attrs["id"] = self._anchor(plain(following.content), len(levels) == 1)
             if token.type.startswith("heading_"):
                 token.tag = f"h{min(under + len(levels), 6)}"
         _fit_tables(tokens)
@@ -123,9 +123,8 @@ class Prose:
         """Render a line of plain text that has code in backticks."""
         return Markup(_PLAIN.renderInline(text))
 
-    def _anchor(self, heading: Token, is_top: bool) -> str:
+    def _anchor(self, title: str, is_top: bool) -> str:
         """Name a heading as GitHub does, so that links written for GitHub find it."""
-        title = _words(heading)
         anchor = unique_slug(slugify(title) or "section", self._anchors)
         if is_top and title.strip():
             self.sections[anchor] = shorten(title, 40)
@@ -203,10 +202,6 @@ def _text(content: str) -> Token:
     return Token("text", "", 0, content=content)
 
 
-def _words(inline: Token) -> str:
-    return "".join(each.content for each in inline.children or [])
-
-
 def _fit_tables(tokens: list[Token]) -> None:
     """Label each cell with its column's heading, for a screen too narrow for the columns."""
     headings: deque[str] = deque()
@@ -216,7 +211,7 @@ def _fit_tables(tokens: list[Token]) -> None:
             token.attrs["tabindex"] = "0"  # it may scroll
             headings.clear()
         elif token.type == "th_open":
-            headings.append(shorten(_words(following), 40))
+            headings.append(shorten(plain(following.content), 40))
         elif token.type == "td_open":
             token.attrs["data-label"] = headings[0]
             headings.rotate(-1)

@@ -291,12 +291,12 @@ def _names(shown: Mapping[int, Entry], index: Index) -> list[tuple[str, list[int
     """Pair each name that a query may use with the places of its records in the timeline."""
     places = {row: place for place, row in enumerate(shown)}
     references = References(index.entries, index.rows)
-    names = {}
-    for entry in shown.values():
-        for name in _possible_names(entry):
-            if named := references.in_line(name):
-                names[name.lower()] = [places[row] for row, _ in named if row in places]
-    return list(names.items())
+    return [
+        (name.lower(), [places[row] for row, _ in named if row in places])
+        for entry in shown.values()
+        for name in _possible_names(entry)
+        if (named := references.in_line(name))
+    ]
 
 
 def _possible_names(entry: Entry) -> Iterator[str]:
