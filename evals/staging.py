@@ -49,8 +49,11 @@ def staged(case: Case, model: str = "manual") -> Iterator[DebateStore]:
         debate = _planned(repo, case, "manual")
         turns.submit(debate, _NO_CHALLENGES, NO_CALLS)
         conclude.approve(debate, NO_CALLS, {})
-        decisions = verify.choose(repo, debate.record.id, None)
-        yield verify.verify(repo, decisions, verify.Scope(model=model), NO_CALLS)[0]
+        scope = verify.Scope(model=model)
+        [store], _ = verify.verify(
+            repo, verify.choose(repo, debate.record.id, scope), scope, NO_CALLS
+        )
+        yield store
 
 
 def _repository(case: Case, folder: Path) -> Repo:

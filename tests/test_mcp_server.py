@@ -196,3 +196,22 @@ def test_check_names_a_citation_that_it_could_not_verify(shop):
     citations = talk(over_stdio(shop.root), conversation)
     assert citations["verified"] == 2
     assert [each["citation"] for each in citations["unverifiable"]] == ["../billing/tax.py:3"]
+
+
+def test_a_branch_is_reviewed_in_the_background(shop, adr, serve):
+    for number in (1, 2, 3):
+        adr(f"docs/adr/000{number}-orders.md", f"{number}. Orders", "Orders are kept in SQLite.")
+    shop.commit()
+    shop.write("src/orders.py", "orders = redis.Redis()\n")
+    shop.commit()
+    reply = "| ID | State | Evidence | Note |\n| - | - | - | - |\n| R1 | {} | {} | In Redis. |"
+    differs = reply.format("differs", "`src/orders.py:1` `redis.Redis()`")
+    serve([differs, reply.format("unaffected", ""), differs])
+
+    async def conversation(call):
+        begun = await call("verify", base="HEAD~", model="sonnet", max_cost=5)
+        return [await call("status", id=each["id"], wait=60) for each in begun["verifications"]]
+
+    reports = talk(build(str(shop.root)), conversation)
+    assert sorted(each["build"] for each in reports) == ["gaps", "gaps", "unverified"]
+    assert shop.git("status", "--short") == ""

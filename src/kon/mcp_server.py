@@ -189,7 +189,7 @@ class _Tools:
 
     def verify(
         self,
-        id: str,
+        id: str | None = None,
         base: str | None = None,
         all: bool = False,
         model: str | None = None,
@@ -202,8 +202,12 @@ class _Tools:
         next to a fresh subagent, never to the one that built it, and submit its reply. base shows
         the seat the diff from that git ref. all asks about the built commitments too. Mend what
         is missing or differs, or tell the user: only they can waive or pin a commitment.
+
+        Before you open a pull request, give base and no id. That reviews the branch against each
+        decision that it touches or comes close to, and lists them under verifications.
         """
-        return dict(agent_api.verify(self._repo(), id, Scope(base, all, model), max_cost))
+        reports = agent_api.verify(self._repo(), id, Scope(base, all, model), max_cost)
+        return {"verifications": reports} if id is None else dict(reports[0])
 
 
 def _start_signature() -> inspect.Signature:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from kon.api import audit, open_repo, subject
 from kon.api import verify as verifying
@@ -188,9 +188,14 @@ def run(
     return read(started.debate.record.id, repo=repo)
 
 
-def verify(
-    id: str,
+@overload
+def verify(id: str, **options: Any) -> Verification: ...
+@overload
+def verify(**options: Any) -> list[Verification]: ...
+def verify(  # type: ignore[misc]
+    id: str | None = None,
     *,
+    every: bool = False,
     repo: Folder = ".",
     base: str | None = None,
     all: bool = False,
@@ -199,14 +204,17 @@ def verify(
     max_cost: float | None = None,
     timeout: float | None = None,
     progress: Callable[[str], None] | None = None,
-) -> Verification:
-    """Have the Verifier answer for a decision's commitments, as `kon verify` does."""
+) -> Verification | list[Verification]:
+    """Have the Verifier answer, as `kon verify` does. With no ID, list each decision's answer."""
     _require_runnable("verify", max_cost=max_cost, timeout=timeout)
     opened = open_repo(repo)
-    scope = verifying.Scope(base, all, model, commit)
+    scope = verifying.Scope(base, all, model, commit, every)
     options = in_own_process(progress, max_cost=max_cost, timeout=timeout)
-    [store] = verifying.verify(opened, [decision(opened, id)], scope, options)
-    return _copy(Verification, subject.Verification(store).status())
+    stores, failure = verifying.verify(opened, verifying.choose(opened, id, scope), scope, options)
+    if failure:
+        raise failure
+    found = [_copy(Verification, subject.Verification(store).status()) for store in stores]
+    return found if id is None else found[0]
 
 
 def add_rules(

@@ -66,3 +66,12 @@ def test_following_it_leads_to_an_accepted_record(shop, tmp_path):
     assert f"Kon-Debate: {name}" in follow(shop, "handoff", ID=name).out
     assert name in follow(shop, "why", **{"src/app.py:42": "src/checkout.py:10"}).out
     assert shop.read(facts["path"]).count('"by": "a-model"') == 5
+
+
+def test_its_review_of_a_branch_waits_for_the_verifier(shop, adr):
+    adr("docs/adr/0001-orders.md", "1. Orders", "Orders are kept in SQLite.")
+    shop.commit()
+    shop.write("src/orders.py", "orders = []\n")
+    shop.commit()
+    [report] = follow(shop, "verify --base", BRANCH="HEAD~").json
+    assert "+orders = []" in follow(shop, "next", ID=report["id"], SEAT="Verifier").out

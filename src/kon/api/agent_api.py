@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 
 from kon import protocols
-from kon.api import background, lookup, turns
+from kon.api import background, turns
 from kon.api import verify as verifying
 from kon.api.subject import Debate, Subject, Verification
 from kon.errors import KonError, UsageError, notify
@@ -61,11 +61,13 @@ def submit(
     return subject.status()
 
 
-def verify(repo: Repo, wanted: str, scope: verifying.Scope, max_cost: float | None) -> StatusReport:
-    """Start to verify a decision. A model runs in the background, and a manual seat waits."""
+def verify(
+    repo: Repo, wanted: str | None, scope: verifying.Scope, max_cost: float | None
+) -> list[StatusReport]:
+    """Start to verify a decision or a branch. Models run in the background; a manual seat waits."""
     options = RunOptions(background=True, max_cost=max_cost, listener=Listener(notify))
-    [store] = verifying.verify(repo, [lookup.decision(repo, wanted)], scope, options)
-    return Verification(store).status()
+    stores, _ = verifying.verify(repo, verifying.choose(repo, wanted, scope), scope, options)
+    return [Verification(store).status() for store in stores]
 
 
 def _leave_to_models(debate: DebateStore, max_cost: float | None) -> None:

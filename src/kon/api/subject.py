@@ -51,6 +51,7 @@ class VerificationReport(StatusReport):
     """A decision's status, in which the keys about a run speak of its verification."""
 
     verification: str | None  # its path, once it has a turn
+    unaffected: bool  # the Verifier has just reviewed a branch, and had nothing to record
 
 
 class Subject(ABC):
@@ -371,6 +372,7 @@ class Verification(Subject):
         return {
             **self._decided().status(),
             "verification": store.path if store.record.turns else None,
+            "unaffected": store.is_unaffected,
             "waiting_for": waiting_for,
             "running": running,
             "uncommitted": uncommitted,
@@ -379,8 +381,10 @@ class Verification(Subject):
 
     def next_steps(self, report: StatusReport) -> list[str]:
         busy, asks = self._while_busy(report), protocols.waiting(self.store.record)
-        if busy or not asks:
-            return busy or super().next_steps(report)
+        if busy or self.store.is_unaffected:
+            return busy
+        if not asks:
+            return super().next_steps(report)
         name = shlex.quote(self.store.handle)
         by_model = [f"Next: kon resume {name}", f"  or: kon cancel {name} --discard"]
         ids = ", ".join(each.id for each in asks[0].commitments)

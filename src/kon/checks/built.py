@@ -34,14 +34,14 @@ def commitments_are_answered(record: Record, context: CheckContext) -> Iterator[
             elif counts[name] > 1:
                 yield Finding(UNANSWERED, f"{name} has {counts[name]} rows. Keep one.", turn.line)
         for row in turn.rows:
-            if problem := _answer_problem(row, turn, asked):
+            if problem := _answer_problem(record, row, turn, asked):
                 yield Finding(UNANSWERED, problem, row.line)
 
 
-def _answer_problem(row: Row, turn: Turn, asked: Collection[str]) -> str:
+def _answer_problem(record: Record, row: Row, turn: Turn, asked: Collection[str]) -> str:
     if row.id not in asked:
         return f"'{row.id[:40]}' is not a commitment that was asked. Remove its row."
-    states = states_of(row.id, turn.kind)
+    states = states_of(record, row.id, turn.kind)
     if row.state not in states:
         return f"{row.id} cannot be '{row.state[:40]}'. Give one of: {', '.join(states)}."
     note = " ".join(re.findall(r"[^\W_]+", plain(row.note))).lower()

@@ -47,10 +47,13 @@ def summary(report: StatusReport) -> list[str]:
 def _rows(report: StatusReport) -> Iterator[tuple[str, str]]:
     """Yield the summary's labels, each with its text. A verification tells only of the build."""
     build = build_lines(report["commitments"])
-    if "verification" in report:
+    if report.get("unaffected"):
+        yield "Review", "unaffected by this branch, so nothing is recorded"
+    elif "verification" in report:
         yield from zip_longest(["Build"], build or [tally(report["commitments"])], fillvalue="")
         if path := report.get("verification"):
             yield "Verified", str(path)
+    if "verification" in report:
         return
     if report["outcome"]:
         yield "Outcome", ", ".join(filter(None, [report["outcome"], report["verdict"]]))

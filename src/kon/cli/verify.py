@@ -1,8 +1,8 @@
 """The commands that hold the code to a decision: verify and waive."""
 
-import shlex
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -10,27 +10,31 @@ from click import option
 
 from kon.api import open_repo
 from kon.api import verify as verifying
-from kon.api.subject import Verification
+from kon.api.subject import Verification, VerificationReport
 from kon.cli.debate import print_dry_run
 from kon.cli.output import (
+    Screen,
     answer,
     by_option,
     commit_option,
     id_argument,
+    interactive,
     json_option,
+    note,
     optional_id,
-    say,
     why_option,
 )
 from kon.cli.session import background_flag, dry_run_flag, limit_flags, run_options, text_from
-from kon.cli.status import next_steps, print_status, summary
+from kon.cli.status import money, next_steps, print_status, summary
 from kon.errors import UsageError
-from kon.text.strings import MAX_FRONT_MATTER
+from kon.reports.model import OWED, verdict, worst_first
+from kon.text.strings import MAX_FRONT_MATTER, plural
 
 
 @click.command()
 @optional_id
-@option("--base", metavar="REF", help="Show the branch's diff. With no ID, take its records.")
+@option("--base", metavar="REF", help="Review the branch. With no ID, for all that it concerns.")
+@option("--every", is_flag=True, help="Go through every accepted decision.")
 @option("--all", "everything", is_flag=True, help="Ask about the built commitments too.")
 @option("--model", metavar="SEAT", help="The Verifier (or KON_MODEL).")
 @option("--pin", "pins", metavar="C1=PATH:LINE[-LAST]", multiple=True, help="Say where one holds.")
@@ -43,6 +47,7 @@ from kon.text.strings import MAX_FRONT_MATTER
 def verify(
     name: str | None,
     base: str | None,
+    every: bool,
     everything: bool,
     model: str | None,
     pins: Sequence[str],
@@ -61,49 +66,78 @@ def verify(
     commitment is missing or differs, or a rule is refused.
     """
     own = "--pin" if pins else "" if rules is None else "--rules"
-    if own and (base is not None or everything or dry_run or run["background"]):
-        raise UsageError(f"{own} cannot go with --base, --all, --dry-run or --background.")
+    if own and (base is not None or every or everything or dry_run or run["background"]):
+        raise UsageError(f"{own} cannot go with --base, --every, --all, --dry-run or --background.")
     if pins and rules is not None:
         raise UsageError("Give --pin and --rules in two commands.")
     if by is not None and not own:
         raise UsageError("--by names who pins. To name who answers, give it to `kon submit`.")
-    repo = open_repo()
-    decisions = verifying.choose(repo, name, base)
-    scope = verifying.Scope(base, everything, model, commit)
+    if every and run["background"]:
+        raise UsageError("--every cannot go with --background. It can be stopped, and run again.")
+    repo, failure = open_repo(), None
+    scope = verifying.Scope(base, everything, model, commit, every)
+    chosen = verifying.choose(repo, name, scope)
+    is_list = name is None and (every or base is not None)
     if dry_run:
-        print_dry_run(verifying.dry_run(repo, decisions, scope), as_json)
+        print_dry_run(verifying.dry_run(repo, chosen, scope), as_json)
         return
+    if is_list and (plan := verifying.dry_run(repo, chosen, scope)).calls:
+        tokens = sum(call.tokens_in for call in plan.calls)
+        note(
+            f"Estimate: {plural(len(plan.calls), 'decision')} to ask, about {tokens:,} tokens in, "
+            f"{money(plan.cost)}, before re-asks and tool calls."
+        )
+        if every and plan.cost != 0 and interactive() and not click.confirm("Go on?", err=True):
+            return
     if pins:
-        stores = [verifying.pin(repo, decisions[0], pins, by, commit)]
+        stores = [verifying.pin(repo, chosen[0].decision, pins, by, commit)]
     elif rules is not None:
         text = text_from(rules, MAX_FRONT_MATTER)
-        stores = [verifying.add_rules(repo, decisions[0], text, by, commit)]
+        stores = [verifying.add_rules(repo, chosen[0].decision, text, by, commit)]
     else:
         with run_options(as_json, **run) as options:
-            stores = verifying.verify(repo, decisions, scope, options)
-    if run["background"] and stores and not as_json:
-        say("\n".join(decision.entry.id for decision in decisions))
-        return
-    has_gap = _print_reports(
-        list(map(Verification, stores)), as_json, base if name is None else None
+            stores, failure = verifying.verify(repo, chosen, scope, options)
+    subjects = list(map(Verification, stores))
+    reports = [each.status() for each in subjects]
+    texts = (
+        "\n".join(summary(report) + next_steps(subject, report))
+        for subject, report in zip(subjects, reports, strict=True)
     )
-    if has_gap and not run["background"]:
+    if run["background"] and stores:
+        text = "\n".join(report["id"] for report in reports)
+    else:
+        text = "\n".join(_table(reports)) if every else "\n\n".join(texts)
+    nothing = "Nothing to verify: this branch comes close to no accepted decision."
+    answer(as_json, reports if is_list else reports[0], text or nothing)
+    if failure:
+        raise failure
+    if not run["background"] and any(map(verifying.ends_in_gap, reports)):
         sys.exit(1)
 
 
-def _print_reports(subjects: Sequence[Verification], as_json: bool, base: str | None) -> bool:
-    """Print each decision's state, as a list if `base` chose them. Return whether one has a gap."""
-    reports = [each.status() for each in subjects]
-    texts = [
-        "\n".join(summary(report) + next_steps(subject, report))
-        for subject, report in zip(subjects, reports, strict=True)
-    ]
-    nothing = (
-        f"Nothing to verify: since {shlex.quote(base or '')}, no code commit names an accepted "
-        "decision in `Kon-Debate:`, and no pin is undone."
-    )
-    answer(as_json, reports[0] if base is None else reports, "\n\n".join(texts) or nothing)
-    return any(map(verifying.ends_in_gap, reports))
+# What the table calls a decision, by the worst state of its commitments.
+_VERDICTS = {"built": "holds", "fact": "not about code"} | dict.fromkeys(OWED, "left")
+_NEXT = {
+    "left": "Mend what the code has left, or waive or replace it: `kon status ID` says how.",
+    "waiting": "For each that is waiting: kon next ID, then kon submit ID FILE",
+}
+
+
+def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
+    """A line for each decision with one for each of its gaps, the totals, and what to do next."""
+    counts: Counter[str] = Counter()
+    for report in reports:
+        commitments = worst_first(report["commitments"])
+        word = _VERDICTS.get(commitments[0]["state"], commitments[0]["state"])
+        if report["waiting_for"]:
+            word = "failed" if report["error"] else "waiting"
+        counts[word] += 1
+        yield f"{word:<16}{report['id']}  {report['title']}"
+        for each in commitments:
+            if each["state"] in OWED:
+                yield " " * 18 + Screen().wrap(f"{each['id']} {verdict(each)}", 18)
+    yield "\n" + ", ".join(f"{count} {word}" for word, count in counts.most_common())
+    yield from (line for word, line in _NEXT.items() if counts[word])
 
 
 @click.command()

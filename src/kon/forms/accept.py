@@ -75,6 +75,8 @@ def accept(
         text = _before_turns(text, record)
         record, _ = parse(text, record.path)
     reported = {finding.rule for finding in findings if finding.severity == "error"}
+    if turn.meta.get("asked") == {} and not reported:
+        return Reading(turn, ())  # all is unaffected, and nothing will be written
     try:
         after, _ = parse(append(text, [turn], record.path), record.path)
     except Refused as refusal:

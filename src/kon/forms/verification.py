@@ -19,6 +19,7 @@ from kon.forms.base import (
 )
 from kon.proof.rules import rules_in
 from kon.protocols.base import Ask
+from kon.protocols.verify import UNAFFECTED, choices
 from kon.record import tables, verification
 from kon.record.citations import find_citations
 from kon.record.finding import Finding
@@ -51,6 +52,12 @@ def _read(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding
         faults.append(Finding(UNANSWERED, message))
     faults += _unasked([row for row in given if row.id not in keys], inquiry, turn)
     faults += _quoting_exports(rows, inquiry)
+    faults += _not_allowed(record, inquiry, rows)
+    # The record will not even say that what is unaffected was asked.
+    keys = {
+        name: keys[name] for name in keys if {r.state for r in rows if r.id == name} != {UNAFFECTED}
+    }
+    rows = [row for row in rows if row.id in keys]
     # A line of prose straight after a table is parsed as one of its rows.
     after = [line for b in found for line in page.lines[b.start : b.end] if "|" not in line]
     prose = "\n\n".join([page.source([b for b in page.blocks if b not in found]), *after])
@@ -100,6 +107,19 @@ def _stray_rules(prose: str, built: Sequence[str]) -> Iterator[Finding]:
         yield Finding(WITHOUT_EVIDENCE, f"The `yaml` block of rules is refused: {error}.")
 
 
+def _not_allowed(record: Record, inquiry: Inquiry, rows: Sequence[Row]) -> Iterator[Finding]:
+    """Each state is one that was offered, and a branch is told on which line it differs."""
+    for row in rows:
+        states = choices(record, row.id)
+        quotes = (each.quote for each in find_citations(row.evidence))
+        if row.state not in states:
+            message = f"{row.id} cannot be '{row.state[:40]}'. Give one of: {', '.join(states)}."
+            yield Finding(UNANSWERED, message)
+        elif row.state == "differs" and inquiry.base and not any(quotes):
+            message = f"{row.id} differs, and quotes no line. Quote the one that departs from it."
+            yield Finding(UNANSWERED, f"{message} If code was only removed, mark it missing.")
+
+
 def _quoting_exports(rows: Sequence[Row], inquiry: Inquiry) -> Iterator[Finding]:
     """An exported ADR repeats the record, so it is no more evidence than the record is."""
     for row in rows:
@@ -114,9 +134,7 @@ def _compact_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schem
     """A small model picks its evidence from true citations. With none, nothing can be built."""
     answers = {}
     for each in ask.commitments:
-        states = [
-            state for state in verification.states_of(each.id) if citations or state != "built"
-        ]
+        states = [state for state in choices(record, each.id) if citations or state != "built"]
         answers[each.id] = shape(note=line(120), **evidence_field(citations), state=choice(states))
     return shape(**answers)
 

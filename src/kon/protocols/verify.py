@@ -117,8 +117,19 @@ def _directions(record: Record) -> Iterator[Commitment]:
 # `verify`: one fresh seat says, for each commitment of a decision, whether the code keeps it.
 
 VERIFIER = "Verifier"
+UNAFFECTED = "unaffected"  # an answer that is never recorded
 
 _LONGEST_PLAN = 20_000  # characters; a longer one would crowd out the code
+
+
+def choices(record: Record, commitment_id: str) -> list[str]:
+    """What the Verifier may answer now. No branch can turn a verified ADR into a mere fact."""
+    inquiry = record.inquiry
+    assert inquiry
+    states = [UNAFFECTED] * inquiry.is_near + list(states_of(record, commitment_id))
+    if commitment_id == "R1" and inquiry.base and any(inquiry.earlier):
+        return [state for state in states if state != "fact"]
+    return states
 
 
 class Verify(Protocol):
@@ -140,10 +151,16 @@ class Verify(Protocol):
         return [[("verification", seat)] for seat in record.settings.seats]
 
     def prompt_values(self, record: Record, ask: Ask) -> dict[str, object]:
-        commitments = [each._asdict() | {"states": states_of(each.id)} for each in ask.commitments]
-        values = {"commitments": commitments, "approved_plan": ""}
-        if record.inquiry and 0 < len(record.inquiry.plan) <= _LONGEST_PLAN:
-            values["approved_plan"] = escape.fence(record.inquiry.plan, "markdown")
+        inquiry = record.inquiry
+        assert inquiry
+        commitments = [c._asdict() | {"states": choices(record, c.id)} for c in ask.commitments]
+        has_plan = 0 < len(inquiry.plan) <= _LONGEST_PLAN
+        values = {
+            "commitments": commitments,
+            "approved_plan": escape.fence(inquiry.plan, "markdown") if has_plan else "",
+            "on_branch": bool(inquiry.base),
+            "is_near": inquiry.is_near,
+        }
         return super().prompt_values(record, ask) | values
 
     def can_auto_accept(self, record: Record) -> bool:

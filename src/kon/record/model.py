@@ -297,6 +297,8 @@ class Inquiry:
     commit: str = ""  # the code when it was made
     base: str = ""  # the merge base, if the seat is to see the branch's diff
     plan: str = ""  # as it was approved, since a step may refer to its other sections
+    is_near: bool = False  # only closeness to the diff chose it, so the seat may say `unaffected`
+    about: str = ""  # names the question, if a command that is run again is not to repeat it
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from kon.text.quotes import Place
 from kon.text.strings import one_line
 
 HEADER = ("ID", "State", "Evidence", "Note", "Commitment")
+AS_BEFORE: list[Any] = []  # stored in place of the proofs of a kind that a row only repeats
 
 _PROOFS = re.compile(r"\s*<!--\s*kon:([a-z-]+)s\b(.*)-->\s*", re.DOTALL)
 
@@ -166,16 +167,19 @@ def answers_in(record: Record) -> dict[str, Answer]:
     """
     answers: dict[str, Answer] = {}
     unseen: dict[str, list[tuple[Turn, Answer]]] = defaultdict(list)  # by any later row
+    stored: dict[str, dict[str, list[Any]]] = defaultdict(dict)  # the latest proofs of each kind
     if not record.readable:
         return answers
     for turn in record.of(*WITH_ROWS):
         for row in turn.rows:
-            if row.state not in states_of(row.id, turn.kind):  # `kon check` reports it
+            if row.state not in states_of(record, row.id, turn.kind):  # `kon check` reports it
                 continue
             old = answers.get(row.key, Answer(since=turn.index))
             if old.state == "waived" and turn.kind == "verification":
                 continue
-            new = following(old, _answer(record, turn, row))._replace(since=old.since)
+            stored[row.key] |= {kind: it for kind, it in row.proofs.items() if it != AS_BEFORE}
+            whole = replace(row, proofs={k: stored[row.key].get(k, []) for k in row.proofs})
+            new = following(old, _answer(record, turn, whole))._replace(since=old.since)
             rivals = [each for each in unseen[row.key] if side_by_side(record, each[0], turn)]
             if rivals and not ("gap_wins" in turn.meta or "gap_wins" in rivals[-1][0].meta):
                 # Between two turns without that mark, only `missing` gives way, and to `built`.
@@ -191,11 +195,11 @@ def answers_in(record: Record) -> dict[str, Answer]:
     return answers
 
 
-def states_of(commitment_id: str, kind: str = "verification") -> tuple[str, ...]:
-    """What a kind of turn may say of a commitment. Only a direction can be a mere fact."""
+def states_of(record: Record, commitment_id: str, kind: str = "verification") -> tuple[str, ...]:
+    """What a kind of turn may say of a commitment. A direction or an ADR can be a mere fact."""
     if kind != "verification":
         return ("waived",) if kind == "waiver" else ("built",)
-    if commitment_id.startswith("U"):
+    if commitment_id.startswith("U") or not record.settings.verifies.startswith(format.FOLDER):
         return ("built", *GAPS, "fact")
     return ("built", *GAPS)
 

@@ -85,7 +85,7 @@ _ELSEWHERE = 0.1  # the worth of a match outside the folder that a debate was st
 _MAX_NAMED = 12  # files that are read because a turn names them
 _PATH = re.compile(r"[\w@+-]+(?:[./][\w@+-]+)+")
 _GUIDES = re.compile(r"(agents|claude|contributing|architecture|readme)(\.\w+)?", re.IGNORECASE)
-_NOISE = re.compile(
+NOISE = re.compile(
     r"(^|/)(node_modules|vendor|dist|skills/kon)/|[.-]lock(\.|$)|\.(min\.\w+|map|svg|sum)$"
 )
 # How much a match is worth outside the source. The first pattern that fits a path counts.
@@ -143,7 +143,7 @@ def rank(
     words = keywords(task)[:most_words]
     named = _paths_named(f"{task} {naming}", visible.tracked)
     likely = _roughly_ranked(visible, words, folder)
-    wanted = [*sorted(named), *(p for p in likely if p not in named and not _NOISE.search(p))]
+    wanted = [*sorted(named), *(p for p in likely if p not in named and not NOISE.search(p))]
     chosen = islice(filter(visible.allows, wanted), _MAX_CANDIDATES)
     return _scored(_read(visible, [*chosen, *_background(visible.tracked)]), words, named, folder)
 
@@ -169,7 +169,8 @@ def _paths_named(text: str, tracked: Collection[str]) -> set[str]:
     return {path for path in tracked if path in names or path.rpartition("/")[2] in names}
 
 
-def _worth(path: str) -> float:
+def worth(path: str) -> float:
+    """How much a match in this file counts: 1 in the source, and less in tests and documents."""
     return next((worth for pattern, worth in _WORTH if pattern.search(path)), 1.0)
 
 
@@ -186,7 +187,7 @@ def _roughly_ranked(visible: SeatFiles, words: Sequence[str], folder: str) -> li
             scores[path] = scores.get(path, 0) + 2 * len(set(found))
     scores = {path: score * _nearness(path, folder) for path, score in scores.items()}
     best = _highest_first(scores)[: 20 * _MAX_CANDIDATES]
-    return sorted(best, key=lambda path: -scores[path] * _worth(path))
+    return sorted(best, key=lambda path: -scores[path] * worth(path))
 
 
 def _highest_first(scores: Mapping[str, float]) -> list[str]:
@@ -197,7 +198,7 @@ def _background(tracked: Collection[str]) -> list[str]:
     """Return the files that fill any spare room: a project's guides, or all of a small project."""
     if len(tracked) > _SMALL_PROJECT:
         tracked = [path for path in tracked if "/" not in path and _GUIDES.fullmatch(path)]
-    return [path for path in tracked if not _NOISE.search(path)]
+    return [path for path in tracked if not NOISE.search(path)]
 
 
 def _counted(text: str, words: Sequence[str]) -> Counter[str]:
@@ -239,7 +240,7 @@ def _scored(
         scores = []
         for passage, found in zip(file.passages, counts[file.path], strict=True):
             own = bm25(found, len(passage.lines) / 25) + 0.3 * rarity_in(passage.name)
-            scores.append((shared + own + 0.01) * _worth(file.path) * _nearness(file.path, folder))
+            scores.append((shared + own + 0.01) * worth(file.path) * _nearness(file.path, folder))
         bonus = 1 + sum(rarity.values()) / 2 if file.path in named else 0
         for index, passage in enumerate(file.passages):
             is_filler = not (shared or bonus) and len(file.lines) > _SHORT_FILE
@@ -254,7 +255,7 @@ def _with_neighbours(file: CodeFile, scores: Sequence[float], index: int) -> flo
     """A change tends to reach the passages beside its own, and the imports and constants above."""
     passage = file.passages[index]
     near = scores[max(index - 1, 0) : index + 2]
-    if not passage.name and passage.lines.start < _FILE_HEAD and _worth(file.path) == 1:
+    if not passage.name and passage.lines.start < _FILE_HEAD and worth(file.path) == 1:
         near = scores
     return max(scores[index], 0.72 * max(near))
 
@@ -270,7 +271,7 @@ def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> lis
     symbols = [match[1] for span in spans if (match := _SYMBOL.fullmatch(span))]
     defined = {each.passage.name.rpartition(".")[2] for each in candidates}
     holding = visible.counts([name for name in symbols if name not in defined][:_MAX_WORDS])
-    sources = (path for path in _highest_first(holding) if _worth(path) == 1)
+    sources = (path for path in _highest_first(holding) if worth(path) == 1)
     more = [*paths, *islice(sources, _MAX_NAMED)]
     passages = list(candidates)
     files = {each.file.path: each.file for each in candidates}
@@ -283,7 +284,7 @@ def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> lis
         path, passage = each.file.path, each.passage
         lines = [index for where, index in cited if where == path and index in passage.lines]
         score = 4 * bool(lines)
-        if passage.name.rpartition(".")[2] in symbols and _worth(path) == 1:
+        if passage.name.rpartition(".")[2] in symbols and worth(path) == 1:
             score += 2
         if path in paths and _says_much(each):
             score += 1

@@ -285,7 +285,9 @@ class _Loop:
         self._announce(turn)
 
     def _announce(self, turn: Turn, receipt: str = "") -> None:
-        self.options.listener.line(receipt + base.line(self.debate.record, turn))
+        record = self.debate.record
+        if any(each.id == turn.id for each in record.turns):  # a Verifier may have nothing to add
+            self.options.listener.line(receipt + base.line(record, turn))
 
     def _write_direction(self) -> bool:
         """Write the oldest direction that `kon steer` has queued. Return False if there is none."""

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
 from kon import protocols
@@ -25,11 +25,12 @@ from kon.record.model import Inquiry, Record, Seat, Turn
 from kon.record.plan import current_plan, read_plan, without_end
 from kon.record.writer import body, context_of, question
 from kon.runner import excerpts
-from kon.runner.excerpts import Excerpts
+from kon.runner.excerpts import NOISE, Excerpts, worth
 from kon.storage.config import OVERRIDES, read_template
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.text import escape
+from kon.text.words import keywords
 
 BY_HAND = Traits(context=40_000, structured=False)  # a person or an agent, through `kon next`
 CHARS_PER_TOKEN = 3
@@ -61,7 +62,7 @@ class Prompts:
         self.visible = visible
         self.diffs: dict[str, str] = {}  # of the branch, by file
         if inquiry := record.inquiry:
-            self.diffs = visible.diffs(inquiry.base)
+            self.diffs = _likeliest_first(visible.diffs(inquiry.base), inquiry)
             decision = record.settings.verifies
             self.candidates = rank(visible, inquiry, self.diffs, decision)
         else:
@@ -309,6 +310,7 @@ def clip(text: str, most: int) -> str:
 # Choosing the code that the Verifier is shown: what the commitments are about, and the diff.
 
 _MOST_WORDS = 100
+_MOST_CHANGED = 12  # files that lead the excerpts
 _SHORTEST_DIFF = 300  # characters; of a file that gets less room, only the name is given
 
 
@@ -320,26 +322,43 @@ def rank(
     Those of the files that a commitment names, a row quoted or the branch changes lead.
     """
     asked = [f"{each.text} {each.objection}" for each in inquiry.commitments]
-    named = " ".join([*asked, *inquiry.earlier, *changed])
+    named = " ".join([*asked, *inquiry.earlier, *islice(changed, _MOST_CHANGED)])
     # Only so many words are looked for, so each commitment gives one in turn.
     in_turn = zip_longest(*map(str.split, [*asked, inquiry.task]), fillvalue="")
     ranked = excerpts.rank(visible, " ".join(chain(*in_turn)), named, _MOST_WORDS)
     return [each for each in ranked if each.file.path not in (decision, *inquiry.exports)]
 
 
+def _likeliest_first(diffs: Mapping[str, str], inquiry: Inquiry) -> dict[str, str]:
+    """Order a branch's files by how many of the commitments' words each has, the rare ones most."""
+    text = " ".join([inquiry.task, *(f"{c.text} {c.detail}" for c in inquiry.commitments)])
+    lowered = {path: diff.lower() for path, diff in diffs.items() if not NOISE.search(path)}
+    scores = dict.fromkeys(diffs, 0.0) | dict.fromkeys(lowered, 1.0)
+    for word in keywords(text)[:_MOST_WORDS]:
+        holding = [path for path, diff in lowered.items() if word in diff]
+        for path in holding:
+            scores[path] += worth(path) / len(holding)
+    return {
+        path: diffs[path] if path in lowered else clip(diffs[path], _SHORTEST_DIFF)  # a lock file
+        for path in sorted(diffs, key=lambda path: -scores[path])
+    }
+
+
 def write_diff(diffs: Mapping[str, str], budget: int) -> str:
-    """Write the branch's diff. The short files are whole, and the long ones share what is left."""
+    """Write the branch's diff. If it does not fit, the first files get the most room."""
     if not diffs:
         return ""
-    shown = {}
-    for done, path in enumerate(sorted(diffs, key=lambda path: len(diffs[path]))):
-        share = max(budget // (len(diffs) - done), _SHORTEST_DIFF)
-        if budget >= _SHORTEST_DIFF:
-            shown[path] = clip(diffs[path], share)
-            budget -= len(shown[path])
-    parts = ["# What this branch changes"]
-    if shown:
-        parts.append(escape.fence("\n".join(shown[path] for path in sorted(shown)), "diff"))
-    if left_out := len(diffs) - len(shown):
-        parts.append(f"Changed files that there is no room to show: {left_out:,}.")
+    shown: list[str] = []
+    rest = sum(map(len, diffs.values()))
+    for diff in diffs.values():
+        rest -= len(diff)
+        share = max(budget // min(len(diffs) - len(shown), 4), budget - rest)
+        if share < min(len(diff), _SHORTEST_DIFF):
+            break
+        shown.append(clip(diff, share))
+        budget -= len(shown[-1])
+    parts = ["# What this branch changes", escape.fence("\n".join(shown), "diff")]
+    if left_out := list(diffs)[len(shown) :]:
+        names = clip(", ".join(map(escape.code, left_out)), budget + _SHORTEST_DIFF)
+        parts.append(f"Changed files that there is no room to show: {len(left_out):,}. {names}")
     return "\n\n".join(parts)

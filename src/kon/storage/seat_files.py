@@ -20,7 +20,7 @@ from kon.storage.sources import MAX_BLOB, GitSources, split_lines
 from kon.text.strings import printable
 
 MAX_SHOWN = 1_000_000
-_MOST_DIFFS = 300
+_MOST_DIFFS = 1_000
 _MOST_STALE = 200
 _GREP_SECONDS = 30  # a model may write a pattern that backtracks for ever
 
@@ -204,7 +204,10 @@ class SeatFiles:
         compare = ("diff-tree", "-r", "--no-renames", base, self.commit)
         changed = repo.paths(*compare, "-z", "--name-only", "--", *self._under)
         shown = islice((path for path in changed if not self.hides(path)), _MOST_DIFFS)
-        diffs = {path: repo.git(*compare, "-p", "--", *literal([path])) for path in shown}
+        diffs = {}
+        for path in shown:  # a branch's .gitattributes could call any file binary
+            as_text = [] if b"\0" in (self.data(path) or b"\0") else ["--text"]
+            diffs[path] = repo.git(*compare, "-p", *as_text, "--", *literal([path]))
         return {path: printable(self.scrub(text[:MAX_SHOWN])) for path, text in diffs.items()}
 
     def export(self, folder: Path) -> None:

@@ -156,6 +156,13 @@ class Spool:
     def save_inquiry(self, inquiry: SavedInquiry) -> None:
         self._put("inquiry", inquiry)
 
+    def answered(self) -> Any:
+        """What tells the latest inquiry that was answered. It alone outlives `clear`."""
+        return self._get("answered")
+
+    def save_answered(self, value: object) -> None:
+        self._put("answered", value)
+
     def pending(self) -> PendingCommit | None:
         return self._load("pending", PendingCommit)
 
@@ -228,7 +235,7 @@ class Spool:
     def clear(self) -> None:
         """Drop every entry. The draft goes last, so that a crash leaves the rest findable."""
         for name in self._names(""):
-            if name != "draft":
+            if name not in ("draft", "answered"):
                 self._drop(name)
         self.drop_draft()
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,8 @@ from kon.checks import built
 from kon.checks.context import CheckContext
 from kon.errors import Refused, UsageError, muted, notify
 from kon.index.entry import DecisionInForce
-from kon.proof import KINDS, Commitment, Standing, dropped, standings
+from kon.proof import KINDS, Answer, Commitment, Standing, dropped, standings
+from kon.proof.base import Proof
 from kon.proof.pins import Tree
 from kon.proof.quotes import LONGEST_QUOTE, Quote, code_lines
 from kon.proof.rules import rules_in
@@ -33,6 +34,8 @@ from kon.text.strings import MAX_TASK, plural, shorten, size_in_words
 
 class VerificationStore(DebateStore):
     """Reads and writes one verification. `opening` is its text until it has a file."""
+
+    is_unaffected = False  # the Verifier has reviewed the branch, and had nothing to record
 
     def __init__(
         self, repo: Repo, path: str, config: Config, commits: bool | None = None, opening: str = ""
@@ -57,10 +60,18 @@ class VerificationStore(DebateStore):
         return self.path
 
     def write(self, turns: Sequence[Turn], *, edits_taken: bool = False) -> None:
-        """Append turns, with the proofs that each built row gives."""
+        """Append a turn, with the proofs that each built row gives, unless it has nothing new."""
+        [turn] = turns
         with GitSources(self.repo) as sources:
-            proved = [self._with_proofs(turn, Tree(sources, turn.commit)) for turn in turns]
-        super().write(proved)
+            tree = Tree(sources, turn.commit)
+            turn = self._with_proofs(turn, tree)
+            if turn.inquiry_id:
+                turn = self._without_repeats(turn, tree)
+        self.is_unaffected = not turn.rows
+        if turn.rows:
+            super().write([turn])
+        else:
+            self._close_inquiry()
 
     def save(self, text: str, summary: str, *, take_plan: bool = False) -> None:
         self._commits = self.commits  # the saved text will not say what the inquiry said
@@ -73,8 +84,21 @@ class VerificationStore(DebateStore):
         super().settle()
         self.reload()
         if self.saved and not protocols.waiting(self.record):
-            self.spool.clear()
-            self.reload()
+            self._close_inquiry()
+
+    def _close_inquiry(self) -> None:
+        assert self.saved
+        heads = verification.heads(self.record)
+        self.spool.save_answered([self.saved.inquiry.about, heads, self.is_unaffected])
+        self.spool.clear()
+        self.reload()
+
+    def has_answered(self, about: str) -> bool:
+        """Whether this clone has had its answer to a question, and the file is as that left it."""
+        *last, unaffected = self.spool.answered() or [False]
+        is_same = last == [about, verification.heads(self.record)]
+        self.is_unaffected = is_same and unaffected
+        return is_same
 
     def withdraw(self, ids: Collection[str]) -> None:
         """Stop asking about commitments that a person has answered, unless a reply is in hand."""
@@ -135,6 +159,26 @@ class VerificationStore(DebateStore):
 
         # A rule's example may look like a credential, so it is removed only once it has been tried.
         return replace(turn, rows=tuple(map(proved, turn.rows)), closing=self.scrub(turn.closing))
+
+    def _without_repeats(self, turn: Turn, tree: Tree) -> Turn:
+        """Leave out proofs that are on record. A near decision needs no row that has only those."""
+
+        def marks(proofs: Iterable[Proof]) -> set[object]:
+            results = (each.check(tree) for each in proofs)
+            return {repr(r.proof) if r.proof.joins else (r.level, r.place) for r in results}
+
+        answers, rows = verification.answers_in(self.record), []
+        for row in turn.rows:
+            old, proofs = answers.get(row.key, Answer()), dict(row.proofs)
+            for kind, stored in row.proofs.items():
+                known = (each for each in old.proofs if each.kind == kind)
+                if marks(map(KINDS[kind].from_json, stored)) == marks(known):
+                    proofs[kind] = verification.AS_BEFORE
+            is_near = self.saved and self.saved.inquiry.is_near
+            if any(proofs.values()) or not (is_near and old.state == row.state == "built"):
+                rows.append(replace(row, proofs=proofs))
+        asked = {row.id: row.key for row in rows}
+        return replace(turn, rows=tuple(rows), meta={**turn.meta, "asked": asked})
 
 
 def asking(record: Record, saved: SavedInquiry) -> Record:
