@@ -156,3 +156,9 @@ def test_a_rule_that_does_not_end_is_broken(monkeypatch):
 
 def test_the_text_of_an_old_match_is_not_stored():
     assert "r.db" not in str(recorded(CONNECT, CODE).to_json())
+
+
+def test_a_new_match_is_quoted_unless_its_line_has_a_credential():
+    rule, key = Rule({"forbid": "IOSFO[A-Z]+"}), "AKIA" + "IOSFODNN7EXAMPLE"
+    assert rule.check(tree({"a": "IOSFODNN"})).says.endswith("a:1 has `IOSFODNN`")
+    assert rule.check(tree({"a": key})).says.endswith("a:1 has a match")

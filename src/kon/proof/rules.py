@@ -212,7 +212,11 @@ class Rule(Proof):
         for size in (3, 2, 1):
             new, old = _without(new, old, size), _without(old, new, size)
         for _, path, _, line, text in new:
-            found = f":{line} has {code_span(text)}" if self.verb == "forbid" else " lacks it"
+            from kon.text.redact import redact
+
+            source = " ".join([*tree.lines(path)[line - 1 : line], text])
+            quote = code_span(text) if redact(source) == source else "a match"  # for a public log
+            found = f":{line} has {quote}" if self.verb == "forbid" else " lacks it"
             line = min(line, len(tree.lines(path)) or 1)
             yield self._result("broken", f", but {path}{found}", path, line)
 
