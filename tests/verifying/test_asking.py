@@ -180,7 +180,7 @@ def test_resume_joins_two_branches_that_both_made_the_file(built, command):
         assert "Resolved and staged" in built.kon("resume", "cache").err
         built.git("-c", "core.editor=true", command, "--continue", check=False)
     assert built.read(FILE).count("## Verification") == 2
-    assert states(built) == GAPS | {"S2": "waived"}
+    assert states(built) == GAPS | {"S1": "missing", "S2": "waived"}
     assert built.errors("--base", "main") == []
 
 
@@ -195,7 +195,7 @@ def test_check_guards_the_file(built):
     assert built.errors() == ["unreadable-record"]
     assert f"{FILE}:" in built.kon("verify", "cache", *OPUS, code=1).err
     built.git("rm", "-qf", FILE)
-    assert built.errors("--base", "main") == ["history-rewritten"]
+    assert built.errors("--base", "main") == ["commitment-lapsed", "history-rewritten"]
 
 
 def test_a_row_whose_commit_is_gone_is_not_called_false(built):

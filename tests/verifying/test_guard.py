@@ -96,6 +96,17 @@ def test_a_harmless_branch_is_told_so_in_a_line(guarded):
     assert summary(guarded).startswith("This branch touches no commitment.\n")
 
 
+def test_a_touch_is_a_notice_until_the_branch_verifies_it(guarded):
+    guarded.edit(CODE, "    if len", "    memo = {}\n    if len")
+    guarded.commit()
+    assert levels(guarded, "--require-built") == [("commitment-touched", "notice")]
+    assert guarded.kon("check", "--json").json["findings"] == []
+    answer(guarded, BUILT)
+    assert levels(guarded) == []
+    guarded.edit(CODE, "memo = {}", "memo = dict(memo)")
+    assert levels(guarded) == [("commitment-touched", "notice")]
+
+
 # Rewording
 
 

@@ -56,7 +56,7 @@ def told(build: DecisionBuild) -> Iterator[tuple[Commitment, Result, str]]:
 
 def _grouped(results: Sequence[Result]) -> list[list[Result]]:
     """One group for each breach, and for each level in a file. A notice comes only alone."""
-    groups = defaultdict(list)
+    groups: dict[object, list[Result]] = defaultdict(list)
     for each in sorted(results, key=lambda each: (list(_LEVELS).index(each.level), each.place)):
         if not each.holds or all(other.holds for other in results):
             groups[each.level, each.place if each.level == "broken" else each.place.path] += [each]

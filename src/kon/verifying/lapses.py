@@ -67,10 +67,12 @@ class Comparison:
                 folders = list(load_config(base).adr)
             for path in sorted(had):
                 if path.startswith(f"{FOLDER}/"):
-                    is_wanted = (is_verification(path) or identify(path)) and self._changed(path)
+                    is_wanted = bool(
+                        self._changed(path) and (is_verification(path) or identify(path))
+                    )
                 else:
                     is_near = dirname(path) in near and is_candidate(path, folders)
-                    is_wanted = is_near and (path not in seen or self._changed(path))
+                    is_wanted = is_near and (path not in seen or bool(self._changed(path)))
                 # A proposal is read together with its design.
                 if is_wanted and had.intersection(change_files(path)[1:]) <= {path}:
                     check_out(change_files(path) or files_of(path))
