@@ -174,6 +174,14 @@ def test_a_near_decision_that_holds_as_it_did_gains_nothing(team):
     assert team.git("diff", "--name-only", "main") == "src/report.py"
 
 
+def test_a_branch_cannot_narrow_what_the_seat_sees(branch):
+    by_hand(branch, HOLDS, name="1")
+    branch.edit(VERIFIED, "verifies:", "paths: [docs]\nverifies:")
+    branch.commit()
+    assert asked(branch) == [STORE]
+    assert "+orders = redis.Redis()" in branch.kon("next", "1").out
+
+
 def test_a_lock_file_leaves_the_room_to_the_code(branch):
     branch.write("Cargo.lock", "orders = 1\n" * 9_000)
     branch.write("src/more.py", "orders = 2\n" * 2_000 + "last = 3\n")

@@ -167,7 +167,7 @@ def answers_in(record: Record) -> dict[str, Answer]:
     """
     answers: dict[str, Answer] = {}
     unseen: dict[str, list[tuple[Turn, Answer]]] = defaultdict(list)  # by any later row
-    stored: dict[str, dict[str, list[Any]]] = defaultdict(dict)  # the latest proofs of each kind
+    stored: dict[str, dict[str, Sequence[Any]]] = defaultdict(dict)  # each kind's latest proofs
     if not record.readable:
         return answers
     for turn in record.of(*WITH_ROWS):

@@ -20,11 +20,12 @@ from kon.proof.rules import rules_in
 from kon.record import verification
 from kon.record.format import FOLDER, Kind, is_verification
 from kon.record.model import Record, Row, Turn
+from kon.record.reader import parse
 from kon.storage import records
 from kon.storage.config import Config
 from kon.storage.debate import DebateStore, marked
 from kon.storage.repo import Repo
-from kon.storage.seat_files import holds_secrets
+from kon.storage.seat_files import SeatFiles, holds_secrets
 from kon.storage.sources import GitSources
 from kon.storage.spool import SavedInquiry
 from kon.text import escape
@@ -58,6 +59,11 @@ class VerificationStore(DebateStore):
         if self.saved:
             return self.saved.handle
         return self.path
+
+    def visible(self, sources: GitSources, commit_id: str = "") -> SeatFiles:
+        """The decision's `paths` count, and not the copy in this file, which a branch may add."""
+        under = parse(self.opening or self.stored.text, self.path)[0].settings.paths
+        return SeatFiles(sources, commit_id, self.config.exclude, under, self.scrub)
 
     def write(self, turns: Sequence[Turn], *, edits_taken: bool = False) -> None:
         """Append a turn, with the proofs that each built row gives, unless it has nothing new."""
