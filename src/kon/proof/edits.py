@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from kon.proof.base import Change
 from kon.proof.pins import Pin, Tree, are_names, letters, longest_words, resemblance
-from kon.text.blocks import Block
+from kon.text.blocks import Block, is_data
 from kon.text.code import language_of
 from kon.text.quotes import Place
 
 # Past these, a name stands for too many things, or for one that too much else depends on.
 _MOST_DEFINING_FILES = 3
 _MOST_CALLERS = 20
+
+_identity = attrgetter("path", "around", "head")
 
 
 class Edit(NamedTuple):
@@ -74,16 +76,21 @@ class Edits:
         elif line:
             yield Place(new.path, line), f"This changes `{home}`, which holds a pinned line"
         language = language_of(old.path)
-        for edit in self.edits:
+        for edit in () if is_data(old.path) else self.edits:
             other = edit.old
-            if other == old or other.is_test or language_of(other.path) is not language:
+            if (
+                other == old
+                or edit.new == new
+                or other.is_test
+                or language_of(other.path) is not language
+            ):
                 continue
             for name in sorted(old.depends_on(was.first, was.last) & {other.name, *other.fields}):
                 is_set = other.fields.get(name, set()) - edit.new.fields.get(name, set())
                 if (is_set or name == other.name) and not self._is_ambiguous(name, old, other):
                     site = edit.place_of(name) if is_set else Place(edit.new.path, edit.line)
                     yield site, f"This changes `{name}`, on which a pinned line depends"
-            if edit.new != new and (edit.new.path, edit.new.head) == (new.path, new.head):
+            if _identity(edit.new) == _identity(new):
                 yield edit.place_of(new.name), f"This defines `{home}` again"
             if old.name in other.names and self._changes_call(other, old):
                 says = f"This changes how `{other.name}` uses `{home}`, which holds a pinned line"

@@ -77,11 +77,12 @@ def _plain_number(match: re.Match[str]) -> str:
 _CONTAINER = (
     r"(?:[a-z]+(?:\(\w+\))? )*(?:class|impl|mod|module|defmodule|trait|struct|enum|interface"
     r"|namespace|object)\b[^(=]*(?:[:{(].*)?$|(?:if|elif|else|try|except|describe|context)\b"
-    r"|(?:const|var|type) \($"
+    r"|(?:const|var|type) \($|type \w.* (?:struct|interface) \{$"
 )
 _GOES_ON = r"[)\]}>{]|(?:end|where)\b"
 _DIRECTIVE = r"# *(if|el|endif)"
-_SETTING = r"#define +(\w+)|([\w$-]+)['\"]? *(?::(?!:)|=)|(\w+)"
+_TABLE = r"\[+[^\]]+\]+\s*"
+_SETTING = r"#define +(\w+)|`.*|([\w$-]+)['\"]? *(?::(?!:)|=)|(\w+)"
 # The parts of a function that give names to its variables, after its parameters.
 _BINDING = (
     r"(?m)^[\w \t,()]+?(?= =[^=])|[\w, ]+:=|\b(?:let|var|const|val) [^=;\n]+|\bfor [^:\n]+? in\b"
@@ -120,7 +121,7 @@ class Block:
 
     @cached_property
     def full_name(self) -> tuple[str, ...]:
-        return *map(_name, self.around), _name(self.head)
+        return tuple(_name(line) for line in (*self.around, self.head) if line.lstrip()[:1] != "#")
 
     @cached_property
     def text(self) -> str:
@@ -146,7 +147,7 @@ class Block:
     def variables(self) -> set[str]:
         """The names of its own parameters and variables."""
         signature = re.match(
-            rf"[^=(]*(?:{_ENCLOSED}[ \w]*)+", self.text[self.text.find(self.head) :]
+            rf"[^=({{]*(?:(?=\(){_ENCLOSED}[ \w]*)+", self.text[self.text.find(self.head) :]
         )
         if not signature:
             return set()
@@ -215,6 +216,8 @@ def find_blocks(path: str, lines: Sequence[str]) -> list[Block]:
             directives = directives[:-1] if directive[1] != "if" else directives
             directives += [text] * (directive[1] != "endif")
             continue
+        if has_keys and re.fullmatch(_TABLE, line):
+            directives = [line]
         is_decorated = depth == margin and blocks[-1].head.startswith(("@", "#["))
         is_label = path.endswith((".go", ".c", ".cc", ".cpp")) and re.fullmatch(r"\w+:", text)
         if (
@@ -231,7 +234,7 @@ def find_blocks(path: str, lines: Sequence[str]) -> list[Block]:
             blocks.append(Block(path, number, (*directives, *around), text))
         blocks[-1].last, margin = number, depth
         if text.endswith((":", "{")) if has_keys else re.match(_CONTAINER, text):
-            around.append(line)
+            around += [it for it in lines[blocks[-1].first - 1 : number] if "#[cfg" in it] + [line]
             margin = -1
     for block in blocks:
         block.lines = tuple(lines[block.first - 1 : block.last])
