@@ -87,7 +87,8 @@ class Edits:
                 continue
             for name in sorted(old.depends_on(was.first, was.last) & {other.name, *other.fields}):
                 is_set = other.fields.get(name, set()) - edit.new.fields.get(name, set())
-                if (is_set or name == other.name) and not self._is_ambiguous(name, old, other):
+                is_defined = name == other.name and (other.lines or other.path == old.path)
+                if (is_set or is_defined) and not self._is_ambiguous(name, old, other):
                     site = edit.place_of(name) if is_set else Place(edit.new.path, edit.line)
                     yield site, f"This changes `{name}`, on which a pinned line depends"
             if _identity(edit.new) == _identity(new):
@@ -183,9 +184,8 @@ def site_of_change(pin: Pin, change: Change) -> tuple[Place, bool]:
             added.subtract(map(str.strip, old.code if old else ()))
             new = [line if added[line.strip()] > 0 else "" for line in file.code]
             in_place = set(file.lines_of(pin.around.definition))
-            if file.path == path:
-                in_place.add(gap)
-            likely += [(score, Place(file.path, n)) for score, n in _alike(pin.code, new, in_place)]
+            alike = _alike(pin.code, new, in_place, gap if file.path == path else 0)
+            likely += [(score, Place(file.path, number)) for score, number in alike]
     return max(likely, default=(0, Place(path, gap)))[1], bool(likely)
 
 
@@ -200,14 +200,17 @@ def _line_in_place_of(line: int, old: Iterable[str], new: Sequence[str]) -> int:
     return min(max(above, default=0) + 1, len(new) or 1)
 
 
-def _alike(was: str, lines: Sequence[str], in_place: set[int]) -> Iterator[tuple[float, int]]:
+def _alike(
+    was: str, lines: Sequence[str], in_place: set[int], gap: int
+) -> Iterator[tuple[float, int]]:
     """A score and the number of each line with enough of an old one's words, however wrapped."""
     wanted = _pieces(was)
     for number, line in enumerate(lines, 1):
         if line and wanted & _pieces(line):
             found = wanted & _pieces(" ".join(lines[number - 1 : number - 1 + _MOST_WRAPPED]))
-            least = _ALIKE_IN_PLACE if number in in_place else _ALIKE_ELSEWHERE
-            if len(found) >= least * len(wanted):
+            least = _ALIKE_IN_PLACE if number in in_place or number == gap else _ALIKE_ELSEWHERE
+            starts_alike = number == gap and re.findall(r"\w+", line)[0] == was.partition(" ")[0]
+            if starts_alike or len(found) >= least * len(wanted):
                 yield resemblance(was, line) + (number in in_place) / 2, number
 
 

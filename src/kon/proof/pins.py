@@ -134,7 +134,7 @@ class SourceFile:
     def respellings(self, pin: Pin) -> Iterator[tuple[Span, dict[str, str]]]:
         """The lines that are a pin's but for type hints, numbers and names, with the new names."""
         wanted = tokenize(plainly(self.path, [pin.code])).texts
-        neighbours = re.findall("." * _DIGITS, pin.around.before + pin.around.after)
+        near = re.findall("." * _DIGITS, pin.around.before + pin.around.after)
         plain, tried = self._plain, set()
         texts = plain._code_tokens.texts
         for start in range(len(texts) - len(wanted) + 1 if wanted else 0):
@@ -145,10 +145,11 @@ class SourceFile:
                     break
             else:
                 code = " ".join(texts[start : start + len(wanted)])
-                # A name that was already near the line is another thing's.
-                if code not in tried and not any(
-                    _hash(it) in neighbours for it in renames.values()
-                ):
+                # A name that was near the line when the old one was not is another thing's.
+                is_taken = any(
+                    _hash(b) in near and _hash(a) not in near for a, b in renames.items()
+                )
+                if code not in tried and not is_taken:
                     tried.add(code)
                     parts = [renames.get(it, it) for it in pin.around.definition.split(".")]
                     around = pin.around._replace(definition=".".join(parts))
