@@ -13,18 +13,20 @@ BENCHMARKS = {
     "check": ("checking", ["markdown-it's full parse", "the same on 1,000", ""]),
     "holding": ("holding", ['`python -c "import click"`']),
     "rules": ("rules", ['`python -c "import click"`']),
+    "moving": ("moving", ["the same after reformatting every file"]),
+    "guard": ("guarding", ["model-labelled changes to three small libraries"]),
     "excerpts": ("excerpting", ["one `git grep`"]),
     "relevance": ("relevance", ["the lines that the commit changed"]),
     "cache": ("prefixes", ["all of its input"]),
 }
 # A label that ends in a unit is no ratio. A share should reach its target, and the rest stay under.
-UNITS = {" (ms)": " ms", " MB": " MB", " (%)": "%"}
+UNITS = {" (ms)": " ms", " MB": " MB", " (%)": "%", " (% at most)": "%"}
 
 
 def row(label: str, against: str, measured: float, target: float) -> str:
     ending = next((ending for ending in UNITS if label.endswith(ending)), "")
     unit = UNITS.get(ending, "×")
-    met = measured >= target if unit == "%" else measured <= target
+    met = measured >= target if ending == " (%)" else measured <= target
     figure = f"{measured:.{0 if ending else 2}f}{unit}{'' if met else ' (missed)'}"
     return f"| {label.removesuffix(ending)} | {against} | {figure} | {target:g}{unit} |"
 

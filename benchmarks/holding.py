@@ -59,8 +59,11 @@ def measure() -> list[tuple[str, float, float]]:
     ]
 
 
-def make_verified(folder: Path) -> Path:
-    """A repository of 300-line files, on a branch that changes ten and undoes one pinned line."""
+def make_verified(folder: Path, pins: int = 0) -> Path:
+    """A repository of 300-line files, on a branch that changes ten and undoes one pinned line.
+
+    Each record has a pin for each commitment, or `pins` in all if that is more.
+    """
     root = make_repository(folder, DEBATES)
     sources = sorted(root.glob("src/*/*.py"))
     for path in sources:
@@ -72,7 +75,7 @@ def make_verified(folder: Path) -> Path:
     for name, path, commitments in query(Repo(root), _in_force)[:VERIFIED]:
         target = format.verification_path(name)
         keys = {each.id: each.key for each in commitments}
-        rows = _rows(root, commitments, chance)
+        rows = _rows(root, commitments, chance, pins)
         marker = {"id": name, "commit": built_at, "asked": keys}
         turn = Turn("verification", "Verifier", meta=marker, rows=rows)
         head = writer.begin(Settings(name, "verify", verifies=path), name, "Is it built?")
@@ -98,17 +101,21 @@ def _in_force(index: Index) -> list[tuple[str, str, list[Commitment]]]:
     return [(each.id, each.path, index.tables.commitments(row)) for row, each in entries.items()]
 
 
-def _rows(root: Path, commitments: Sequence[Commitment], chance: random.Random) -> tuple[Row, ...]:
-    """A built row for each commitment, with one pin in the file that the first step names."""
+def _rows(
+    root: Path, commitments: Sequence[Commitment], chance: random.Random, pins: int
+) -> tuple[Row, ...]:
+    """A built row for each commitment, with its pins in the file that the first step names."""
     path = re.findall("`(.+?)`", commitments[0].text)[0]
     lines = (root / path).read_text().split("\n")
     file = SourceFile(path, lines)
     guards = [number for number, line in enumerate(lines, 1) if "> limit" in line]
     rows = []
-    for each, number in zip(commitments, [guards[0], *chance.sample(guards, 20)], strict=False):
-        evidence = f"`{path}:{number}` `{lines[number - 1].strip()}`"
+    numbers = [guards[0], *chance.sample(guards, 20)][: max(pins, len(commitments))]
+    for index, each in enumerate(commitments):
+        own = numbers[index :: len(commitments)]
+        evidence = "; ".join(f"`{path}:{number}` `{lines[number - 1].strip()}`" for number in own)
         row = verification.new_row(each, each.key, "built", evidence, "")
-        rows.append(verification.with_proofs(row, map(Quote, file.pins(number, number))))
+        rows.append(verification.with_proofs(row, (Quote(*file.pins(n, n)) for n in own)))
     return tuple(rows)
 
 
