@@ -212,7 +212,7 @@ def test_a_copy_that_was_added_since_the_pin_does_not_hide_a_removal():
 
 C = "int a;\nvoid put(int k) {\n  evict(k);\n}\n"
 GO = "func Put(k int) {\n\tmode := 0600\n\tsql := `\nSELECT 1\n`\n\tsave(k, mode, sql)\n}\n"
-RUST = "impl Log {\n    fn put(&self) {\n        let cap = self.max.min(8);\n        f(cap);\n    }\n}\n"
+RUST = "impl Log {\n  fn put(&self) {\n    let cap = self.max.min(8);\n    f(cap);\n  }\n}\n"
 YAML = "prod:\n  tls: true\n  port: 1\ndev:\n  port: 2\n"
 
 

@@ -95,7 +95,7 @@ _TEST = r"(?i:(?:^|[/_.])(?:tests?|specs?|examples?|bench(?:es|marks)?|conftest)
 _KEYWORDS = (
     "True False None true false null nil undefined self this super _ and or not in is if elif else "
     "for while return break continue pass raise throw yield await async del assert defer go "
-    "let mut var const static pub def fn func function class"
+    "try except finally catch with as import from let mut var const static pub def fn func class"
 )
 KEYWORDS = frozenset(_KEYWORDS.split())
 
