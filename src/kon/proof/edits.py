@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -103,13 +103,14 @@ class Edits:
         if not caller.calls(name).difference(*(block.calls(name) for block in self.added)):
             return False
         blocks = (it for file in self.base.files_with((name,), called.path) for it in file.blocks)
-        callers = sum(name in it.names and not it.is_test for it in blocks)
-        return callers <= _MOST_CALLERS and not self._is_ambiguous(name, called, caller)
+        callers = (it for it in blocks if name in it.text and name in it.names and not it.is_test)
+        is_common = any(islice(callers, _MOST_CALLERS, None))
+        return not is_common and not self._is_ambiguous(name, called, caller)
 
     def _is_ambiguous(self, name: str, one: Block, other: Block) -> bool:
         """Whether a name is too common to tell that two files mean the same thing by it."""
-        paths = (it.path for it in self.base.definitions(name, one.path) if not it.is_test)
-        return one.path != other.path and len(set(paths)) > _MOST_DEFINING_FILES
+        beyond = islice(self.base.defining(name, one.path), _MOST_DEFINING_FILES, None)
+        return one.path != other.path and any(beyond)
 
     def _pairs(self) -> Iterator[tuple[Block, Block]]:
         """Each lost block with the added one of its name, or one that is it renamed, or none."""

@@ -136,8 +136,11 @@ class SourceFile:
         wanted = tokenize(plainly(self.path, [pin.code])).texts
         near = re.findall("." * _DIGITS, pin.around.before + pin.around.after)
         plain, tried = self._plain, set()
-        texts = plain._code_tokens.texts
+        texts, numbers = plain._code_tokens
+        home = set(self.lines_of(pin.around.definition))  # empty if that has a new name too
         for start in range(len(texts) - len(wanted) + 1 if wanted else 0):
+            if home and numbers[start] not in home:
+                continue
             renames: dict[str, str] = {}
             for index, old in enumerate(wanted, start):
                 new = texts[index]
@@ -447,19 +450,25 @@ class Tree:
         if is_data(block.path) or re.search(rf"(?<![\w.\"'{SPACE}]){old}\b(?!=|: )", block.text):
             return False
         if new in block.variables:
-            return all(each.path != block.path for each in self.definitions(old, block.path))
-        if not any(self.definitions(new, block.path)) or any(self.definitions(old, block.path)):
+            file = self.file(block.path)
+            return not (file and any(each.name == old for each in file.blocks))
+        if not any(self.defining(new, block.path)) or any(self.defining(old, block.path)):
             return False
         # Nothing here uses it, so a framework may have known it by the old name.
         files = self.files_with((new,), block.path)
         uses = chain.from_iterable(re.findall(rf"\b{new}\b", "\n".join(it.code)) for it in files)
         return any(islice(uses, 1, None))
 
-    def definitions(self, name: str, like: str) -> Iterator[Block]:
-        """The blocks that define a name or set it on `self`, in the language of a file."""
-        sets = re.compile(rf"\b(?:self|this)\.{name} *=(?!=)")
+    def defining(self, name: str, like: str) -> Iterator[SourceFile]:
+        """The files that define a name or set it on `self`, in the language of a file."""
         for file in self.files_with((name,), like):
-            yield from (it for it in file.blocks if it.name == name or sets.search(it.text))
+            text = "\n".join(file.lines)
+            # The second search spares most files a parse.
+            if re.search(rf"(?:self|this)\.{name} *[:=][^=]", text) or (
+                re.search(rf"{name}\b(?<![\w.]{name})", text)
+                and any(each.name == name for each in file.blocks)
+            ):
+                yield file
 
     def find_moved(self, pin: Pin) -> Place | None:
         """Where a pin is now, if that is in another file."""
