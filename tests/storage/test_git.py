@@ -11,7 +11,6 @@ import pytest
 import kon
 from kon.errors import GitError, UsageError
 from kon.runner.tools import tools_for
-from kon.storage import git
 from kon.storage.repo import QueryRepo, Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
@@ -19,16 +18,16 @@ from project import turn
 
 START = ("design", "Pricing", "--id", "pricing", "--model", "manual")
 READS = {
-    "ls-files": git.work_tree_files,
-    "ls-tree": lambda repo: git.exists_at(repo, "HEAD", "src"),
-    "grep": lambda repo: git.files_with_words(repo, ["price"], ""),
-    "log": git.all_commits,
+    "ls-files": Repo.work_tree_files,
+    "ls-tree": lambda repo: repo.exists_at("HEAD", "src"),
+    "grep": lambda repo: repo.files_with_words(["price"], ""),
+    "log": Repo.all_commits,
     "rev-list": Repo.last_code_commit,
-    "merge-base": lambda repo: git.merge_base(repo, "main"),
-    "blame": lambda repo: git.blame(repo, "src/prices.py", 1, 1),
-    "status": git.has_uncommitted_code,
-    "check-ignore": lambda repo: git.is_ignored(repo, "src"),
-    "diff-index": git.staged_renames,
+    "merge-base": lambda repo: repo.merge_base("main"),
+    "blame": lambda repo: repo.blame("src/prices.py", 1, 1),
+    "status": Repo.has_uncommitted_code,
+    "check-ignore": lambda repo: repo.is_ignored("src"),
+    "diff-index": Repo.staged_renames,
 }
 
 
@@ -70,9 +69,9 @@ def test_lines_that_no_commit_wrote_have_no_blame(shop):
     shop.write("new.py", "x = 1\n")
     shop.git("config", "blame.ignoreRevsFile", "missing")
     repo = Repo(shop.root)
-    assert git.blame(repo, "src/prices.py", 1, 1) == [shop.git("rev-parse", "HEAD")]
+    assert repo.blame("src/prices.py", 1, 1) == [shop.git("rev-parse", "HEAD")]
     for path, line in [("new.py", 1), ("gone.py", 1), ("src/prices.py", 999), ("src", 1)]:
-        assert git.blame(repo, path, line, line) == []
+        assert repo.blame(path, line, line) == []
 
 
 def test_a_model_hears_that_its_search_failed(shop, failing):
@@ -96,13 +95,13 @@ def test_the_users_settings_change_no_answer(shop):
     def answers():
         repo = Repo(shop.root)
         return [
-            git.all_commits(repo),
-            list(git.changes_to(repo, ["src"], ["HEAD"])),
-            list(git.code_commits(repo, "HEAD")),
-            git.first_author(repo, "src/prices.py"),
-            git.files_with_words(repo, ["price"], "HEAD"),
-            list(git.grep(repo, "price", "src")),
-            git.changed_since(repo, "HEAD~"),
+            repo.all_commits(),
+            list(repo.changes_to(["src"], ["HEAD"])),
+            list(repo.code_commits("HEAD")),
+            repo.first_author("src/prices.py"),
+            repo.files_with_words(["price"], "HEAD"),
+            list(repo.grep("price", "src")),
+            repo.changed_since("HEAD~"),
             grep(shop, "price"),
         ]
 
@@ -127,7 +126,7 @@ def test_a_commit_keeps_its_letters_and_lines(shop):
     shop.git("config", "commit.cleanup", "strip")
     shop.write(".kon/config.yaml", "commit_message: '#7 café'")
     shop.kon(*START)
-    assert git.all_commits(Repo(shop.root))[-1].subject == "#7 café"
+    assert Repo(shop.root).all_commits()[-1].subject == "#7 café"
 
 
 @pytest.mark.parametrize("operation", ["revert", "cherry-pick"])

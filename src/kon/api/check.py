@@ -14,7 +14,7 @@ from kon.history.branch import Branch, branch_from
 from kon.record.finding import Finding as Finding
 from kon.record.finding import FindingReport
 from kon.record.format import FOLDER, is_verification, plan_path
-from kon.storage import files, git
+from kon.storage import files
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.verifying import survey
@@ -193,7 +193,7 @@ def outdated_exports(repo: Repo, rejected: Collection[str]) -> Iterator[Finding]
     from kon.index.refresh import outdated_export
     from kon.index.summary import adr_text
 
-    for path in git.files_with_words(repo, ["kon-debate:"], ""):
+    for path in repo.files_with_words(["kon-debate:"], ""):
         if not path.lower().endswith(SUFFIXES):
             continue
         try:

@@ -20,7 +20,7 @@ from kon.record.approval import Approval
 from kon.reports.debate import DebateView
 from kon.runner.loop import run
 from kon.runner.options import RunOptions
-from kon.storage import commit, files, git, records
+from kon.storage import commit, files, records
 from kon.storage.config import load_config
 from kon.storage.debate import DebateStore, now, scrub
 from kon.storage.repo import Repo
@@ -94,7 +94,7 @@ def latest_accepted(repo: Repo) -> str:
 def _approval_order(repo: Repo, path: str) -> tuple[str, int]:
     """A key that sorts records by when they were approved, and within a second by commit."""
     approval = DebateView(records.load(repo, path).record).approval or Approval()
-    commits_since = git.commits_since(repo, repo.last_commit(path) or "HEAD")
+    commits_since = repo.commits_since(repo.last_commit(path) or "HEAD")
     return approval.at, -commits_since
 
 

@@ -26,7 +26,6 @@ from kon.runner import excerpts
 from kon.runner.cost import Call, estimate
 from kon.runner.pool import runs_here
 from kon.runner.prompts import Prompts
-from kon.storage import git
 from kon.storage.config import REPOSITORY_FILE, Config, load_config, role_names, user_file
 from kon.storage.debate import marked, now, scrub
 from kon.storage.files import id_of, record_paths
@@ -184,14 +183,14 @@ def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
         created=created,
         layout=LAYOUT,
         folder=one_line(repo.prefix.rstrip("/")),
-        base=git.commit_id(repo),
+        base=repo.commit_id(),
         ref=one_line(motion.ref or ""),
         paths=tuple(_committed_folder(repo, code_commit, path) for path in motion.paths),
         supersedes=tuple(dict.fromkeys(lookup.find(repo, name).id for name in motion.supersedes)),
     )
     notes = hints(motion, settings)
     context = _context(repo, config, motion, notes)
-    if not context and git.has_uncommitted_code(repo):
+    if not context and repo.has_uncommitted_code():
         notes.append("Seats see only what is committed. Add uncommitted work with --context FILE.")
     precedent = []
     if audit.listing(repo).entries:
@@ -207,7 +206,7 @@ def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
         notes += plan.notes
     record, _ = parse(text, format.record_path(settings.protocol, settings.id))
     branch = f"kon/{settings.id}" if motion.branch else ""
-    if branch and git.has_branch(repo, branch):
+    if branch and repo.has_branch(branch):
         raise UsageError(f"The branch {branch} exists already. Switch to it, or give another --id.")
     return Draft(text, record, branch, tuple(notes))
 
@@ -242,7 +241,7 @@ def _new_id(repo: Repo, wanted: str | None, created: str, title: str) -> str:
 
 def _committed_folder(repo: Repo, commit: str, path: str) -> str:
     inside = repo.relative(path)
-    if inside is None or not (commit and git.exists_at(repo, commit, inside)):
+    if inside is None or not (commit and repo.exists_at(commit, inside)):
         raise UsageError(f"--path {path} is not a committed folder of this repository.")
     return inside
 
@@ -320,7 +319,7 @@ def _imported(repo: Repo, config: Config, motion: Motion) -> _Imported | None:
     inside = repo.relative(str(Path(path).absolute())) if path else None
     author = _field(front_matter(document), "authors?")
     if inside and not author:
-        author = git.first_author(repo, inside)
+        author = repo.first_author(inside)
     author = author or repo.user()
     origin = f" from {escape.code(inside or Path(path).name)}" if path else ""
     said = f"Imported as it is{origin}, by {escape.literal(repo.user())}."

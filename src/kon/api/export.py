@@ -17,7 +17,7 @@ from kon.index.store import query
 from kon.index.why import explain
 from kon.record.headings import mentioned
 from kon.reports.model import ThreadReport
-from kon.storage import files, git, records
+from kon.storage import files, records
 from kon.storage.config import load_config
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -115,7 +115,7 @@ def export_site(repo: Repo, folder: str) -> SiteExport:
         raise UsageError("Name a folder for the site.")
     top = _site_folder(repo, folder)
     with TemporaryDirectory() as scratch:
-        committed = _checked_out(repo, git.commit_id(repo), Path(scratch, "tree"))
+        committed = _checked_out(repo, repo.commit_id(), Path(scratch, "tree"))
         with GitSources(committed) as sources, GitSources(repo) as live:
             site, count, warnings = query(committed, lambda index: build(index, sources, live))
     targets = {files.writable(str(top), name): text for name, text in site.items()}
@@ -153,9 +153,9 @@ def _checked_out(repo: Repo, commit: str, folder: Path) -> Repo:
         copy.git(
             "-c", "core.splitIndex=false", "read-tree", "-mu", "--no-recurse-submodules", commit
         )
-        for path, its_commit in git.submodules_at(repo, commit).items():
+        for path, its_commit in repo.submodules_at(commit).items():
             inner = Path(repo.root, path)
-            if (inner / ".git").exists() and git.commit_id(Repo(inner), its_commit):
+            if (inner / ".git").exists() and Repo(inner).commit_id(its_commit):
                 _checked_out(Repo(inner), its_commit, folder / path)
     return copy
 

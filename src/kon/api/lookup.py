@@ -13,7 +13,6 @@ from kon.index.store import Index, query
 from kon.proof.pins import Tree
 from kon.record import format
 from kon.reports.model import BuildReport, build_report
-from kon.storage import git
 from kon.storage.files import id_of
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -154,7 +153,7 @@ def _not_in_force(entry: Entry) -> UsageError:
 
 def is_begun(repo: Repo, name: str) -> bool:
     """Whether one of the latest commits that changed code names a decision in its trailer."""
-    return any(name in debates_in(message) for message, _ in git.code_commits(repo, _LATEST))
+    return any(name in debates_in(message) for message, _ in repo.code_commits(_LATEST))
 
 
 def build(repo: Repo, path: str) -> BuildReport:

@@ -16,7 +16,7 @@ from kon.record.plan import current_plan, split_status, to_file
 from kon.record.reader import parse
 from kon.record.sections import CONFLICT
 from kon.record.writer import append
-from kon.storage import commit, files, git, records
+from kon.storage import commit, files, records
 from kon.storage.debate import marked
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -42,7 +42,7 @@ class Resolved(NamedTuple):
 
 def resolve_conflicts(repo: Repo, wanted: str | None) -> Resolved | None:
     """Join the two sides of a record, or of all, and stage them. None if there is no conflict."""
-    unmerged = git.unmerged_files(repo, format.FOLDER)
+    unmerged = repo.unmerged_files(format.FOLDER)
     if not unmerged:
         return None
     known = sorted({*files.record_paths(repo), *drafts(repo), *filter(format.identify, unmerged)})

@@ -14,7 +14,7 @@ from kon.api.drafting import seat_from
 from kon.errors import KonError, UsageError, notify
 from kon.providers.table import PROVIDERS
 from kon.runner.cost import price_of
-from kon.storage import files, git
+from kon.storage import files
 from kon.storage.config import OVERRIDES, REPOSITORY_FILE, SHIPPED, Config
 from kon.storage.repo import Repo
 
@@ -90,7 +90,7 @@ def init(
         f"git ignores {path}, so it cannot be committed and your team will not get it. "
         f"To see the rule, run: git check-ignore -v {path}"
         for path in wanted
-        if git.is_ignored(repo, path)
+        if repo.is_ignored(path)
     )
     return Setup(tuple(placed), notes)
 
@@ -185,7 +185,7 @@ def _installed_from() -> str:
         commit = origin.get("vcs_info", {}).get("commit_id")
         if url.startswith("file:"):
             checkout = Repo(Path(url2pathname(urlsplit(url).path), folder or ""))
-            commit, folder = commit or git.commit_id(checkout), checkout.prefix.rstrip("/")
+            commit, folder = commit or checkout.commit_id(), checkout.prefix.rstrip("/")
             url = _published_at(checkout, commit)
         remote = _REMOTE.fullmatch(url)
         if remote and commit and not remote["host"].startswith("127."):
@@ -204,12 +204,12 @@ def _installed_from() -> str:
 
 def _published_at(checkout: Repo, commit: str) -> str:
     """The URL of a remote that has this commit of kon's source, as far as the checkout knows."""
-    if not git.exists_at(checkout, commit, f"{checkout.prefix}pyproject.toml"):
+    if not checkout.exists_at(commit, f"{checkout.prefix}pyproject.toml"):
         return ""  # the source was only unpacked inside some other repository
-    for name in sorted(git.remotes(checkout), key=lambda name: name != "origin"):
+    for name in sorted(checkout.remotes(), key=lambda name: name != "origin"):
         branches = ("for-each-ref", f"refs/remotes/{name}/")
         if checkout.git(*branches, "--contains", commit) or not checkout.git(*branches):
-            return git.remote_url(checkout, name)
+            return checkout.remote_url(name)
     return ""
 
 

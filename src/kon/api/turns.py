@@ -37,7 +37,7 @@ from kon.runner.loop import prompts_for, run
 from kon.runner.options import Listener as Listener
 from kon.runner.options import RunOptions as RunOptions
 from kon.runner.prompts import BY_HAND
-from kon.storage import commit, files, git, records
+from kon.storage import commit, files, records
 from kon.storage.config import Config, load_config
 from kon.storage.debate import DebateStore, paths_of, provenance
 from kon.storage.repo import Repo
@@ -401,7 +401,7 @@ def _reuse(debate: DebateStore, motion: Motion, options: RunOptions) -> Started:
 def _offer_branch(repo: Repo, drafted: Draft, confirm: Confirm) -> Draft:
     current = repo.branch()
     proposed = f"kon/{drafted.record.id}"
-    if current in git.default_branches(repo) and confirm.new_branch(current, proposed):
+    if current in repo.default_branches() and confirm.new_branch(current, proposed):
         return replace(drafted, branch=proposed)
     return drafted
 

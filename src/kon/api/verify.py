@@ -33,7 +33,7 @@ from kon.runner.cost import Meter, OverBudget, estimate, require_price
 from kon.runner.loop import run
 from kon.runner.options import RunOptions
 from kon.runner.prompts import Prompts
-from kon.storage import git, records
+from kon.storage import records
 from kon.storage.config import load_config
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
@@ -271,7 +271,7 @@ def _inquire(
             store.spool.clear()
             store.reload()
             return False
-        if git.has_uncommitted_code(store.repo):
+        if store.repo.has_uncommitted_code():
             notify("Some changes are not committed, and the Verifier does not see them.")
         seat = saved.inquiry.seat
         pool.require_ready(seat, store.config)

@@ -16,7 +16,6 @@ from kon.index.paths import CITES, Mention, last_name, past_of
 from kon.index.quote_checker import Origin, QuoteChecker
 from kon.record.citations import Citation, cited_in, find_citations
 from kon.record.format import FOLDER
-from kon.storage import git
 from kon.storage.config import load_config
 from kon.storage.debate import scrub
 from kon.storage.records import RecordFiles
@@ -73,17 +72,17 @@ class Linker:
 
     def __init__(self, sources: GitSources, base: str) -> None:
         self._sources, repo = sources, sources.repo
-        self._head = git.commit_id(repo)
+        self._head = repo.commit_id()
         self._checker = QuoteChecker(sources)
         self._on_branch = cache(self._find_on_branch)
         named = base.partition("/")[0]
-        remotes = sorted(git.remotes(repo), key=lambda it: (it != named, it != "origin"))
-        self._remote = git.remote_url(repo, remotes[0]) if remotes else ""
+        remotes = sorted(repo.remotes(), key=lambda it: (it != named, it != "origin"))
+        self._remote = repo.remote_url(remotes[0]) if remotes else ""
 
     def of_file(self, path: str) -> dict[str, str]:
         """The address of a file, if it is committed."""
         url = blob_url(self._remote, self._head, path)
-        if url and git.exists_at(self._sources.repo, self._head, path):
+        if url and self._sources.repo.exists_at(self._head, path):
             return {path: url}
         return {}
 
@@ -133,8 +132,8 @@ class Linker:
 
     def _find_on_branch(self, name: str) -> str:
         """A commit's whole ID. Nothing if it is not on this branch, as the remote may lack it."""
-        commit = name and git.commit_id(self._sources.repo, name)
-        return commit if commit and git.merge_base(self._sources.repo, commit) == commit else ""
+        commit = name and self._sources.repo.commit_id(name)
+        return commit if commit and self._sources.repo.merge_base(commit) == commit else ""
 
 
 # Cited code as it then stood, proofs' code as it stands, and pictures, for the site.
@@ -159,7 +158,7 @@ class CitedCode:
         config = load_config(live.repo)
         exclude = config.exclude + load_config(self._sources.repo).exclude
         self._files = partial(SeatFiles, live, exclude=exclude, scrub=partial(scrub, config=config))
-        self.head = self._files(git.commit_id(live.repo), under=())
+        self.head = self._files(live.repo.commit_id(), under=())
         self._lines = lru_cache(maxsize=256)(self._read)
 
     def of(self, body: str, commit: str | None, record: str) -> Iterator[dict[str, object]]:

@@ -15,7 +15,7 @@ from kon.record.headings import title_of
 from kon.record.model import Turn
 from kon.reports.debate import DebateView
 from kon.reports.model import CommitmentReport, ThreadReport, tally
-from kon.storage import git, records
+from kon.storage import records
 from kon.storage.repo import Repo
 from kon.text import escape
 from kon.text.strings import one_line, printable
@@ -95,7 +95,7 @@ def commits(repo: Repo, entry: Entry) -> list[CommitReport]:
             "author": one_line(commit.author),
             "subject": one_line(commit.subject),
         }
-        for commit in git.all_commits(repo)
+        for commit in repo.all_commits()
         if commit.id in own or entry.id in debates_in(commit.message)
     ]
 

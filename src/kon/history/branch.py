@@ -10,7 +10,6 @@ from functools import cached_property
 
 from kon.errors import UsageError
 from kon.record import format
-from kon.storage import git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import MAX_FILE, decode
@@ -28,7 +27,7 @@ class Branch:
     @cached_property
     def had(self) -> frozenset[str]:
         """The files of .kon/ at the merge base."""
-        return git.files_at(self.repo, self.base, format.FOLDER)
+        return self.repo.files_at(self.base, format.FOLDER)
 
     def touched(self, records: Sequence[str]) -> list[str]:
         """List the records, among these and the base's, whose file or plan has changed."""
@@ -40,24 +39,24 @@ def branch_from(repo: Repo, ref: str) -> Branch:
     """Compare the work tree with `ref`. Raises UsageError, with the remedy, if git cannot."""
     if not ref.strip() or ref.startswith("-"):
         raise UsageError("--base takes a branch or a commit, such as origin/main.")
-    if not git.commit_id(repo):
+    if not repo.commit_id():
         raise UsageError("There is no commit yet, so there is nothing to compare with a base.")
-    tip = git.commit_id(repo, ref)
-    if tip and (base := git.merge_base(repo, tip)):
-        return Branch(ref, base, git.changed_since(repo, base), repo)
+    tip = repo.commit_id(ref)
+    if tip and (base := repo.merge_base(tip)):
+        return Branch(ref, base, repo.changed_since(base), repo)
     raise UsageError(_why_no_base(repo, ref, exists=bool(tip)))
 
 
 def _why_no_base(repo: Repo, ref: str, exists: bool) -> str:
     """Explain why there is no merge base, with the command that would fetch it."""
-    shallow = git.is_shallow(repo)
+    shallow = repo.is_shallow()
     if exists and not shallow:
         return f"{ref} and this branch have no commit in common. Give another --base."
-    remotes = git.remotes(repo)
+    remotes = repo.remotes()
     if not remotes:
         return f"There is no branch or commit '{ref}' that this one comes from."
     remote = next((name for name in (ref.split("/")[0], "origin") if name in remotes), remotes[0])
-    if not exists and git.commit_id(repo, f"{remote}/{ref}"):
+    if not exists and repo.commit_id(f"{remote}/{ref}"):
         return f"There is no '{ref}' here. Use --base {remote}/{ref}."
 
     fetch = "git fetch --unshallow" if shallow else "git fetch"

@@ -20,7 +20,7 @@ from kon.record.finding import Finding, Severity
 from kon.record.format import is_verification, plan_path
 from kon.record.model import Record
 from kon.record.plan import current_plan
-from kon.storage import files, git, records
+from kon.storage import files, records
 from kon.storage.records import RecordFiles
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -337,17 +337,17 @@ def copies_on(branch: Branch, sources: GitSources) -> BranchCopies:
     repo = sources.repo
     commits = f"{branch.base}..HEAD"
     present = files.record_paths(repo)
-    ever_changed = git.paths_changed_in(repo, commits, format.FOLDER)
+    ever_changed = repo.paths_changed_in(commits, format.FOLDER)
     paths = sorted({*branch.touched(present), *filter(format.identify, ever_changed)})
     current = {
         path: Snapshot(records.load(repo, path).text, path) for path in paths if path in present
     }
-    newest_first = git.commits_changing(repo, format.FOLDER, commits, _ALL)
+    newest_first = repo.commits_changing(format.FOLDER, commits, _ALL)
     age = {commit: index for index, commit in enumerate([*newest_first, branch.base])}
     found = []
     for path in paths:
         is_unbroken = path in current  # whether the file is in every later commit
-        for commit in [*git.commits_changing(repo, path, commits, _ALL), branch.base]:
+        for commit in [*repo.commits_changing(path, commits, _ALL), branch.base]:
             if copy := snapshot_at(sources, commit, path):
                 home = path if is_unbroken else _same_debate(copy, current)
                 found.append((age.get(commit, 0), copy, home))

@@ -20,7 +20,6 @@ from kon.record.challenges import severity_of
 from kon.record.headings import title_of
 from kon.record.model import VERDICTS, Turn
 from kon.record.ruling import read_ruling
-from kon.storage import git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text import yaml
@@ -101,7 +100,7 @@ def snapshot_at(sources: GitSources, revision: str, path: str) -> Snapshot | Non
 
 def committed(sources: GitSources, path: str, commits: str = "HEAD") -> list[Snapshot]:
     """Read the record at each commit that changed it, newest first, back to where it was added."""
-    log = git.commits_changing(sources.repo, path, commits, _MAX_COMMITS)
+    log = sources.repo.commits_changing(path, commits, _MAX_COMMITS)
     texts = dict.fromkeys(text_at(sources, commit, path) for commit in log)
     copies = [Snapshot(text, path) for text in texts if text]
     if copies and None in texts:
@@ -114,10 +113,10 @@ def committed(sources: GitSources, path: str, commits: str = "HEAD") -> list[Sna
 def committed_on_branch(sources: GitSources, path: str) -> list[Snapshot]:
     """Like `committed`, but only back to where this branch left the default branch."""
     repo = sources.repo
-    defaults = [*git.default_branches(repo), "main", "master"]
-    refs = [f"{remote}/{name}" for remote in git.remotes(repo) for name in defaults] + defaults
+    defaults = [*repo.default_branches(), "main", "master"]
+    refs = [f"{remote}/{name}" for remote in repo.remotes() for name in defaults] + defaults
     for ref in filter(sources.kind, refs):
-        if base := git.merge_base(repo, ref):
+        if base := repo.merge_base(ref):
             at_base = snapshot_at(sources, base, path)
             return [*committed(sources, path, f"{base}..HEAD"), *filter(None, [at_base])]
     return committed(sources, path)

@@ -14,7 +14,6 @@ from kon.index.store import Index, is_settled, settled_before, stamp
 from kon.proof import Standing, build_of
 from kon.proof.pins import Tree
 from kon.reports.model import OWED, build_report
-from kon.storage import git
 
 
 def _with_build(entry: Entry, ids: Mapping[str, list[str]]) -> Entry:
@@ -40,9 +39,9 @@ def checked(index: Index, entries: Mapping[int, Entry]) -> dict[int, Entry]:
         """It changes with a file, or for any other path with the work tree. None if it may not."""
         if path != "." and not os.path.isfile(f"{repo.root}/{path}"):  # noqa: PTH113
             return mark(".")
-        names = git.work_tree_files(repo) if path == "." else [path]
+        names = repo.work_tree_files() if path == "." else [path]
         stamps = [stamp(f"{repo.root}/{name}") for name in names]
-        seen = ascii((names, stamps, None in stamps and git.skipped_files(repo)))
+        seen = ascii((names, stamps, None in stamps and repo.skipped_files()))
         return zlib.crc32(seen.encode()) if all(is_settled(it, settled) for it in stamps) else None
 
     @cache

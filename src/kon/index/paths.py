@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from kon.storage import git
 from kon.storage.repo import Repo
 
 # How a record mentions a path: with a line number, in a step of its plan, or in passing.
@@ -76,7 +75,7 @@ class Files:
     """The repository's files, to tell what `prices.py` means, and that `json.loads` is no file."""
 
     def __init__(self, repo: Repo) -> None:
-        self._paths = git.work_tree_files(repo)
+        self._paths = repo.work_tree_files()
         self._by_name: dict[str, set[str]] = defaultdict(set)
         for path in self._paths:
             while path and path not in (same := self._by_name[path.rpartition("/")[2]]):
@@ -121,11 +120,11 @@ def past_of(repo: Repo, path: str) -> Past:
     names, starts = [path], ["HEAD"]
     for _ in range(_MOST_RENAMES):
         births = []
-        for change in git.changes_to(repo, names, starts):
+        for change in repo.changes_to(names, starts):
             past.messages.setdefault(change.commit, change.message)
             if change.adds_file:
                 births.append(change.commit)
-        renames = git.renames_in(repo, births) if past.messages else git.staged_renames(repo)
+        renames = repo.renames_in(births) if past.messages else repo.staged_renames()
         arrivals = [
             rename
             for rename in renames
@@ -145,7 +144,7 @@ def last_name(repo: Repo, path: str) -> str | None:
     if not commit:
         return None
     for _ in range(_MOST_RENAMES):
-        renames = git.renames_in(repo, [commit]) + git.staged_renames(repo)
+        renames = repo.renames_in([commit]) + repo.staged_renames()
         new = next((rename.new for rename in renames if rename.old == path), "")
         if not new:
             break
@@ -157,8 +156,8 @@ def last_name(repo: Repo, path: str) -> str | None:
 def authors_of(repo: Repo, path: str, first: int, last: int, past: Past) -> dict[str, str]:
     """The message of each commit that wrote one of these lines."""
     return {
-        commit: past.messages.get(commit) or git.message_of(repo, commit)
-        for commit in git.blame(repo, path, first, last)
+        commit: past.messages.get(commit) or repo.message_of(commit)
+        for commit in repo.blame(path, first, last)
     }
 
 

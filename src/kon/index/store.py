@@ -27,7 +27,6 @@ from kon.proof import KINDS, Answer, Commitment, Standing, standings
 from kon.proof.base import Filed, Proof, Result, with_folders
 from kon.proof.pins import Tree, letters, words_in
 from kon.record.format import FOLDER, is_verification
-from kon.storage import git
 from kon.storage.repo import Repo
 
 # Size, both times and the inode; or the blob of a file that a sparse checkout leaves out.
@@ -245,7 +244,7 @@ def is_settled(mark: Stamp, before: int) -> bool:
 def scan(repo: Repo, folders: Sequence[str]) -> dict[str, Stamp]:
     """The files in `.kon/`, and every file that might be an ADR."""
     top = f"{repo.root}/{FOLDER}"
-    with git.listing_files(repo, SUFFIXES) as listed:
+    with repo.listing_files(SUFFIXES) as listed:
         found: dict[str, Stamp] = {}
         for folder, _, names in [] if os.path.islink(top) else os.walk(top):
             inside = folder[len(repo.root) + 1 :].replace(os.sep, "/")
@@ -253,8 +252,8 @@ def scan(repo: Repo, folders: Sequence[str]) -> dict[str, Stamp]:
         for path in listed():
             if is_candidate(path, folders) and (mark := stamp(f"{repo.root}/{path}")):
                 found[path] = mark
-    if git.is_sparse(repo):
-        for path, blob in git.skipped_files(repo).items():
+    if repo.is_sparse():
+        for path, blob in repo.skipped_files().items():
             if path.startswith(f"{FOLDER}/") or is_candidate(path, folders):
                 found.setdefault(path, blob)
     return found

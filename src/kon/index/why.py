@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from typing import NamedTuple, cast
 
@@ -20,7 +20,6 @@ from kon.index.store import Index
 from kon.proof.pins import Tree
 from kon.record.format import FOLDER, files_of
 from kon.reports.model import build_report
-from kon.storage import git
 from kon.storage.sources import GitSources
 from kon.text.quotes import WORK_TREE, Place, pasted_place
 from kon.text.strings import looks_like_file, one_line, plural, quoted
@@ -173,7 +172,7 @@ def _gap(place: Place, first: int, last: int) -> int:
 def _lines_at(sources: GitSources, path: str) -> Iterable[tuple[str, int, str]]:
     """The path, number and text of each line of a file, or of a folder's that may name a record."""
     if os.path.isdir(f"{sources.repo.root}/{path}"):  # noqa: PTH112
-        return git.grep(sources.repo, LIKELY_LINE, path)
+        return sources.repo.grep(LIKELY_LINE, path)
     lines = sources.lines(WORK_TREE, path) or ()
     return ((path, number, line) for number, line in enumerate(lines, 1))
 
@@ -214,7 +213,7 @@ def _by_commit(
     if place.first:
         messages = paths.authors_of(index.repo, *place, past)
         did, distance = "wrote the line", _WROTE_THE_LINE
-    edge = cache(partial(git.shallow_edge, index.repo))
+    edge = cache(index.repo.shallow_edge)
     for commit, message in messages.items():
         # A message names a record in a `Kon-Debate:` trailer, or in its prose.
         rows = set(map(index.row_named, paths.debates_in(message)))
@@ -237,7 +236,7 @@ def _mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[t
             yield from tables.mentions_of(other)
     if globs := tables.paths_named(GLOB):
         is_folder = sources.is_folder(WORK_TREE, path)
-        files = git.work_tree_files(index.repo) if is_folder else [path]
+        files = index.repo.work_tree_files() if is_folder else [path]
         files = [each for each in files if is_within(each, [path])]
         for glob in globs:
             if any(glob_covers(glob, file) for file in files):

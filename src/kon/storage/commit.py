@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from kon.errors import GitError, NotCommitted, UsageError
-from kon.storage import git
 from kon.storage.repo import Repo, literal
 
 # What git keeps while it waits. A `_HEAD` is a ref, and the rest are files in the git directory.
@@ -61,7 +60,7 @@ def obstacle(repo: Repo, branch: str) -> str | None:
         return f"the branch is no longer {branch or 'the detached HEAD'}"
     # git 2.39 loses the other entries of such an index when a path outside the cone is reset.
     if (
-        git.is_sparse(repo)
+        repo.is_sparse()
         and repo.git("config", "--type=bool", "index.sparse", ok=[1]) == "true"
         and repo.git("diff", "--name-only", "--no-renames", "--diff-filter=A")
     ):
@@ -112,7 +111,7 @@ def _commit_once(repo: Repo, paths: Sequence[str], message: str) -> None:
 def stage(repo: Repo, paths: Sequence[str]) -> None:
     """Add these paths to git's index."""
     # Before 2.36, git takes a file outside a sparse checkout as unchanged, even if it is there.
-    for path in git.skipped_files(repo, *paths):
+    for path in repo.skipped_files(*paths):
         if Path(repo.root, path).exists():
             _run(repo, "update-index", "--no-skip-worktree", "--", path)
     _run(repo, "add", "--sparse", "--", *literal(paths))

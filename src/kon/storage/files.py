@@ -8,7 +8,6 @@ from pathlib import Path
 from kon.errors import UsageError, WriteFailed
 from kon.record import format
 from kon.record.format import FOLDER
-from kon.storage import git
 from kon.storage.repo import Repo
 from kon.text.strings import MAX_FILE, decode, size_in_words
 
@@ -105,7 +104,7 @@ def verification_paths(repo: Repo) -> list[str]:
 def kons_files(repo: Repo) -> list[str]:
     """The files under `.kon/`: in the work tree, or left out by a sparse checkout."""
     top = f"{repo.root}/{FOLDER}"
-    found = set(git.skipped_files(repo, FOLDER))
+    found = set(repo.skipped_files(FOLDER))
     if not os.path.islink(top):  # noqa: PTH114
         for folder, _, entries in os.walk(top):
             inside = folder[len(repo.root) + 1 :].replace(os.sep, "/")

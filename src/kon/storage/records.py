@@ -8,7 +8,7 @@ from kon.record.format import plan_path
 from kon.record.model import Record
 from kon.record.plan import current_plan, from_file, split_status
 from kon.record.reader import parse, unreadable
-from kon.storage import files, git
+from kon.storage import files
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.quotes import Sources
@@ -66,7 +66,7 @@ def read_file(repo: Repo, path: str) -> str | None:
     None if there is no such file. Raises ValueError with any other cause.
     """
     text = files.read_text(repo.root, path)
-    if text is None and git.skipped_files(repo, path):
+    if text is None and repo.skipped_files(path):
         with GitSources(repo) as sources:
             data = sources.blob(":0", path, MAX_FILE)
         return None if data is None else decode(data)

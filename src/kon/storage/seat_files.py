@@ -14,8 +14,7 @@ from pathlib import Path
 
 from kon.errors import GitError, UsageError, muted
 from kon.record.format import FOLDER
-from kon.storage import git
-from kon.storage.repo import Repo, literal, output_of
+from kon.storage.repo import GREP, Repo, literal, output_of
 from kon.storage.sources import MAX_BLOB, GitSources, split_lines
 from kon.text.strings import printable
 
@@ -58,7 +57,7 @@ def why_private(repo: Repo, path: str) -> str:
         # A submodule has rules of its own, and a nested clone may be ignored as a whole.
         while os.path.exists(each) and Path(repo.root) in each.parents:  # noqa: PTH110
             holder = Repo(each.parent)
-            if git.is_ignored(holder, holder.prefix + each.name):
+            if holder.is_ignored(holder.prefix + each.name):
                 return "is ignored by git"
             each = Path(holder.root)
     return ""
@@ -158,7 +157,7 @@ class SeatFiles:
         repo, where = self.sources.repo, self._under
         changed = repo.paths("diff-index", "-z", "--name-only", self.commit, "--", *where)
         stale = [path for path in changed if not path.startswith(f"{FOLDER}/")]
-        if len(stale) > _MOST_STALE or git.is_sparse(repo):
+        if len(stale) > _MOST_STALE or repo.is_sparse():
             return self._count(words, self.commit, where)
         counts = self._count(words, "", where)
         for path in changed:
@@ -170,9 +169,9 @@ class SeatFiles:
     def _count(self, words: Sequence[str], commit: str, where: Sequence[str]) -> dict[str, int]:
         repo, place = self.sources.repo, (*filter(None, [commit]), "--", *where)
         try:
-            output = repo.git(*git.GREP, "-ciPe", "|".join(map(re.escape, words)), *place, ok=[1])
+            output = repo.git(*GREP, "-ciPe", "|".join(map(re.escape, words)), *place, ok=[1])
         except GitError:  # this git may lack PCRE, which takes half the time
-            output = repo.git(*git.GREP, "-ciFe", "\n".join(words), *place, ok=[1])
+            output = repo.git(*GREP, "-ciFe", "\n".join(words), *place, ok=[1])
         found = re.findall(r"([^\0]+)\0(\d+)\n?", output)
         prefix = f"{commit}:" if commit else ""
         return {path.removeprefix(prefix): int(count) for path, count in found}
@@ -182,7 +181,7 @@ class SeatFiles:
         if not self.commit:
             return
         where = (self.commit, "--", *(literal([folder]) if folder else self._under))
-        with self.sources.repo.start(*git.GREP, "-inEe", pattern, *where) as process:
+        with self.sources.repo.start(*GREP, "-inEe", pattern, *where) as process:
             assert process.stdout
             timer = threading.Timer(_GREP_SECONDS, process.kill)
             timer.daemon = True

@@ -5,14 +5,14 @@ import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from kon.errors import GitError, KonError
 from kon.record.format import FOLDER
-from kon.storage import files, git
+from kon.storage import files
 from kon.storage.matcher import Matcher
 from kon.storage.repo import Process, Repo, literal
 from kon.text.strings import decode, size_in_words
@@ -40,9 +40,9 @@ class GitSources:
         self._by_name = lru_cache(maxsize=16)(self._list_by_name)
         self._submodules = lru_cache(maxsize=64)(self._list_submodules)
         self._nested: dict[str, GitSources] = {}  # the submodules that are open, by folder
-        self._absent = cache(partial(git.skipped_files, repo))
+        self._absent = cache(repo.skipped_files)
         self._matcher = Matcher()
-        self.files_with_words = partial(git.files_with_words, repo)
+        self.files_with_words = repo.files_with_words
         self.files = cache(self._list_files)
         self.text = cache(self._read_text)  # since each rule goes through the files
 
@@ -116,7 +116,7 @@ class GitSources:
         return None
 
     def _list_files(self, commit: str) -> Sequence[str]:
-        paths = git.files_at(self.repo, commit, ".") if commit else git.work_tree_files(self.repo)
+        paths = self.repo.files_at(commit, ".") if commit else self.repo.work_tree_files()
         return sorted(path for path in set(paths) if not path.startswith(f"{FOLDER}/"))
 
     def search(self, language: str, pattern: Any, text: str) -> Sequence[tuple[int, str]]:
@@ -170,7 +170,7 @@ class GitSources:
         name = commit or "HEAD"
         if (commit and not _COMMIT.fullmatch(commit)) or self.kind(f"{name}:.gitmodules") != "blob":
             return {}
-        return git.submodules_at(self.repo, name)
+        return self.repo.submodules_at(name)
 
     def changed_together(self, path: str, other: str) -> bool:
         """Whether a commit other than the first changed both files."""
@@ -187,9 +187,9 @@ class GitSources:
     def _read_history(self, path: str) -> tuple[Sequence[str], bool]:
         """The commits that changed a file and their parents, and whether the clone has all."""
         commits = self._commits(path)
-        is_cut = any(len(commit) == 1 for commit in commits) and git.is_shallow(self.repo)
+        is_cut = any(len(commit) == 1 for commit in commits) and self.repo.is_shallow()
         if not commits:  # HEAD will be the parent of the file's first commit
-            commits = [git.commit_id(self.repo).split()]
+            commits = [self.repo.commit_id().split()]
         return list(dict.fromkeys(chain(*commits))), not is_cut
 
     def _list_by_name(self, commit: str) -> dict[str, list[str]]:
@@ -197,7 +197,7 @@ class GitSources:
         if not commit:
             paths = self.repo.paths("ls-files", "-z")
         elif self.has_commit(commit):
-            paths = sorted(git.files_at(self.repo, commit, "."))
+            paths = sorted(self.repo.files_at(commit, "."))
         else:
             paths = []
         names: dict[str, list[str]] = {}

@@ -19,7 +19,6 @@ from kon.proof.base import Change, Result
 from kon.proof.edits import edits_of
 from kon.proof.pins import Tree
 from kon.record.format import FOLDER, is_verification
-from kon.storage import git
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.quotes import Place, places
@@ -81,7 +80,7 @@ class _Survey:
         self.branch = branch
         self.at = cache(partial(Tree, sources))
         self.now = Tree(sources)
-        self.before = self.at(branch.base if branch else git.commit_id(index.repo))
+        self.before = self.at(branch.base if branch else index.repo.commit_id())
         self.changed = branch.changed if branch else frozenset()
         self.paths = sorted(path for path in self.changed if not path.startswith(f"{FOLDER}/"))
 
@@ -104,7 +103,7 @@ class _Survey:
 
     def _named(self) -> Iterator[int]:
         """The decisions that are named by a commit that changes more than records and ADRs."""
-        for message, paths in git.code_commits(self.index.repo, f"{self.before.commit}..HEAD"):
+        for message, paths in self.index.repo.code_commits(f"{self.before.commit}..HEAD"):
             rows = map(self.index.row_named, debates_in(message))
             named = [self.index.original(row) for row in rows if row is not None]
             if named and set(paths).difference(each.path for each in self.index.entries.values()):

@@ -20,7 +20,7 @@ from kon.index.summary import Summarised, Summary, summarise
 from kon.proof import Answer, Commitment, Standing, dropped, heir_of, standings
 from kon.proof.pins import Tree
 from kon.record.format import FOLDER, files_of, identify, is_verification
-from kon.storage import files, git
+from kon.storage import files
 from kon.storage.config import REPOSITORY_FILE, load_config
 from kon.storage.sources import GitSources
 
@@ -49,7 +49,7 @@ class Comparison:
     def _read_base(self, sources: GitSources) -> Iterator[Summarised]:
         """Read the changed files, and any that a new config or a lost neighbour may hide."""
         branch, folders = self.branch, self.index.folders
-        had = git.files_at(branch.repo, branch.base, ".")
+        had = branch.repo.files_at(branch.base, ".")
         seen = {entry.file for entry in self.index.entries.values()}
         near = set(map(dirname, had if REPOSITORY_FILE in branch.changed else branch.changed))
         base = copy(branch.repo)
