@@ -8,9 +8,8 @@ from kon.checks.context import CheckContext, Stricter, plan_page
 from kon.record.challenges import COUNT, EVIDENCE, stated_count
 from kon.record.citations import cited_in
 from kon.record.finding import Finding
-from kon.record.format import RAISING
-from kon.record.model import VERDICTS, Challenge, Exchange, Record, Response, Turn
-from kon.record.plan import Plan, plan_of, versions
+from kon.record.model import VERDICTS, Challenge, Record, Response, Turn
+from kon.record.plan import Plan, document_of, plan_of, versions
 from kon.record.steps import highest_step, steps_named
 from kon.text.markdown import Page, plain, plain_with_code, wording
 from kon.text.strings import plural, shorten
@@ -50,7 +49,8 @@ def every_challenge_answered(record: Record, context: CheckContext) -> Iterator[
     """Each challenge has exactly one row in its round's table, and each row has a challenge."""
     exchanges = record.exchanges()
     # Reviews queue up, so one that waits does not end the wait of what came before it.
-    last = max((i for i, each in enumerate(exchanges) if not _is_review(each)), default=0)
+    kinds = [(each.raised or each.answers)[0].kind for each in exchanges]
+    last = max((i for i, kind in enumerate(kinds) if "review" not in kind), default=0)
     # Once a record is rejected, nobody will answer, and nothing will be built.
     given_up = record.abandoned and not record.typed
     for index, exchange in enumerate(exchanges):
@@ -63,7 +63,10 @@ def every_challenge_answered(record: Record, context: CheckContext) -> Iterator[
                 fix = "Add its row to the table of responses"
                 if not exchange.answers and not record.typed:
                     fix = f"Run `kon resume {record.id}`"
-                message = f"{_label(challenge)} has no answer. {fix}."
+                label = challenge.id
+                if title := shorten(plain(challenge.title[:_GLANCE]), 60):
+                    label += f" ({title})"
+                message = f"{label} has no answer. {fix}."
                 yield Finding("unanswered-challenge", message, challenge.line)
         raised = {challenge.id for challenge in exchange.challenges}
         seen = set()
@@ -75,16 +78,6 @@ def every_challenge_answered(record: Record, context: CheckContext) -> Iterator[
                 message = f"{response.id} has two rows. Keep one."
                 yield Finding("duplicate-response", message, response.line)
             seen.add(response.id)
-
-
-def _label(challenge: Challenge) -> str:
-    """A challenge's ID, with the start of its title if it has one."""
-    title = shorten(plain(challenge.title[:_GLANCE]), 60)
-    return f"{challenge.id} ({title})" if title else challenge.id
-
-
-def _is_review(exchange: Exchange) -> bool:
-    return (*exchange.raised, *exchange.answers)[0].kind.startswith("review")
 
 
 def ids_are_unique(record: Record, context: CheckContext) -> Iterator[Finding]:
@@ -119,7 +112,7 @@ def rounds_are_capped(record: Record, context: CheckContext) -> Iterator[Finding
     most = record.format.max_rounds
     if most is None:
         return
-    numbers: set[int] = set()
+    numbers = set()
     for turn in record.of("challenges", "responses"):
         numbers.add(turn.number)
         if turn.number > most or len(numbers) > most:
@@ -140,7 +133,7 @@ def has_evidence(challenge: Challenge) -> bool:
 
 def challenges_have_evidence(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Warn of each challenge that gives no evidence."""
-    for turn in record.of(*RAISING):
+    for turn in record.turns:
         for challenge in turn.challenges:
             if not has_evidence(challenge):
                 message = f"{challenge.id} gives no evidence. Add an `Evidence:` line to it."
@@ -220,7 +213,7 @@ def answers_are_not_put_off(record: Record, context: CheckContext) -> Iterator[F
         if _puts_off(row.reason, row.verdict):
             message = f"{row.id}'s reason, '{_shown(row.reason)}', is no answer. Give one."
             yield Stricter("empty-response", message, row.line)
-        if _accepts(row) and _puts_off(row.change, row.verdict):
+        if accepts(row) and _puts_off(row.change, row.verdict):
             message = (
                 f"{row.id}'s change, '{_shown(row.change)}', names none. "
                 f"Say what changed, or reject {row.id}."
@@ -228,7 +221,8 @@ def answers_are_not_put_off(record: Record, context: CheckContext) -> Iterator[F
             yield Stricter("accepted-without-change", message, row.line)
 
 
-def _accepts(row: Response) -> bool:
+def accepts(row: Response) -> bool:
+    """Whether a row accepts its challenge, and names a change."""
     return row.verdict == "accepted" and names_a_change(row.change)
 
 
@@ -253,13 +247,7 @@ def _puts_off(cell: str, verdict: str) -> bool:
 def claimed_changes_exist(record: Record, context: CheckContext) -> Iterator[Finding]:
     """The steps and sections that an accepted challenge names are in the plan that follows it."""
     for row, before, after in _accepted_rows(record, context):
-        change = plain_with_code(row.change[:_LONGEST])
-        problem = (
-            _missing_step(change, row.reason, before, after)
-            or _no_new_step(change, before, after)
-            or _missing_section(change, after)
-        )
-        if problem:
+        if problem := _false_claim(row, before, after):
             message = f"{row.id} {problem}. Make that change, or correct the row."
             yield Stricter("accepted-without-change", message, row.line)
 
@@ -269,14 +257,14 @@ def _accepted_rows(record: Record, context: CheckContext) -> Iterator[tuple[Resp
     before = ""
     recorded = versions(record)
     for version in recorded:
-        for row in filter(_accepts, version.turn.responses or ()):
+        for row in filter(accepts, version.turn.responses or ()):
             yield row, before, version.text
         before = version.text
     page = plan_page(record, context)
     if recorded or not page:
         return
     # A typed record has only its last plan, which may have lost a step that was once there.
-    for row in filter(_accepts, reversed(record.responses())):
+    for row in filter(accepts, reversed(record.responses())):
         if _REMOVAL.search(row.change):
             return
         yield row, "", page.text
@@ -288,35 +276,30 @@ def _plan(text: str) -> Plan:
     return plan_of(Page(text), typed=True)
 
 
-def _missing_step(change: str, reason: str, before: str, after: str) -> str:
-    """Say so if a row names a step that the plan does not have, and did not just lose."""
+def _false_claim(row: Response, before: str, after: str) -> str:
+    """Say what a row claims that the plan's text does not bear out, if anything."""
+    change = plain_with_code(row.change[:_LONGEST])
+
+    # A step that the plan does not have, and did not just lose.
     named = steps_named(change)
-    for claim in re.findall(r"(?i)\bnew step \d+", reason[:_LONGEST]):
+    for claim in re.findall(r"(?i)\bnew step \d+", row.reason[:_LONGEST]):
         named += steps_named(claim)
     number = max(named, default=0)
     # The usual layout shows without parsing, which would slow `kon check` by a third.
     usual = after.partition("\n## Steps\n")[2].partition("\n## ")[0]
-    if not number or f"\n{number}. " in usual or not _plan(after).section("Steps"):
-        return ""
-    if _plan(after).document:  # it may number its steps anywhere, and in any way
-        return ""
-    highest = highest_step(_plan(after))
-    if number <= highest or (_REMOVAL.search(change) and number <= highest_step(_plan(before))):
-        return ""
-    return f"names step {number}, and the plan's steps end at {highest}"
+    if number and f"\n{number}. " not in usual and _plan(after).section("Steps"):
+        highest = highest_step(_plan(after))
+        was_removed = _REMOVAL.search(change) and number <= highest_step(_plan(before))
+        # An imported document may number its steps anywhere, and in any way.
+        if number > highest and not was_removed and not document_of(after):
+            return f"names step {number}, and the plan's steps end at {highest}"
 
+    if before and _NEW_STEP.search(change) and not document_of(after):
+        old, new = (wording(_plan(text).section("Steps")) for text in (before, after))
+        if old == new:
+            return "claims a new step, and the plan's steps did not change"
 
-def _no_new_step(change: str, before: str, after: str) -> str:
-    """Say so if a row claims a new step, and the steps are as they were."""
-    if not before or not _NEW_STEP.search(change) or _plan(after).document:
-        return ""
-    if wording(_plan(before).section("Steps")) != wording(_plan(after).section("Steps")):
-        return ""
-    return "claims a new step, and the plan's steps did not change"
-
-
-def _missing_section(change: str, after: str) -> str:
-    """Say so if a row claims a new section whose name is nowhere in the plan's body."""
+    # A new section whose name is nowhere in the plan's body.
     for groups in _NEW_SECTION.findall(change):
         name = "".join(groups).strip(' "“”`#')
         words = re.findall(r"[^\W_]+", name.lower())

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -21,18 +20,15 @@ from kon.text.strings import is_elsewhere, looks_like_file
 
 # Checking one citation against one commit, and correcting the citations of a new text.
 
-State = Literal["verified", "moved", "false", "unverifiable"]
 _MAX_NAMESAKES = 50  # files that are read for one short path
 _NO_QUOTE = "the quote is not in that file"
 
 
-@dataclass(frozen=True)
-class CheckedCitation:
-    """A citation and what became of it. `actual` has the full path and the lines that hold it."""
+class CheckedCitation(NamedTuple):
+    """What became of a citation."""
 
-    cited: Citation
-    state: State
-    actual: Citation
+    actual: Citation  # with the full path, and the lines that hold its quote
+    state: Literal["verified", "moved", "false", "unverifiable"] = "verified"
     problem: str = ""  # why it is false, or cannot be verified
     is_stricter: bool = False  # it is false in a way that an earlier kon let through
 
@@ -40,17 +36,16 @@ class CheckedCitation:
     def holds(self) -> bool:
         return self.state in ("verified", "moved")
 
-    @property
-    def message(self) -> str:
+    def message(self, cited: Citation) -> str:
         """What to tell the writer of a false citation."""
-        return f"{self.cited.place} is false: {self.problem}. Correct it or remove it."
+        return f"{cited.place} is false: {self.problem}. Correct it or remove it."
 
 
 def check_at(citation: Citation, commit: str, sources: Sources) -> CheckedCitation | None:
     """Check a citation at a commit. None if it is no citation, like `localhost:8080`."""
     lines = sources.lines(commit, citation.path)
     if lines is not None:
-        checked = _in_file(citation, citation, lines)
+        checked = _in_file(citation, lines)
     elif by_ending := _by_ending(citation, commit, sources):
         checked = by_ending
     else:
@@ -58,52 +53,34 @@ def check_at(citation: Citation, commit: str, sources: Sources) -> CheckedCitati
     if checked.state == "false" and (
         citation.in_words or sources.in_submodule(commit, checked.actual.path)
     ):
-        return replace(checked, is_stricter=True)
+        return checked._replace(is_stricter=True)
     return checked
 
 
 def _unproved(citation: Citation, problem: str) -> CheckedCitation:
-    return CheckedCitation(citation, "unverifiable", citation, problem)
+    return CheckedCitation(citation, "unverifiable", problem)
 
 
-def _in_file(cited: Citation, actual: Citation, lines: Sequence[str]) -> CheckedCitation:
+def _in_file(cited: Citation, lines: Sequence[str]) -> CheckedCitation:
     """Check a citation's lines and its quote against the file that it means."""
     in_range = 1 <= cited.first <= cited.last <= len(lines)
     if cited.quote:
-        spans = list(places(cited.quote, lines, cited.first if in_range else 0))
-        if not spans:
-            return CheckedCitation(cited, "false", actual, _NO_QUOTE)
-        return _at_quote(cited, actual, spans, in_range)
+        if spans := list(places(cited.quote, lines, cited.first if in_range else 0)):
+            return _at_quote(cited, spans, in_range)
+        return CheckedCitation(cited, "false", _NO_QUOTE)
     if not in_range:
-        return CheckedCitation(cited, "false", actual, f"the file has lines 1 to {len(lines)}")
+        return CheckedCitation(cited, "false", f"the file has lines 1 to {len(lines)}")
     if cited.nearby:
-        return _with_nearby_quote(cited, actual, cited.nearby, lines)
-    return CheckedCitation(cited, "verified", actual)
+        return _with_nearby_quote(cited, cited.nearby, lines)
+    return CheckedCitation(cited)
 
 
-def _with_nearby_quote(
-    cited: Citation, actual: Citation, quote: NearbyQuote, lines: Sequence[str]
-) -> CheckedCitation:
-    result, spans = compare(quote, lines)
-    if result == "absent":
-        return CheckedCitation(cited, "false", actual, _NO_QUOTE, is_stricter=True)
-    if result == "doubtful":
-        return CheckedCitation(
-            cited, "unverifiable", actual, "the words beside it are not in that file"
-        )
-    if result == "found" and quote.is_sure:
-        return _at_quote(cited, actual, spans, in_range=True)
-    return CheckedCitation(cited, "verified", actual)
-
-
-def _at_quote(
-    cited: Citation, actual: Citation, spans: Sequence[tuple[int, int]], in_range: bool
-) -> CheckedCitation:
+def _at_quote(cited: Citation, spans: Sequence[tuple[int, int]], in_range: bool) -> CheckedCitation:
     """Verified if the quote touches the cited lines, and otherwise moved to the nearest place."""
     if in_range and any(first <= cited.last and cited.first <= last for first, last in spans):
-        return CheckedCitation(cited, "verified", actual)
+        return CheckedCitation(cited)
     first, last = min(spans, key=lambda span: abs(span[0] - cited.first))
-    return CheckedCitation(cited, "moved", actual._replace(first=first, last=last))
+    return CheckedCitation(cited._replace(first=first, last=last), "moved")
 
 
 def _by_ending(citation: Citation, commit: str, sources: Sources) -> CheckedCitation | None:
@@ -115,11 +92,11 @@ def _by_ending(citation: Citation, commit: str, sources: Sources) -> CheckedCita
     paths = sources.ending_in(citation.path, commit)
     for path in paths[:_MAX_NAMESAKES]:
         if (lines := sources.lines(commit, path)) is not None:
-            results.append(_in_file(citation, citation._replace(path=path), lines))
+            results.append(_in_file(citation._replace(path=path), lines))
     if not results:
         return None
     if len(results) == 1:
-        return replace(results[0], is_stricter=results[0].is_stricter or paths[0] not in today)
+        return results[0] if paths[0] in today else results[0]._replace(is_stricter=True)
     if not citation.quote and not looks_like_file(citation.path):
         return None  # `web:8080`, where several folders have a script called `web`
     verified = [each for each in results if each.state == "verified"]
@@ -129,7 +106,7 @@ def _by_ending(citation: Citation, commit: str, sources: Sources) -> CheckedCita
     if possible or len(paths) > _MAX_NAMESAKES:
         return _unproved(citation, f"{len(paths)} files have that name")
     problem = f"none of the {len(paths)} files with that name bears it out"
-    return CheckedCitation(citation, "false", citation, problem, is_stricter=True)
+    return CheckedCitation(citation, "false", problem, is_stricter=True)
 
 
 def _without_file(citation: Citation, commit: str, sources: Sources) -> CheckedCitation | None:
@@ -139,20 +116,18 @@ def _without_file(citation: Citation, commit: str, sources: Sources) -> CheckedC
     if slash and sources.in_missing_submodule(commit, path):
         return _unproved(citation, "its submodule is not checked out")
     if slash and sources.is_folder(commit, folder) and not citation.in_words:
-        return CheckedCitation(citation, "false", citation, "there is no such file")
-    is_file = looks_like_file(path, citation.first)
-    if is_file and (citation.has_url or is_elsewhere(path)):
-        inside = path.lstrip("/").removeprefix("../")  # as a link from the record spells it
-        lines = sources.lines(commit, inside)
-        if lines is not None and _in_file(citation, citation, lines).state == "verified":
-            return CheckedCitation(citation, "verified", citation)
-        return _unproved(citation, "it is outside the repository")
-    if is_file and citation.in_log and not citation.quote:
-        return _unproved(citation, "no file here has that name, and it seems to come from a log")
-    if is_file:
-        return CheckedCitation(
-            citation, "false", citation, "there is no such file", is_stricter=True
-        )
+        return CheckedCitation(citation, "false", "there is no such file")
+    if looks_like_file(path, citation.first):
+        if citation.has_url or is_elsewhere(path):
+            inside = path.lstrip("/").removeprefix("../")  # as a link from the record spells it
+            lines = sources.lines(commit, inside)
+            if lines is not None and _in_file(citation, lines).state == "verified":
+                return CheckedCitation(citation)
+            return _unproved(citation, "it is outside the repository")
+        if citation.in_log and not citation.quote:
+            problem = "no file here has that name, and it seems to come from a log"
+            return _unproved(citation, problem)
+        return CheckedCitation(citation, "false", "there is no such file", is_stricter=True)
     if slash and citation.quote:
         return _unproved(citation, "no file has that name")
     return None
@@ -163,15 +138,15 @@ def is_from_context(citation: Citation, context: Collection[str]) -> bool:
     return any(f"/{name}".endswith(f"/{citation.path}") for name in context)
 
 
-def came_with_plan(citation: Citation, record: Record) -> bool:
-    """Whether an imported document made this citation. It may be stale, and is no seat's fault."""
-    return (citation.place, citation.quote) in _cited_by_document(record.imported)
-
-
 @lru_cache(maxsize=2)
 def _cited_by_document(plan: str) -> set[tuple[str, str]]:
     cited = find_citations(document_of(plan))
     return {(each.place, quote) for each in cited for quote in (each.quote, "")}
+
+
+def came_with_plan(citation: Citation, record: Record) -> bool:
+    """Whether an imported document made this citation. It may be stale, and is no seat's fault."""
+    return (citation.place, citation.quote) in _cited_by_document(record.imported)
 
 
 def mend(
@@ -197,16 +172,16 @@ def mend(
         if record and came_with_plan(citation, record):
             continue
         if not commit:  # only the work tree could bear it out, and no seat sees that
-            checked = replace(checked, state="false", problem="no file is committed yet")
+            checked = CheckedCitation(citation, "false", "no file is committed yet")
         spell = str if citation.bare else escape.code
-        if checked.holds and (checked.actual == citation or citation.in_words):
-            continue
         if checked.holds:
+            if checked.actual == citation or citation.in_words:
+                continue
             new = spell(checked.actual.place)
         elif strike:
             new = f"{spell(citation.path)} (not verified)"
         else:
-            findings.append(Finding("false-citation", checked.message, citation.line + 1))
+            findings.append(Finding("false-citation", checked.message(citation), citation.line + 1))
             continue
         pieces += [text[position : citation.start], new]
         position = citation.end
@@ -221,34 +196,34 @@ MAX_CITATIONS = 20_000  # different ones, in a record with its plan
 def false_citations(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Report each false citation of a record and its plan, and count them all."""
     tally = context.tally
-    for checked, path, line in _checked_citations(record, context):
+    for path, cited, checked in _checked_citations(record, context):
+        if checked is None:
+            continue
+        line = cited.line + 1
         if checked.holds:
             tally.verified += 1
         elif checked.state == "unverifiable":
-            place, reason = checked.cited.place, checked.problem
             tally.unverifiable.append(
-                Unverifiable(path=path, line=line, citation=place, reason=reason)
+                Unverifiable(path=path, line=line, citation=cited.place, reason=checked.problem)
             )
         else:
             tally.false += 1
             kind = Stricter if checked.is_stricter else Finding
-            yield kind("false-citation", checked.message, line, path)
+            yield kind("false-citation", checked.message(cited), line, path)
 
 
 def _checked_citations(
     record: Record, context: CheckContext
-) -> Iterator[tuple[CheckedCitation, str, int]]:
-    """Each citation's result, with the file and the line where it stands."""
+) -> Iterator[tuple[str, Citation, CheckedCitation | None]]:
+    """Each citation, with the file that it stands in and its result."""
     checker = _Checker(record, context.sources)
     for turn in record.of(*CITATIONS_CHECKED):
-        for citation in cited_in(turn.runs, turn.source, turn.line - 1):
-            if checked := checker.in_turn(citation, turn):
-                yield checked, record.path, citation.line + 1
+        for cited in cited_in(turn.runs, turn.source, turn.line - 1):
+            yield record.path, cited, checker.in_turn(cited, turn)
     if page := plan_page(record, context):
         recorded = versions(record)
-        for citation in cited_in(page.runs(page.blocks), page.text):
-            if checked := checker.in_plan(citation, recorded):
-                yield checked, plan_path(record.path), citation.line + 1
+        for cited in cited_in(page.runs(page.blocks), page.text):
+            yield plan_path(record.path), cited, checker.in_plan(cited, recorded)
 
 
 class _Checker:
@@ -256,7 +231,7 @@ class _Checker:
 
     def __init__(self, record: Record, sources: Sources) -> None:
         self._record, self._sources = record, sources
-        self._known: dict[tuple[object, ...], CheckedCitation | None] = {}
+        self._known: dict[object, CheckedCitation | None] = {}
 
     def in_turn(self, citation: Citation, turn: Turn | None) -> CheckedCitation | None:
         """Check a citation of a turn or, with no turn, of a typed plan."""
@@ -280,7 +255,7 @@ class _Checker:
             return latest
         holders = _versions_with(citation, authored)
         if not holders and _versions_with(citation, recorded):
-            return replace(latest, state="unverifiable", problem="it is in a person's choice")
+            return _unproved(citation, "it is in a person's choice")
         results = [self.in_turn(citation, each.turn) for each in holders]
         results = results or [self.in_turn(citation, None)]
         if better := [each for each in results if each and each.state != "false"]:
@@ -289,7 +264,7 @@ class _Checker:
         was_passed = len(authored) < len(recorded) or any(
             each is None or each.is_stricter for each in results
         )
-        return replace(latest, is_stricter=latest.is_stricter or was_passed)
+        return latest._replace(is_stricter=latest.is_stricter or was_passed)
 
     def _check(self, citation: Citation, turn: Turn | None) -> CheckedCitation | None:
         is_pinned = turn is not None and self._sources.has_commit(turn.commit)
@@ -298,38 +273,41 @@ class _Checker:
         if checked is None or checked.holds:
             return checked
         if not (turn and turn.meta):
-            checked = self._in_history(checked, is_plan=turn is None)
+            checked = self._in_history(citation, checked, turn)
         elif not is_pinned and checked.state == "false":
             problem = "its commit is not in this clone, and today's files don't bear it out"
-            checked = replace(checked, state="unverifiable", problem=problem)
+            checked = _unproved(citation, problem)
         if not checked.holds and is_from_context(citation, context_names(self._record.task)):
-            return replace(checked, state="unverifiable", problem="it cites a context file")
+            return _unproved(citation, "it cites a context file")
         if checked.state == "false" and came_with_plan(citation, self._record):
-            problem = f"it came with the imported plan, and {checked.problem}"
-            return replace(checked, state="unverifiable", problem=problem)
+            return _unproved(citation, f"it came with the imported plan, and {checked.problem}")
         return checked
 
-    def _in_history(self, today: CheckedCitation, *, is_plan: bool) -> CheckedCitation:
-        """A typed citation names no commit, so try each one around the edits of its own file."""
+    def _in_history(
+        self, citation: Citation, best: CheckedCitation, turn: Turn | None
+    ) -> CheckedCitation:
+        """A typed citation names no commit, so try each one around the edits of its own file.
+
+        `best` is its result in the work tree, which stands unless a commit gives a better one.
+        """
         paths = [self._record.path]
-        if is_plan:
+        if turn is None:
             paths.append(plan_path(self._record.path))
-        best = today
         for path in paths:
             commits, is_complete = self._sources.history(path)
             for commit in commits:
-                then = check_at(today.cited, commit, self._sources)
+                then = check_at(citation, commit, self._sources)
                 if then and then.holds:
                     return then
                 if then and then.state == "unverifiable":
                     best = then
             if best.state == "false" and not is_complete:
-                best = replace(best, state="unverifiable", problem="this clone is shallow")
+                best = _unproved(citation, "this clone is shallow")
         # A squash merge leaves one commit for the record and the code, and drops the one between.
-        cited = today.actual.path
+        cited = best.actual.path
         if best.state == "false" and any(self._sources.changed_together(p, cited) for p in paths):
             problem = f"{best.problem}, at any commit that a squash or rebase has left"
-            return replace(best, problem=problem, is_stricter=True)
+            return best._replace(problem=problem, is_stricter=True)
         return best
 
 
@@ -358,46 +336,42 @@ _LINE_NUMBER = re.compile(r"^\s*\d{1,6}(?:\s*[:|│]|\s{2}|\t)")
 _REMARK = re.compile(r"(?:^|\s)(?:#|//|--|/\*|<-+|←)\s.*")
 
 
-class Comparison(NamedTuple):
-    """What a file says of a quote. `places` are the first and last lines that hold its parts."""
+def _with_nearby_quote(
+    cited: Citation, quote: NearbyQuote, lines: Sequence[str]
+) -> CheckedCitation:
+    """Look for a quote in a file. If it is absent, it is false only if surely meant as a quote.
 
-    result: Literal["found", "named", "absent", "doubtful"]
-    places: Sequence[tuple[int, int]] = ()
-
-
-def compare(quote: NearbyQuote, lines: Sequence[str]) -> Comparison:
-    """Look for a quote in a file.
-
-    It is `absent` only if it was surely meant as a quote, and otherwise `doubtful`. It is `named`
-    if it is a name or a phrase that the file has, which says nothing of the line that is meant.
+    A name or a phrase that the file has says nothing of the line that is meant.
     """
-    is_block = "\n" in quote.text.strip()
     text = quote.text
+    is_block = "\n" in text.strip()
     if not quote.is_code:
         text = re.sub(r"\\([^\w\s])", r"\1", text)  # markdown's escapes
-    is_statement = _STATEMENT.search(text.strip()[:300]) is not None
-    if found := _places_of(text, lines):
-        return Comparison("found" if is_statement or is_block else "named", found)
+    is_statement = _STATEMENT.search(text.strip()[:300])
+    if spans := _places_of(text, lines):
+        if quote.is_sure and (is_statement or is_block):
+            return _at_quote(cited, spans, in_range=True)
+        return CheckedCitation(cited)
 
-    words = _words(text)
-    source = " ".join(_words("\n".join(lines)))
+    source = _words("\n".join(lines))
     if is_statement or (is_block and quote.is_code):
         is_quote = True
     elif call := _CALL.match(text.strip()):
-        callee = _words(call[1])
-        is_quote = not set(callee) <= set(source.split()) or not quote.is_code
+        is_quote = not (quote.is_code and set(_words(call[1])).issubset(source))
     elif quote.is_code:
         # `Cache.get` and `get()` are spelled otherwise where they are defined.
-        if set(words) <= set(source.split()):
-            return Comparison("named")
+        if set(_words(text)).issubset(source):
+            return CheckedCitation(cited)
         is_quote = False
     else:
         # A sentence may be quoted from a comment, over its line breaks and with a new full stop.
-        pieces = map(_words, re.split(r"\.\.\.|…", text))
-        if all(" ".join(piece) in source for piece in pieces):
-            return Comparison("named")
+        prose = " ".join(source)
+        if all(" ".join(_words(piece)) in prose for piece in re.split(r"\.\.\.|…", text)):
+            return CheckedCitation(cited)
         is_quote = quote.is_direct
-    return Comparison("absent" if is_quote and quote.is_sure else "doubtful")
+    if is_quote and quote.is_sure:
+        return CheckedCitation(cited, "false", _NO_QUOTE, is_stricter=True)
+    return _unproved(cited, "the words beside it are not in that file")
 
 
 def _places_of(text: str, lines: Sequence[str]) -> list[tuple[int, int]]:
@@ -405,7 +379,7 @@ def _places_of(text: str, lines: Sequence[str]) -> list[tuple[int, int]]:
 
     The writer may have numbered the lines, left some out, or added remarks as comments.
     """
-    found: list[tuple[int, int]] = []
+    found = []
     for line in text.split("\n"):
         bare = _REMARK.sub("", _LINE_NUMBER.sub("", line)).strip().rstrip(".,")
         if not re.search(r"\w", bare):

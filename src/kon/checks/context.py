@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from kon.checks import Needs, needing
 from kon.record.finding import Finding, Severity
@@ -36,11 +36,7 @@ class CitationReport(TypedDict):
 
 def counts_in_words(report: CitationReport) -> str:
     """Such as `12 verified, 1 unverifiable`. Nothing if there are no citations."""
-    counts = {
-        "verified": report["verified"],
-        "false": report["false"],
-        "unverifiable": len(report["unverifiable"]),
-    }
+    counts = {**report, "unverifiable": len(report["unverifiable"])}
     return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
 
 
@@ -54,11 +50,7 @@ class Tally:
 
     def report(self) -> CitationReport:
         """The counts as JSON."""
-        return {
-            "verified": self.verified,
-            "false": self.false,
-            "unverifiable": self.unverifiable,
-        }
+        return cast(CitationReport, vars(self))
 
 
 @dataclass(frozen=True)
@@ -113,9 +105,7 @@ def plan_page(record: Record, context: CheckContext) -> Page | None:
 
 @lru_cache(maxsize=1)
 def _page(text: str, typed: bool) -> Page:
-    if typed:
-        text = plain_spaces(text)
-    return Page(text)
+    return Page(plain_spaces(text) if typed else text)
 
 
 # How a check becomes stricter without failing the records that a team already has.

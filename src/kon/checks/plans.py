@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from kon.checks.answers import names_a_change
+from kon.checks.answers import accepts
 from kon.checks.context import CheckContext, Stricter, plan_page
 from kon.record.finding import Finding
 from kon.record.format import plan_path
@@ -16,7 +16,6 @@ from kon.record.plan import (
     DECISIONS,
     LISTED,
     Plan,
-    Version,
     is_file_of,
     plan_of,
     read_plan,
@@ -27,7 +26,6 @@ from kon.record.sections import syntax_errors
 from kon.text.markdown import ARTICLES, Page, same_text, wording
 
 _TOOLS_OWN = re.compile(r"[Dd](?i:ecisions?\W+needed|ebates?\W+revision)|What it commits to")
-_WORD = re.compile("[a-z]+")
 
 
 def plan_is_sound(record: Record, context: CheckContext) -> Iterator[Finding]:
@@ -45,7 +43,7 @@ def plan_is_sound(record: Record, context: CheckContext) -> Iterator[Finding]:
         )
         yield Finding("plan-edited", message, broken.turn.line)
     page = plan_page(record, context)
-    if page is None or context.plan is None or not page.blocks:
+    if not (page and page.blocks):
         if page:
             problem = "is empty. Restore it"
         elif context.plan_problem:
@@ -63,16 +61,17 @@ def plan_is_sound(record: Record, context: CheckContext) -> Iterator[Finding]:
     for name in plan.missing():
         yield Finding("missing-plan", f"The plan lacks `## {name}`. Add it.", path=path)
     if recorded and not broken:
-        expected = to_file(recorded[-1].text)
-        if not (is_file_of(context.plan, recorded[-1].text) or same_text(context.plan, expected)):
+        last, text = recorded[-1], context.plan or ""
+        expected = to_file(last.text)
+        if not (is_file_of(text, last.text) or same_text(text, expected)):
             line = _first_difference(page.lines, expected.split("\n"))
             message = (
-                f"The plan differs from v{recorded[-1].number}, its last recorded version. "
+                f"The plan differs from v{last.number}, its last recorded version. "
                 f"Undo the edit, or record it with `kon amend {record.id} -m WHY`."
             )
             yield Finding("plan-edited", message, line, path)
     yield from (replace(each, path=path) for each in misquotes(plan.section(LISTED), plan))
-    yield from _deferrals_are_decisions(record, plan, page)
+    yield from _deferrals_are_decisions(record, plan)
 
 
 def _first_difference(lines: list[str], expected: list[str]) -> int:
@@ -87,10 +86,9 @@ def accepted_changes_the_plan(record: Record, context: CheckContext) -> Iterator
     recorded = versions(record)
     if not recorded:
         return
-    revisions = {new.turn.index: (old, new) for old, new in pairwise(recorded)}
+    revisions = {new.turn.index: (old.text, new.text) for old, new in pairwise(recorded)}
     for turn in record.of("responses", "review-responses"):
-        rows = [r for r in turn.responses or () if r.verdict == "accepted"]
-        rows = [row for row in rows if names_a_change(row.change)]
+        rows = list(filter(accepts, turn.responses or ()))
         revision = revisions.get(turn.index)
         if not rows or (revision and _is_reworded(*revision)):
             continue
@@ -110,40 +108,32 @@ def accepted_changes_the_plan(record: Record, context: CheckContext) -> Iterator
                 yield Finding("accepted-without-change", message, row.line)
 
 
-def _body(version: Version) -> str:
-    return read_plan(version.text).body
+def _body(plan: str) -> str:
+    return read_plan(plan).body
 
 
-def _is_reworded(old: Version, new: Version) -> bool:
+def _is_reworded(old: str, new: str) -> bool:
     """Whether the words changed, outside the sections that kon maintains."""
     # Nearly every change brings a new word, which shows in half the time that parsing takes.
-    top = _TOOLS_OWN.split(new.text, maxsplit=1)[0]
-    known = set(old.text.split("\n"))
-    added = [line for line in top.split("\n") if line not in known]
-    if "<" not in top and not any(
-        mark in line for line in added for mark in ("&", "```", "~~~", "]")
-    ):
-        earlier = old.text.lower()
-        for word in _WORD.findall(" ".join(added).lower()):
+    top = _TOOLS_OWN.split(new, maxsplit=1)[0]
+    known = set(old.split("\n"))
+    added = " ".join(line for line in top.split("\n") if line not in known)
+    if "<" not in top and not re.search("&|```|~~~|]", added):
+        earlier = old.lower()
+        for word in re.findall("[a-z]+", added.lower()):
             if word not in ARTICLES and word not in earlier:
                 return True
     return wording(_body(old)) != wording(_body(new))
 
 
-def _deferrals_are_decisions(record: Record, plan: Plan, page: Page) -> Iterator[Finding]:
+def _deferrals_are_decisions(record: Record, plan: Plan) -> Iterator[Finding]:
     """Each deferred challenge is named under the plan's Decisions needed."""
     rows = [r for r in record.responses() if r.verdict == "deferred"]
     if not rows:
         return
-    named: set[str] = set()
-    headings = {section.line - 1: section.name for section in plan.sections}
-    inside = False
-    for block in page.blocks:
-        if block.start in headings:
-            inside = headings[block.start] == DECISIONS
-        elif inside:
-            for token in block.inlines():
-                named.update(mentioned(visible(token.content)))
+    section = "\n\n".join(each.body for each in plan.sections if each.name == DECISIONS)
+    texts = (token.content for block in Page(section).blocks for token in block.inlines())
+    named = {name for text in texts for name in mentioned(visible(text))}
     for row in rows:
         if row.id not in named:
             message = (

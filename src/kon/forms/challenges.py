@@ -74,7 +74,7 @@ class _Points(NamedTuple):
 
     def read(self, record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
         page = Page(without_list(record, reply))
-        given = read_submitted(page, page.blocks)
+        given = read_submitted(turn, page)
         faults += self._layout_faults(page, found_any=bool(given.challenges))
         points = self._numbered(record, given.challenges, faults)
         if self.are_challenges:

@@ -51,9 +51,7 @@ class Approval(NamedTuple):
     @property
     def reviewer(self) -> str:
         """The person who read the result. With `--yolo` there is none, whoever ran the command."""
-        if self.how == YOLO:
-            return ""
-        return self.by
+        return "" if self.how == YOLO else self.by
 
     @property
     def date(self) -> str:

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 from kon.record.finding import Finding
-from kon.record.headings import read_challenge, visible
-from kon.record.model import Challenge
+from kon.record.headings import NUMBER_WORDS, label_of, read_challenge, read_number
+from kon.record.model import Challenge, Turn
 from kon.text.markdown import IGNORED_HTML, Block, Page, plain_with_code, without_html_comments
 
-_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 COUNT = re.compile(
-    rf"^[*_]*(\d{{1,6}}|(?a:{'|'.join(_WORDS)}))[*_]*\s+(?:challenge|finding)s?\s+raised[*_.]*",
+    rf"^[*_]*(\d{{1,6}}|(?a:{'|'.join(NUMBER_WORDS)}))[*_]*\s+(?:challenge|finding)s?\s+raised[*_.]*",
     re.IGNORECASE | re.MULTILINE,
 )
 EVIDENCE = re.compile(
@@ -43,48 +42,40 @@ _SEVERAL = re.compile(r"\W*[CF]\d+ ?(,|and|&|/|\+|[-–]) ?[CF]\d+ ?[:—–-]",
 _Starts = dict[int, tuple[str, str]]
 
 
-class Raised(NamedTuple):
-    """What a critic's turn holds: opening prose, the challenges, and closing prose."""
-
-    text: str
-    challenges: tuple[Challenge, ...]
-    closing: str
-
-
 def stated_count(text: str) -> int | None:
     """The N of the last "N challenges raised." in the text, if there is one."""
     words = COUNT.findall(text)
-    if not words:
-        return None
-    if words[-1].isdecimal():
-        return int(words[-1])
-    return _WORDS.index(words[-1].lower())
+    return read_number(words[-1]) if words else None
 
 
 def read_raised(
-    page: Page, blocks: Sequence[Block], earlier: Collection[str] | None, findings: list[Finding]
-) -> Raised:
-    """Challenges in a record, each under its ID.
+    turn: Turn,
+    page: Page,
+    blocks: Sequence[Block],
+    earlier: Collection[str],
+    findings: list[Finding],
+) -> Turn:
+    """The turn with the challenges among these blocks of a record, each under its ID.
 
-    `earlier` is given for a typed turn, where a paragraph or list item may also start with a new
-    ID. A heading that looks like a challenge and has no ID goes into `findings`.
+    In a typed turn, a paragraph or list item may also start with an ID that is not one of
+    the `earlier` ones. A heading that looks like a challenge and has no ID goes into `findings`.
     """
     starts = {b.start: found for b in blocks if b.level and (found := read_challenge(b.text))}
     level = 3
-    if earlier is not None:
+    if not turn.meta:
         level = max((block.level for block in blocks if block.start in starts), default=0)
         blocks = [part for block in blocks for part in _parts(page, block)]
         starts |= _typed_starts(page, blocks, starts, earlier)
-    findings += _unnamed(page, blocks, starts, level)
-    return _split(page, blocks, starts)
+    message = "This needs an ID of its own, or nothing can answer it. Write `### C1: title`."
+    for block in _unnamed(page, blocks, starts, level):
+        findings.append(Finding("unreadable-record", message, block.start + 1))
+    return _split(turn, page, blocks, starts)
 
 
 def _lead(line: str) -> tuple[str, str] | None:
     """The ID and title of a challenge that starts a plain line, as in `**C1:** title`."""
     line = " ".join(re.sub(r"</?\w{1,9}>", "", line[:2000]).split())
-    if not _LEAD.match(line):
-        return None
-    return read_challenge(line)
+    return read_challenge(line) if _LEAD.match(line) else None
 
 
 def _parts(page: Page, block: Block) -> list[Block]:
@@ -103,54 +94,53 @@ def _parts(page: Page, block: Block) -> list[Block]:
     if not cuts:
         return [block]
     edges = sorted({block.start, *cuts, block.end})
-    parts = [Block("lead", start, end, ()) for start, end in pairwise(edges)]
-    if block.start < cuts[0]:
-        parts[0] = parts[0]._replace(kind="")  # the lines before the first ID
-    return parts
+    # Any lines before the first ID are a part of no kind.
+    return [
+        Block("" if start < cuts[0] else "lead", start, end, ()) for start, end in pairwise(edges)
+    ]
 
 
 def _typed_starts(
     page: Page, blocks: Sequence[Block], headed: _Starts, earlier: Collection[str]
 ) -> _Starts:
     """Challenges with no heading. A line that starts with a known ID only refers to it."""
-    leads = {b.start: _lead(page.lines[b.start]) for b in blocks if b.kind == "lead"}
-    found = {start: lead for start, lead in leads.items() if lead}
+    found = {
+        b.start: lead for b in blocks if b.kind == "lead" and (lead := _lead(page.lines[b.start]))
+    }
     first = next(iter(found.values()), ("", ""))[0]
     restarts = first == "C1" and not headed and EVIDENCE.search(page.source(blocks))
     known = {name for name, _ in headed.values()}
     letters = {name[0] for name in known} or {first[:1]}  # `F5: reload` among challenges is prose
     return {
-        start: lead
-        for start, lead in found.items()
-        if lead[0][0] in letters and lead[0] not in known and (restarts or lead[0] not in earlier)
+        start: (name, title)
+        for start, (name, title) in found.items()
+        if name[0] in letters and name not in known and (restarts or name not in earlier)
     }
 
 
-def _unnamed(page: Page, blocks: Sequence[Block], starts: _Starts, level: int) -> Iterator[Finding]:
-    """Report each passage that looks like a challenge but has no ID, so would go uncounted."""
+def _unnamed(page: Page, blocks: Sequence[Block], starts: _Starts, level: int) -> list[Block]:
+    """The start of each passage that looks like a challenge but has no ID to be counted by."""
     heads = [index for index, block in enumerate(blocks) if block.level or block.start in starts]
     lost = []
     for index, end in pairwise([*heads, len(blocks)]):
         head = blocks[index]
         if head.start in starts:
-            if head.level and _SEVERAL.match(visible(head.text[:200])):
+            if head.level and _SEVERAL.match(label_of(head)):
                 lost.append(head)
         elif not _is_aside(head) and (not starts or head.level <= level):
             argued = EVIDENCE.search(page.source(blocks[index + 1 : end]))
-            if not starts or argued or _LIKE_AN_ID.match(visible(head.text[:200])):
+            if not starts or argued or _LIKE_AN_ID.match(label_of(head)):
                 lost.append(head)
     if not starts and not lost and not level:
         runs = ((b, run) for b in blocks for _, run in page.runs([b]))
         lost = [block for block, run in runs if EVIDENCE.search(run)][:1]
-    for block in lost:
-        message = "This needs an ID of its own, or nothing can answer it. Write `### C1: title`."
-        yield Finding("unreadable-record", message, block.start + 1)
+    return lost
 
 
-def read_submitted(page: Page, blocks: Sequence[Block]) -> Raised:
-    """Challenges in a reply, where IDs are optional. One without an ID gets an empty one."""
-    headings = [block for block in blocks if block.level and not _is_aside(block)]
-    headings = [block for block in headings if not _LABEL.fullmatch(visible(block.text[:200]))]
+def read_submitted(turn: Turn, page: Page) -> Turn:
+    """The turn with a reply's challenges. IDs are optional, and a missing one is left empty."""
+    headings = [block for block in page.blocks if block.level and not _is_aside(block)]
+    headings = [block for block in headings if not _LABEL.fullmatch(label_of(block))]
     levels = {block.level for block in headings}
     level = 3 if 3 in levels else min(levels - {1}, default=1)
     starts = {}
@@ -159,15 +149,15 @@ def read_submitted(page: Page, blocks: Sequence[Block]) -> Raised:
         if block.level == level or found:
             title = re.sub(r"^\d+[.)]\s+", "", block.text)
             starts[block.start] = found or ("", title)
-    return _split(page, blocks, starts)
+    return _split(turn, page, page.blocks, starts)
 
 
 def _is_aside(block: Block) -> bool:
     """Whether a heading is a usual one, such as Summary, that starts no challenge."""
-    return _ASIDE.fullmatch(visible(block.text[:200])) is not None
+    return _ASIDE.fullmatch(label_of(block)) is not None
 
 
-def _split(page: Page, blocks: Sequence[Block], starts: _Starts) -> Raised:
+def _split(turn: Turn, page: Page, blocks: Sequence[Block], starts: _Starts) -> Turn:
     """Divide the blocks among the opening prose, each challenge, and the closing prose."""
     before: list[Block] = []
     after: list[Block] = []
@@ -177,11 +167,10 @@ def _split(page: Page, blocks: Sequence[Block], starts: _Starts) -> Raised:
         if block.start in starts:
             target = [] if block.level else [block]
             sections.append((block, target))
-        elif sections and block.level and block.level <= sections[-1][0].level and _is_aside(block):
+            continue
+        if sections and 0 < block.level <= sections[-1][0].level and _is_aside(block):
             target = after
-            target.append(block)
-        else:
-            target.append(block)
+        target.append(block)
     last = sections[-1][1] if sections else before
     closing = _closing_at(last)
     after = last[closing:] + after
@@ -189,7 +178,9 @@ def _split(page: Page, blocks: Sequence[Block], starts: _Starts) -> Raised:
     challenges = tuple(
         Challenge(*starts[head.start], page.source(body), head.start + 1) for head, body in sections
     )
-    return Raised(page.source(before), challenges, page.source(after))
+    return replace(
+        turn, text=page.source(before), challenges=challenges, closing=page.source(after)
+    )
 
 
 def _closing_at(blocks: list[Block]) -> int:
@@ -239,7 +230,6 @@ def _stated(challenge: Challenge) -> Iterator[str]:
 
 def opening_severity(text: str) -> tuple[str | None, str]:
     """Split a reviewer's words into the severity that they open with, if any, and the rest."""
-    stated = _SEVERITY.match(text)
-    if stated is None:
-        return None, text
-    return stated[1].lower(), text[stated.end() :]
+    if stated := _SEVERITY.match(text):
+        return stated[1].lower(), text[stated.end() :]
+    return None, text

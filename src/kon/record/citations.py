@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, dropwhile
 from typing import NamedTuple
 
 from kon.text.escape import code_spans
@@ -17,7 +17,7 @@ _BARE = re.compile(
 )
 _GAP = re.compile(r"[*_]{0,2}\)?[ \t]{0,12}[:—–-]?\s{0,12}\(?")
 _ANOTHER = re.compile(r"(?=[^:]*[./])[\w./@+\[\]-]+:L?[\d,L–-]+")
-_CANDIDATE = re.compile(r":L?\d")
+_CANDIDATE = re.compile(r":L?\d|#L\d|ines? \d")
 _PATH = r"(?<![\w./@+\\~:`-])(?P<tick>`?)(?P<path>(?:[\w./@+-]|\\_){0,400}\w)"
 _RANGE = r"(?P<first>\d{1,9})(?:(?:[-–]L?| to )(?P<last>\d{1,9}))?(?!\w|[.,]\d)"
 # `a.py#L9`, "a.py, line 9", "a.py (line 9)" and "line 9 of a.py"
@@ -32,9 +32,7 @@ _LOG = re.compile(
     r"\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAIL)\b|\bcaller\W"
     r"|\bat [\w.$<>]+ ?\(|(?i:\b(?:logs?|logged|trace|traceback|panic|stderr)\b)"
 )
-# Two patterns, since `re` scans far faster for one that starts with a literal.
-_ANCHOR_CANDIDATE = re.compile(r"#L\d")
-_LINE_CANDIDATE = re.compile(r"ines? \d")
+_SPELLED_OUT = re.compile(r"#L\d|ines? \d")  # quicker to look for than `_IN_WORDS`
 
 
 class NearbyQuote(NamedTuple):
@@ -72,14 +70,13 @@ class Citation(NamedTuple):
 
 def find_citations(text: str) -> list[Citation]:
     """Find all that has the shape of a citation, outside code blocks and comments."""
-    if not _may_cite(text):
+    if not _CANDIDATE.search(text):
         return []
     page = Page(text)
     offsets = [0, *accumulate(len(line) + 1 for line in page.lines)]
     return [
         citation
         for line, run in page.runs(page.blocks)
-        if _may_cite(run)
         for citation in _in_run(run, offsets[line], line, page.lines, line)
     ]
 
@@ -94,33 +91,26 @@ def cited_in(
     """
     lines = source.split("\n")
     for line, run in runs:
-        if _may_cite(run):
-            yield from _in_run(run, 0, line, lines, line - first_line)
-
-
-def _may_cite(text: str) -> bool:
-    return bool(_CANDIDATE.search(text)) or _may_cite_in_words(text)
-
-
-def _may_cite_in_words(text: str) -> bool:
-    return bool(_ANCHOR_CANDIDATE.search(text) or _LINE_CANDIDATE.search(text))
+        yield from _in_run(run, 0, line, lines, line - first_line)
 
 
 def _in_run(run: str, offset: int, line: int, lines: list[str], index: int) -> Iterator[Citation]:
     """The citations of one paragraph, which is at `offset` and `line`, and is `lines[index]`."""
+    if not _CANDIDATE.search(run):
+        return
     run = without_html_comments(run)
     matches = list(_with_colon(run))
-    if _may_cite_in_words(run):
+    if _SPELLED_OUT.search(run):
         matches = sorted([*matches, *_in_words(run)], key=lambda each: each.start)
     position = 0  # where the last citation began
     free_from = 0  # where the last citation and its quote ended
     for number, found in enumerate(matches, 1):
-        if found.start < free_from:
-            continue
-        line += run.count("\n", position, found.start)
-        position = found.start
-        nearby = None
         start, end = found.start, found.end
+        if start < free_from:
+            continue
+        line += run.count("\n", position, start)
+        position = start
+        nearby = None
         if not found.quote:
             nearby = in_paragraph(run, start, end, free_from)
             if nearby and _ANOTHER.fullmatch(nearby.text):
@@ -130,35 +120,26 @@ def _in_run(run: str, offset: int, line: int, lines: list[str], index: int) -> I
         free_from = found.quote_end or end
         if nearby:
             free_from += nearby.reach
+        before = run[max(0, start - 400) : start]
         yield found._replace(
             path=found.path.replace("\\_", "_").removeprefix("./"),
             start=offset + start,
             end=offset + end,
             line=line,
             nearby=nearby,
-            has_url=_has_url(run, start, end),
-            in_log=_in_log(run, start, end),
+            has_url="://" in before.rpartition(" ")[2] or run.startswith("](http", end),
+            in_log=bool(_LOG.search(before[-200:])) or run.startswith("] ", end),
         )
-
-
-def _has_url(run: str, start: int, end: int) -> bool:
-    word_before = run[max(0, start - 400) : start].rpartition(" ")[2]
-    return "://" in word_before or run.startswith("](http", end)
-
-
-def _in_log(run: str, start: int, end: int) -> bool:
-    before = run[max(0, start - 200) : start]
-    return _LOG.search(before) is not None or run.startswith("] ", end)
 
 
 def _with_colon(run: str) -> Iterator[Citation]:
     """Each `path:line` in a paragraph, with the code span straight after it as its quote."""
     spans: dict[int, tuple[str, int]] = {}  # those that may be a quote, with their ends
-    places: list[tuple[int, int, re.Match[str]]] = []
+    places = []  # the start, end and match of each citation
     position = 0
-    for start, end, content in chain(code_spans(run), [(len(run), len(run), "")]):
+    for start, end, content in [*code_spans(run), (len(run), len(run), "")]:
         if _CANDIDATE.search(run, position, start):
-            places += [(m.start(), m.end(), m) for m in _BARE.finditer(run, position, start)]
+            places += [(*m.span(), m) for m in _BARE.finditer(run, position, start)]
         if places and start - places[-1][1] < 40:
             spans[start] = content, end
         if whole := _WHOLE.fullmatch(content):
@@ -245,8 +226,9 @@ def in_paragraph(run: str, start: int, end: int, free_from: int) -> NearbyQuote 
     lead = run[max(free_from, start - _REACH) : start]
     if after := _AFTER.match(run, end, end + _REACH):
         is_sure = not (after["bracket"] or after["paraphrase"] or _proposes(lead))
-        is_direct = _DIRECT.match(run, end) is not None
-        return _quote(after, is_sure)._replace(is_direct=is_direct, reach=after.end() - end)
+        return NearbyQuote(
+            *_quoted(after), is_sure, bool(_DIRECT.match(run, end)), after.end() - end
+        )
     if not re.search("[`\"”'’]", lead[-16:]):
         return None
     before = _BEFORE.search(lead)
@@ -254,7 +236,7 @@ def in_paragraph(run: str, start: int, end: int, free_from: int) -> NearbyQuote 
         return None
     # A step, or a row's Plan change, tends to name the code that is to come.
     is_sure = not re.match(r"\s*(\d+[.)]|\|)", run) and not _proposes(lead[: before.start()])
-    return _quote(before, is_sure)
+    return NearbyQuote(*_quoted(before), is_sure)
 
 
 def in_block(run: str, start: int, end: int, lines: Sequence[str], line: int) -> NearbyQuote | None:
@@ -262,14 +244,13 @@ def in_block(run: str, start: int, end: int, lines: Sequence[str], line: int) ->
 
     The paragraph `run` starts at index `line` of `lines`.
     """
-    tail = _ENDS_PARAGRAPH.fullmatch(run, end, len(run)) if len(run) - end < 60 else None
+    tail = _ENDS_PARAGRAPH.fullmatch(run, end) if len(run) - end < 60 else None
     lead = run[max(0, start - _REACH) : start]
     if not tail or _proposes(lead, _ADJACENT):
         return None
     below = line + run.count("\n") + 1
-    block = _block_at(lines[below : below + _MAX_LINES], quoted=not run.lstrip().startswith(">"))
-    if block:
-        is_fence, text = block
+    text, is_fence = _block_at(lines[below : below + _MAX_LINES], not run.lstrip().startswith(">"))
+    if text:
         is_sure = (not tail["stop"] or "evidence" in lead.lower()) and not _proposes(lead)
         return NearbyQuote(text, is_fence, is_sure, is_direct=True)
     if re.fullmatch(r"\W*((?i:source|from|at|in|see)\W+)?", lead):
@@ -279,11 +260,12 @@ def in_block(run: str, start: int, end: int, lines: Sequence[str], line: int) ->
     return None
 
 
-def _quote(match: re.Match[str], is_sure: bool) -> NearbyQuote:
+def _quoted(match: re.Match[str]) -> tuple[str, bool]:
+    """The text that `_QUOTED` matched, and whether it is code."""
     if match["code"]:
-        return NearbyQuote(match["code"].strip(), is_code=True, is_sure=is_sure)
+        return match["code"].strip(), True
     text = match["curly"] or match["single"] or match["straight"] or match["double"]
-    return NearbyQuote(" ".join(text.split()).strip("`"), is_code=False, is_sure=is_sure)
+    return " ".join(text.split()).strip("`"), False
 
 
 def _proposes(lead: str, words: int = _REACH) -> bool:
@@ -292,14 +274,15 @@ def _proposes(lead: str, words: int = _REACH) -> bool:
     return _PROPOSES.search(" ".join(clause.split()[-words:])) is not None
 
 
-def _block_at(lines: Sequence[str], quoted: bool) -> tuple[bool, str] | None:
-    """Whether these lines start with a fence, and its text. `quoted` allows a block quote too."""
-    first = next((n for n, line in enumerate(lines) if line.strip("> \t")), None)
-    if first is None:
-        return None
+def _block_at(lines: Sequence[str], quoted: bool) -> tuple[str, bool]:
+    """The text of a fence that starts these lines, or with `quoted` of a block quote, if any.
+
+    The flag says whether it is a fence.
+    """
+    rest = list(dropwhile(lambda line: not line.strip("> \t"), lines))
     content = []
-    if fence := _FENCE.fullmatch(lines[first]):
-        for line in lines[first + 1 :]:
+    if rest and (fence := _FENCE.fullmatch(rest[0])):
+        for line in rest[1:]:
             if ">" in fence[1]:
                 line = line.lstrip("> ")
             if line.strip().startswith(fence[2]):
@@ -307,13 +290,13 @@ def _block_at(lines: Sequence[str], quoted: bool) -> tuple[bool, str] | None:
             content.append(line)
         text = "\n".join(content)
         if fence[3].lower() in _NOT_SOURCE or _NO_QUOTE.search(text) or not text.strip():
-            return None
-        return True, text
-    for line in lines[first:]:
+            text = ""
+        return text, True
+    for line in rest:
         if not (quoted and line.lstrip().startswith(">")):
             break
         content.append(line.lstrip("> \t").strip('`"“” '))
-    return (False, "\n".join(content)) if content else None
+    return "\n".join(content), False
 
 
 def _fence_above(lines: Sequence[str]) -> str:
@@ -326,5 +309,4 @@ def _fence_above(lines: Sequence[str]) -> str:
     introduction = filled[opener - 1] if opener else ""
     if re.search(r"\w:L?\d", introduction) or _proposes(introduction):
         return ""
-    block = _block_at(filled[opener:], quoted=False)
-    return block[1] if block else ""
+    return _block_at(filled[opener:], quoted=False)[0]

@@ -47,22 +47,20 @@ class OpenQuestion:
 def read_decisions(section: str) -> tuple[list[OpenQuestion], str]:
     """The decisions in a section's body, and its other prose. One with no ID has an empty one."""
     page = Page(section)
-    found: list[OpenQuestion] = []
-    prose: list[Block] = []
+    found, prose = [], []
     blocks = [block for block in page.blocks if not block.is_shield]
     while blocks:
         block = blocks.pop(0)
         if block.is_list:
-            found += filter(None, (_entry(item.children()) for item in block.children()))
+            found += [_entry(item.children()) for item in block.children()]
         elif block.kind in ("paragraph", "heading") and _asks(block.text):
             entry = [block]
             if blocks and blocks[0].is_list:  # its options
                 entry.append(blocks.pop(0))
-            if question := _entry(entry):
-                found.append(question)
+            found.append(_entry(entry))
         elif not (block.kind == "paragraph" and _NOTHING.fullmatch(block.text)):
             prose.append(block)
-    return found, page.source(prose)
+    return list(filter(None, found)), page.source(prose)
 
 
 def _asks(text: str) -> bool:
@@ -94,9 +92,10 @@ def _entry(blocks: Sequence[Block]) -> OpenQuestion | None:
     marked = [as_line([item]) for block in blocks if block.is_list for item in block.children()]
     if not marked and _NOTHING.fullmatch(question):
         return None
-    number, sources = "", mentioned(question)
+    name, sources = "", mentioned(question)
     if (label := _LABEL.match(question)) and (label[1] or mentioned(label[0])):
-        number, sources = label[1] or "", mentioned(label[0]) or sources
+        name = f"D{int(label[1])}" if label[1] else ""
+        sources = mentioned(label[0]) or sources
         question = question[label.end() :]
     if not marked and (short := _ONE_LINE.search(question)):
         question, marked = question[: short.start()], [f"{short[1]} [**default**]"]
@@ -106,7 +105,6 @@ def _entry(blocks: Sequence[Block]) -> OpenQuestion | None:
         pairs = zip(options, marked, strict=True)
         return next((text for text, raw in pairs if mark.sub(r"\1", raw) != raw), None)
 
-    name = f"D{int(number)}" if number else ""
     default, chosen = having(_DEFAULT), having(_CHOSEN)
     return OpenQuestion(
         name, question, tuple(filter(None, options)), default, chosen, tuple(sources)

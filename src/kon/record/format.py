@@ -59,7 +59,6 @@ class TurnKind(NamedTuple):
     is_result: bool = False  # once it is there, a reviewer has something to challenge
     is_built_on: bool = False  # a merge cannot drop it and keep the seats' turns that follow it
     redone_after_direction: bool = False  # a person's direction calls for it again
-    has_rows: bool = False  # it holds a table with a row for each commitment that it answers for
     # The only protocol in which a person can type this heading. Elsewhere it is taken for prose.
     typed_in: str | None = None
 
@@ -134,9 +133,9 @@ TURN_KINDS: dict[Kind, TurnKind] = {
     "synthesis": TurnKind(
         "Synthesis — {name}", "seat", redone_after_direction=True, typed_in="debate"
     ),
-    "verification": TurnKind("Verification — {name}", "seat", has_rows=True, typed_in=VERIFY),
-    "pin": TurnKind("Pin — {name}", "person", has_rows=True, typed_in=VERIFY),
-    "waiver": TurnKind("Waiver — {name}", "person", has_rows=True, typed_in=VERIFY),
+    "verification": TurnKind("Verification — {name}", "seat", typed_in=VERIFY),
+    "pin": TurnKind("Pin — {name}", "person", typed_in=VERIFY),
+    "waiver": TurnKind("Waiver — {name}", "person", typed_in=VERIFY),
 }
 
 
@@ -144,10 +143,8 @@ def _kinds_where(test: Callable[[TurnKind], object]) -> tuple[Kind, ...]:
     return tuple(kind for kind, row in TURN_KINDS.items() if test(row))
 
 
-# Turns that raise challenges or findings.
-RAISING = _kinds_where(lambda row: row.id_letter)
-# Turns that can answer them.
-ANSWERING = tuple(row.answered_by for row in TURN_KINDS.values() if row.answered_by)
+# Turns that raise challenges or findings, each with the kind of turn that answers them.
+RAISING = {kind: row.answered_by for kind, row in TURN_KINDS.items() if row.answered_by}
 # Turns that a person takes outside any seat.
 BY_PEOPLE = _kinds_where(lambda row: row.author == "person")
 # Turns that a seat of the protocol takes, whether a model or a person sits in it.
@@ -156,8 +153,8 @@ BY_SEATS = _kinds_where(lambda row: row.author == "seat")
 CITATIONS_CHECKED = _kinds_where(lambda row: row.author == "seat" or row.id_letter)
 # Turns that a reviewer can challenge.
 RESULTS = _kinds_where(lambda row: row.is_result)
-# Turns that answer for commitments.
-WITH_ROWS = _kinds_where(lambda row: row.has_rows)
+# Turns that hold a table, with a row for each commitment that they answer for.
+WITH_ROWS = _kinds_where(lambda row: row.typed_in == VERIFY)
 # Turns that later turns of the seats depend on.
 BUILT_ON = _kinds_where(lambda row: row.is_built_on)
 
@@ -233,9 +230,7 @@ def slug(title: str) -> str:
     """Make an ID from the first few words of a title that are not filler."""
     letters = map(_without_accent, unicodedata.normalize("NFC", title).casefold())
     words = re.findall(r"[^\W_]+", "".join(letters))
-    kept = [word for word in words if word not in _FILLER] or words
-    if not kept:
-        return "debate"
+    kept = [word for word in words if word not in _FILLER] or words or ["debate"]
     result: str = kept[0][:24]
     for word in kept[1:5]:
         if len(result) + len(word) >= 32:

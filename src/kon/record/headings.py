@@ -4,10 +4,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from kon.record.format import ALL_FORMATS, TURN_KINDS, Kind
+from kon.record.format import ALL_FORMATS, RAISING, TURN_KINDS, Kind
 from kon.record.model import Turn
 from kon.text import escape
-from kon.text.markdown import plain, plain_with_code
+from kon.text.markdown import Block, plain, plain_with_code
 
 _LONGEST = 2_000  # all of a typed heading that is read
 # The kinds whose heading is one word and a name, by that word.
@@ -20,8 +20,9 @@ _NAMED = {
 _BREAK = r"[\s:.,;|/·•→\-‐-―−]"
 # Decoration or a list number before its first word.
 _LEAD = r"(?:[\W_]|\d{1,3}[.)]\s){0,40}?"
-_ORDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_NUMBER = rf"[\s#_-]{{0,4}}(\d{{1,6}}|(?a:{'|'.join(_ORDINALS)}))(?![^\W_]|\.\d)"
+NUMBER_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_NUMBER = rf"[\s#_-]{{0,4}}(\d{{1,6}}|(?a:{'|'.join(NUMBER_WORDS[1:10])}))(?![^\W_]|\.\d)"
+_OPENS: dict[str, Kind] = {"round": "challenges", "plan v": "plan"}  # and any other, a review
 _COUNTED = re.compile("round|review|plan v", re.IGNORECASE)
 # `Round 1 — Azusa challenges`
 _NUMBERED = re.compile(rf"{_LEAD}(round|review|plan v){_NUMBER}(?: — |{_BREAK}*)(.*)", re.I)
@@ -51,11 +52,6 @@ def title_of(turn: Turn) -> str:
     return TURN_KINDS[turn.kind].heading.format(number=turn.number, name=turn.name)
 
 
-def heading_of(turn: Turn) -> str:
-    """Return a turn's heading, as a line of markdown."""
-    return escape.heading(2, escape.literal(title_of(turn)))
-
-
 @lru_cache(maxsize=64)  # most headings are the same in every record
 def visible(inline: str) -> str:
     """Return inline markdown as plain text, with no invisible, emoji or full-width characters."""
@@ -64,6 +60,11 @@ def visible(inline: str) -> str:
         text = text.translate({ord(char): _visible_char(char) for char in set(text)})
         text = unicodedata.normalize("NFKC", text)
     return " ".join(_SHORTCODE.sub(" ", text).split())
+
+
+def label_of(block: Block) -> str:
+    """Return the visible start of a heading, which is enough to tell what kind it is."""
+    return visible(block.text[:200])
 
 
 def _visible_char(char: str) -> str:
@@ -81,52 +82,38 @@ def read_turn(inline: str, protocol: str, exact: bool) -> tuple[Kind, str, int] 
     `exact` trusts the heading to be as kon wrote it.
     """
     text = plain_with_code(inline) if exact else visible(inline[:_LONGEST])
+    row = ALL_FORMATS[protocol]
     if numbered := _split_numbered(text):
-        return _numbered_turn(*numbered, protocol, exact)
+        opener, rest, number = numbered
+        if opener == "plan":
+            return numbered
+        if opener == "challenges" and row.round_kind:
+            return row.round_kind, rest, number
+        if role := read_role(rest, exact):
+            raises, name = role
+            return opener if raises else RAISING[opener], name, number
+        return None
     match = _SIMPLE.fullmatch(text)
     if not match:
         return None
     word, name = match[1].lower(), match[2]
     if "(" in text[: match.start(2)]:
         name = name.replace(")", "", 1)
-    if word == "plan" and ALL_FORMATS[protocol].plan_answers_findings and not exact:
+    if word == "plan" and row.plan_answers_findings and not exact:
         return "plan", name, 1
     kind = _NAMED.get(word)
     if kind == "decision":
         verdict = _DECIDED.match(name)
         if not verdict:  # `Decision: reject the queue` says nothing of the record's own status
             return None
-        if verdict[1].lower() == "reject":
-            return kind, "rejected", 0
-        return kind, "accepted", 0
+        name = "rejected" if verdict[1].lower() == "reject" else "accepted"
     if kind and (exact or TURN_KINDS[kind].typed_in in (None, protocol)):
         return kind, name, 0
     return None
 
 
-def _numbered_turn(
-    word: str, number: int, rest: str, protocol: str, exact: bool
-) -> tuple[Kind, str, int] | None:
-    """Return the kind, name and number for a heading that `_split_numbered` has split."""
-    if word == "plan v":
-        return "plan", rest, number
-    round_kind = ALL_FORMATS[protocol].round_kind
-    if word == "round" and round_kind:
-        return round_kind, rest, number
-    match word, read_role(rest, exact):
-        case "round", (True, name):
-            return "challenges", name, number
-        case "round", (False, name):
-            return "responses", name, number
-        case "review", (True, name):
-            return "review", name, number
-        case "review", (False, name):
-            return "review-responses", name, number
-    return None
-
-
-def _split_numbered(text: str) -> tuple[str, int, str] | None:
-    """Split a heading into `round`, `review` or `plan v`, the number, and the other words."""
+def _split_numbered(text: str) -> tuple[Kind, str, int] | None:
+    """Split a heading into the kind that its word opens, the other words, and the number."""
     if not _COUNTED.search(text):
         return None
     if match := _NUMBERED.fullmatch(text):
@@ -137,9 +124,12 @@ def _split_numbered(text: str) -> tuple[str, int, str] | None:
             return None
     else:
         return None
-    if number.isdecimal():
-        return word.lower(), int(number), rest
-    return word.lower(), _ORDINALS.index(number.lower()) + 1, rest
+    return _OPENS.get(word.lower(), "review"), rest, read_number(number)
+
+
+def read_number(number: str) -> int:
+    """Return the value of some digits, or of one of `NUMBER_WORDS`."""
+    return int(number) if number.isdecimal() else NUMBER_WORDS.index(number.lower())
 
 
 def read_role(text: str, exact: bool = False) -> tuple[bool, str] | None:
@@ -158,12 +148,9 @@ def read_role(text: str, exact: bool = False) -> tuple[bool, str] | None:
     return bool(role[1]), re.sub(r"^(by|from) |['’]s$", "", name)
 
 
-def read_round(inline: str) -> tuple[str, int, str] | None:
-    """Split a heading such as a bare `Round 1` into `round` or `review`, a number and the rest."""
-    found = _split_numbered(visible(inline[:_LONGEST]))
-    if found and found[0] != "plan v":
-        return found
-    return None
+def read_round(inline: str) -> tuple[Kind, str, int] | None:
+    """Return the kind, name and number for a heading that names no side, such as `Round 1`."""
+    return _split_numbered(visible(inline[:_LONGEST]))
 
 
 def read_challenge(inline: str) -> tuple[str, str] | None:

@@ -7,7 +7,6 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from kon.proof import Commitment
 from kon.record.format import (
     ALL_FORMATS,
-    ANSWERING,
     RAISING,
     RESULTS,
     TURN_KINDS,
@@ -131,6 +130,8 @@ class Turn:
     order = _InMarker("order", "")
     # For an amendment: the hash of each part that it changed, by the part's key.
     edits = _InMarker("edits", dict[str, Any]())
+    # For an amendment: whether it changed the result, so that it must be approved again.
+    reopens = _InMarker("reopens", False)
     _missed = _InMarker("round", 0)  # for an absence: the round that the seat missed
 
     @property
@@ -166,11 +167,6 @@ class Turn:
         """What the turn cost, or None if that is not known."""
         value = self.meta.get("usd")
         return value if isinstance(value, int | float) else None
-
-    @property
-    def reopens(self) -> bool:
-        """For an amendment: whether it changed the result, so that it must be approved again."""
-        return bool(self.meta.get("reopens"))
 
     @property
     def changes_plan(self) -> bool:
@@ -368,7 +364,7 @@ class Record:
 
     def last(self, *kinds: Kind) -> Turn | None:
         """The latest turn of one of these kinds."""
-        return next((turn for turn in reversed(self.turns) if turn.kind in kinds), None)
+        return next(reversed(self.of(*kinds)), None)
 
     def since(self, *kinds: Kind) -> tuple[Turn, ...]:
         """The turns after the last one of these kinds; all of them if there is none."""
@@ -399,8 +395,13 @@ class Record:
         """Each round, each review and a triad's findings, in the order that they were opened."""
         groups: dict[tuple[Kind, int], list[Turn]] = {}
         for turn in self.turns:
-            if key := _exchange_key(turn):
-                groups.setdefault(key, []).append(turn)
+            # The turns of one exchange share the kind that answers, and the number.
+            answering = RAISING.get(turn.kind, turn.kind)
+            if answering in RAISING.values() and (
+                turn.kind != "plan" or turn.responses is not None
+            ):
+                number = 0 if answering == "plan" else turn.number  # one plan answers all reports
+                groups.setdefault((answering, number), []).append(turn)
         _join_reviews(groups)
         exchanges = []
         for turns in groups.values():
@@ -441,13 +442,3 @@ def _join_reviews(groups: dict[tuple[Kind, int], list[Turn]]) -> None:
             joined = answered_in.get(last.challenges[0].id)
             if joined and not 0 <= joined[-1].index < last.index:  # an answer comes after it
                 joined[-1:-1] = groups.pop(key)
-
-
-def _exchange_key(turn: Turn) -> tuple[Kind, int] | None:
-    """Return what the turns of one exchange share: the kind that answers, and the number."""
-    answering = TURN_KINDS[turn.kind].answered_by or turn.kind
-    if answering not in ANSWERING or (turn.kind == "plan" and turn.responses is None):
-        return None
-    if answering == "plan":  # one plan answers all of the reports, and they have no number
-        return answering, 0
-    return answering, turn.number

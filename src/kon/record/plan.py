@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -21,8 +21,15 @@ LISTED = "What it commits to"  # only after an imported document
 KONS_OWN = (LISTED, DECISIONS, REVISIONS)
 REQUIRED = ("Goal", "Current status", "Steps")
 ORDER = (
-    *("Goal", "Current status", "Approaches", "Diagrams", "Steps", "Resource bounds", "Risks"),
-    *(DECISIONS, REVISIONS),
+    "Goal",
+    "Current status",
+    "Approaches",
+    "Diagrams",
+    "Steps",
+    "Resource bounds",
+    "Risks",
+    DECISIONS,
+    REVISIONS,
 )
 _BLANK = re.compile(r"(?:\s|<!--(?:(?!-->).)*+-->)*+", re.DOTALL)
 _RESPELLED = re.compile(r"[*~\\\[\t]|\b_|_\b|  |``|#$")  # what prettier may write in another way
@@ -39,7 +46,6 @@ class Section(NamedTuple):
     name: str  # as in ORDER where it is one of those
     source: str  # with its heading
     body: str
-    line: int = 0
 
     @staticmethod
     def of(name: str, body: str) -> "Section":
@@ -69,8 +75,11 @@ class Plan(NamedTuple):
 
     def section(self, name: str) -> str:
         """The body of the section with this name, or nothing."""
-        if self.document and (said := said_under(self.document, name)):
-            return said
+        if document := self.document:  # it may say this under a heading, or after `**Goal:**`
+            if found := counterpart(document, name):
+                return found.body
+            if name == "Goal" and (goal := _GOAL.search(document)):
+                return goal[1]
         return next((part.body for part in self.sections if part.name == name and part.body), "")
 
     def missing(self) -> list[str]:
@@ -90,17 +99,12 @@ class Plan(NamedTuple):
             elif index is not None:
                 del sections[index]
             elif new.body:
-                later = _names_after(new.name)
+                later: tuple[str, ...] = DECISIONS, REVISIONS  # the sections that belong after it
+                if new.name in ORDER:
+                    later = ORDER[ORDER.index(new.name) + 1 :]
                 after = (i for i, old in enumerate(sections) if old.name in later)
                 sections.insert(next(after, len(sections)), new)
         return Plan(self.head, tuple(sections))
-
-
-def _names_after(name: str) -> tuple[str, ...]:
-    """The sections that belong after this one."""
-    if name in ORDER:
-        return ORDER[ORDER.index(name) + 1 :]
-    return DECISIONS, REVISIONS
 
 
 @lru_cache(maxsize=2)
@@ -117,11 +121,11 @@ def page_of(plan: str) -> Page:
 
 def plan_of(page: Page, typed: bool = False) -> Plan:
     """Divide a parsed plan. A hand-typed one may use another heading level, and longer names."""
-    name_of: Callable[[str], str] = section_name
     level = 2
     end_of_document = end_line(page) or 0
-    if typed and not end_of_document:
-        name_of = _typed_name
+    typed = typed and not end_of_document
+    name_of = _typed_name if typed else section_name
+    if typed:
         levels = {b.level for b in page.blocks if b.level and name_of(b.text) in REQUIRED}
         if levels and 2 not in levels:
             level = min(levels)
@@ -132,7 +136,6 @@ def plan_of(page: Page, typed: bool = False) -> Plan:
             name_of(block.text),
             page.between(block.start, end),
             page.between(block.end, end),
-            block.start + 1,
         )
         for block, end in zip(heads, starts[1:], strict=True)
     )
@@ -144,12 +147,13 @@ def section_name(heading: str) -> str:
     """The usual name for a heading: `2. GOALS (draft)` is Goal. Any other keeps its own."""
     text = visible(heading[:2000])
     core = re.split(r"[(\[:|‒-―]| [-‐‑−]+ ", re.sub(r"^[\W\d_]+", "", text[:200]))[0]
-    core = " ".join(re.findall(r"[^\W_]+", core)).lower()
-    return next((name for name in ORDER if _singular(name.lower()) == _singular(core)), text)
+    core = " ".join(re.findall(r"[^\W_]+", core))
+    return next((name for name in ORDER if _singular(name) == _singular(core)), text)
 
 
 def _singular(words: str) -> str:
-    return re.sub(r"s\b", "", words)
+    """The words in lower case, each without a final s."""
+    return re.sub(r"s\b", "", words.lower())
 
 
 def _typed_name(heading: str) -> str:
@@ -157,12 +161,11 @@ def _typed_name(heading: str) -> str:
     text = section_name(heading)
     if text in ORDER:
         return text
-    return next((name for name in (*REQUIRED, DECISIONS) if _starts_with_name(name, text)), text)
-
-
-def _starts_with_name(name: str, heading: str) -> bool:
-    words = rf"[\W\d_]*(implementation |the )?{_singular(name.lower())}\b"
-    return re.match(words, _singular(heading[:200].lower())) is not None
+    for name in (*REQUIRED, DECISIONS):
+        words = rf"[\W\d_]*(implementation |the )?{_singular(name)}\b"
+        if re.match(words, _singular(text[:200])):
+            return name
+    return text
 
 
 def to_file(plan: str, status: str = "") -> str:
@@ -213,9 +216,7 @@ def from_file(text: str) -> str:
         blanks = takewhile(lambda line: not line.strip(), page.lines[block.end :])
         dropped.update(range(block.start, block.end + len(list(blanks))))
     plan = "\n".join(line for i, line in enumerate(page.lines) if i not in dropped)
-    if end_of_document:
-        return printable(plan).strip("\n")
-    return tidy(plan)
+    return printable(plan).strip("\n") if end_of_document else tidy(plan)
 
 
 # An imported plan: a team's own document, ended by a comment, and then kon's own sections.
@@ -234,6 +235,7 @@ _COUNTERPARTS = {
     "Steps": r"(implementation )?steps",
     "Risks": r"risks?( and mitigations?)?|drawbacks",
 }
+_GOAL = re.compile(r"(?m)^\*\*Goal:?\*\*:? (.+(?:\n[^*\n].*)*)")
 
 
 class Part(NamedTuple):
@@ -286,19 +288,15 @@ def parts_of(document: str, reserved: tuple[str, ...] = ()) -> list[Part]:
     for block, end in zip(heads, starts[1:], strict=True):
         heading = lines[block.start : block.end]
         parts.append(Part(visible(block.text[:2000]), block.level, heading, lines[block.end : end]))
-    return list(_labelled(parts, reserved))
-
-
-def _labelled(parts: list[Part], reserved: tuple[str, ...]) -> Iterator[Part]:
     total = Counter(name.casefold() for name in (*reserved, *(part.name for part in parts)))
     seen: Counter[str] = Counter()
+    labelled = []
     for part in parts:
         key = part.name.casefold()
         seen[key] += 1
-        if total[key] > 1:
-            yield part._replace(label=f"{part.name} ({seen[key]})")
-        else:
-            yield part._replace(label=part.name)
+        label = f"{part.name} ({seen[key]})" if total[key] > 1 else part.name
+        labelled.append(part._replace(label=label))
+    return labelled
 
 
 def counterpart(document: str, section: str) -> Part | None:
@@ -307,14 +305,6 @@ def counterpart(document: str, section: str) -> Part | None:
         return None
     heading = re.compile(rf"[\W\d_]*({_COUNTERPARTS[section]})\W*", re.IGNORECASE)
     return next((p for p in parts_of(document) if p.body and heading.fullmatch(p.name)), None)
-
-
-def said_under(document: str, section: str) -> str:
-    """What a document says in place of a section: under a heading, or after `**Goal:**`."""
-    if part := counterpart(document, section):
-        return part.body
-    found = re.search(r"(?m)^\*\*Goal:?\*\*:? (.+(?:\n[^*\n].*)*)", document)
-    return found[1] if found and section == "Goal" else ""
 
 
 def first_line_of_text(document: str) -> int:

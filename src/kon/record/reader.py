@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, fields, replace
+from dataclasses import MISSING, asdict, fields, replace
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -56,39 +56,32 @@ _LINK_TO_PLAN = re.compile(r"Start\s+with\s+\[the\s+plan\]\(plan-")
 _MAX_ANSWERS = 100_000  # a row for a range of IDs holds many
 
 
-def parse(text: str, path: str = "") -> tuple[Record, list[Finding]]:
+@lru_cache(maxsize=12)  # a turn is validated, proved and written against the same few texts
+def parse(text: str, path: str = "") -> tuple[Record, Sequence[Finding]]:
     """Read a record. The findings say where the file cannot be trusted as read."""
-    record, findings = _parse(text, path)
+    try:
+        record, findings = _read(text, path)
+    except OverLimit as limit:
+        return unreadable(path, limit.cause, limit.line)
     return record, [replace(finding, path=path) for finding in findings]
 
 
-@lru_cache(maxsize=12)  # a turn is validated, proved and written against the same few texts
-def _parse(text: str, path: str) -> tuple[Record, list[Finding]]:
+def _read(text: str, path: str) -> tuple[Record, list[Finding]]:
     if len(text) > MAX_FILE:
-        return unreadable(path, f"it is over the limit of {size_in_words(MAX_FILE)}")
+        raise OverLimit(f"it is over the limit of {size_in_words(MAX_FILE)}")
     text = newlines(text).lstrip("\ufeff")
     matter, body = split(text)
     if matter and CONFLICT.search(matter) and (first := CONFLICT.search(text)):
         line = text.count("\n", 0, first.start()) + 1
         return _empty_record(path, _settings_by_name(path)), [conflict(line)]
     typed = not is_kons(matter)
-    if typed:
-        body = plain_spaces(body)
     try:
         settings = _settings_by_name(path) if typed else read_settings(matter or "")
         verification.require_fitting(settings, path)
     except ValueError as error:
         return unreadable(path, str(error))
-    try:
-        record, findings = _read(Page(body), settings, path, typed)
-        if len(text) * len(record.turns) > MAX_VERSIONS:
-            versions(record)  # so that whoever rebuilds them later cannot meet the limit
-    except OverLimit as limit:
-        return unreadable(path, limit.cause, limit.line)
-    return record, findings
 
-
-def _read(page: Page, settings: Settings, path: str, typed: bool) -> tuple[Record, list[Finding]]:
+    page = Page(plain_spaces(body) if typed else body)
     findings = list(syntax_errors(page, typed))
     if any(finding.rule == "conflict-marker" for finding in findings):
         return _empty_record(path, settings), findings
@@ -100,9 +93,12 @@ def _read(page: Page, settings: Settings, path: str, typed: bool) -> tuple[Recor
     if typed and not findings and not any(map(_argues, turns)):
         example = f"`## {PROTOCOL_FORMATS[settings.protocol].example}`"
         return unreadable(path, f"it has no text under a heading such as {example}")
+
     title, task = _title_and_task(page, head)
     readable = not any(f.rule in ("unreadable-record", "unclosed-block") for f in findings)
     record = Record(settings, title or settings.id, task, tuple(turns), path, typed, readable)
+    if len(text) * len(turns) > MAX_VERSIONS:
+        versions(record)  # so that whoever rebuilds them later cannot meet the limit
     if record.is_signposted and title == record.format.title:
         record = replace(record, title=_title_of_untitled(record))
     return record, findings
@@ -147,11 +143,13 @@ def _read_turns(
     turns: list[Turn] = []
     earlier: set[str] = set()
     passed_over, answers = [], 0
-    for section in found:
+    ends = [section.turn.line - 1 for section in found[1:]]
+    for (turn, blocks, guessed), end in zip(found, [*ends, None], strict=False):
         said: list[Finding] = []
-        turn = replace(section.turn, index=len(turns))
-        turn = _read_body(turn, page, section.blocks, protocol, earlier, said)
-        if section.guessed and not turn.challenges and turn.responses is None:
+        source = page.between(turn.line - 1, end)
+        turn = replace(turn, index=len(turns), source=source, runs=tuple(page.runs(blocks)))
+        turn = _read_body(turn, page, blocks, protocol, earlier, said)
+        if guessed and not turn.challenges and turn.responses is None:
             passed_over.append(turn)
             continue
         findings += said
@@ -181,9 +179,7 @@ def _read_body(
     if turn.meta and blocks and blocks[0].kind == "paragraph" and blocks[0].text[:5] == "<sub>":
         blocks = blocks[1:]  # the byline, which repeats the marker
     for index, block in enumerate(blocks[:-2]):
-        if block.kind != "html_block":
-            continue
-        label = _ATTACHMENT.match(block.text)
+        label = block.kind == "html_block" and _ATTACHMENT.match(block.text)
         if label and blocks[index + 1].kind == "fence":
             content = blocks[index + 1].text.rstrip("\n")
             if label[1] == "The plan as first drafted":
@@ -197,8 +193,7 @@ def _read_body(
         return verification.read_rows(turn, page, blocks, findings)
     findings += misplaced(page, blocks, turn, earlier)
     if turn.kind in RAISING:
-        raised = read_raised(page, blocks, None if turn.meta else earlier, findings)
-        return replace(turn, text=raised.text, challenges=raised.challenges, closing=raised.closing)
+        return read_raised(turn, page, blocks, earlier, findings)
     answers_findings = turn.kind == "plan" and ALL_FORMATS[protocol].plan_answers_findings
     if answers_findings or turn.kind in ("responses", "review-responses"):
         return read_answers(turn, page, blocks, findings)
@@ -241,9 +236,8 @@ def _title_and_task(page: Page, head: list[Block]) -> tuple[str, str]:
         rest = rest[1:]
     if rest and rest[0].level == 2 and plain(rest[0].text).lower() == "task":
         rest = rest[1:]
-    if title is None:
-        return "", page.source(rest)
-    return _TITLE_PREFIX.sub("", plain_with_code(title.text)), page.source(rest)
+    words = plain_with_code(title.text) if title else ""
+    return _TITLE_PREFIX.sub("", words), page.source(rest)
 
 
 # A record's front matter: reading its settings, and writing them.
@@ -262,7 +256,7 @@ def split(text: str) -> tuple[str | None, str]:
 
 def is_kons(front: str | None) -> bool:
     """Whether front matter has a `kon:` key. A hand-typed record may have another tool's."""
-    return front is not None and _VERSION.search(front) is not None
+    return bool(front and _VERSION.search(front))
 
 
 @lru_cache(maxsize=1)  # a run reads the same ones again for each reply
@@ -280,8 +274,7 @@ def read_settings(front: str) -> Settings:
     if not isinstance(seats, dict) or not all(isinstance(seat, dict) for seat in seats.values()):
         raise ValueError("`seats` must map each name to its settings")
     roster = tuple(Seat(**_values(Seat, {**seat, "name": name})) for name, seat in seats.items())
-    panel = [seat for seat in roster if seat.name != "Judge"]  # a judge may sit beside a full one
-    if len(panel) > MAX_SEATS:
+    if len(seats.keys() - {"Judge"}) > MAX_SEATS:  # a judge may sit beside a full panel
         raise ValueError(f"it has more than the limit of {MAX_SEATS} seats")
     settings = replace(Settings(**_values(Settings, {**data, "seats": []})), seats=roster)
     if settings.protocol not in ALL_FORMATS:
@@ -309,14 +302,7 @@ def write_settings(settings: Settings) -> str:
         del seat["name"]
     if settings.verifies:  # each of its turns names its own seat
         del data["rounds"], data["seats"]
-    text = yaml.dump(
-        data,
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        default_flow_style=False,
-        width=math.inf,
-    )
+    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf)
     return "---\n" + text.replace("<", "\\x3C").replace("![", "!\\x5B") + "---\n"
 
 
@@ -345,12 +331,8 @@ class _Dumper(yaml.SafeDumper):
 
 def _stated(values: Seat | Settings, always: str = "") -> dict[str, Any]:
     """The fields that differ from their defaults, and the one named by `always`."""
-    stated = {}
+    stated = asdict(values)
     for field in fields(values):
-        value = getattr(values, field.name)
-        if value == field.default and field.name != always:
-            continue
-        if isinstance(value, tuple):
-            value = list(value)
-        stated[field.name] = value
+        if stated[field.name] == field.default and field.name != always:
+            del stated[field.name]
     return stated

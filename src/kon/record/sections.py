@@ -4,20 +4,28 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from kon.record import headings, tables
 from kon.record.finding import Finding
-from kon.record.format import RAISING, Kind
+from kon.record.format import RAISING
+from kon.record.headings import (
+    WRITTEN_CHALLENGE,
+    label_of,
+    mentioned,
+    read_challenge,
+    read_role,
+    read_round,
+    read_turn,
+)
 from kon.record.model import Turn
+from kon.record.tables import holds_responses
 from kon.text.markdown import IGNORED_HTML, Block, Page, unclosed
 
 _MARKER = re.compile(r"\s*<!--\s*kon:turn\b(.*?)-->", re.DOTALL)
 # A typed record has no turn markers: one would mean that its front matter was lost.
 _TYPED_AMENDMENT = re.compile(r"\s*<!--\s*kon:amendment\b(.*?)-->", re.DOTALL)
 _ANY_LEVEL = ("position", "ruling", "report")
-_ANSWERING: dict[Kind, Kind] = {"challenges": "responses", "review": "review-responses"}
 
 
 class TurnBlocks(NamedTuple):
@@ -35,9 +43,7 @@ def lost(message: str, line: int) -> Finding:
 
 def marker_of(block: Block) -> re.Match[str] | None:
     """Match a turn's marker: the `<!-- kon:turn {…} -->` comment under its heading."""
-    if block.kind != "html_block":
-        return None
-    return _MARKER.match(block.text)
+    return _MARKER.match(block.text) if block.kind == "html_block" else None
 
 
 def sections(
@@ -48,37 +54,24 @@ def sections(
     head: list[Block] = []
     found: list[TurnBlocks] = []
     body = head  # where the next block goes
-    marker_at = -1
-    for index, block in enumerate(blocks):
-        if index == marker_at:
+    marker = None  # that of the last turn, which is read with its heading
+    for block, below in zip_longest(blocks, blocks[1:]):
+        if block is marker:
             continue
         if marker_of(block):
             problem = "This marker has no turn's heading above it. Restore it"
             findings.append(lost(problem, block.start + 1))
         elif block.level:
-            meta = None
-            if index + 1 < len(blocks):
-                meta = _read_marker(block, blocks[index + 1], findings)
+            meta = _read_marker(block, below, findings) if below else None
             if section := _opened(block, meta, protocol):
                 found.append(section)
                 body = section.blocks
                 if meta is not None:
-                    marker_at = index + 1
+                    marker = below
                 continue
         body.append(block)
     findings += misplaced(page, head, None)
-    found = [side for section in found for side in _sides(page, section)]
-    starts = [section.turn.line - 1 for section in found] + [len(page.lines)]
-    return head, [
-        section._replace(turn=_sourced(page, section, start, end))
-        for section, (start, end) in zip(found, pairwise(starts), strict=True)
-    ]
-
-
-def _sourced(page: Page, section: TurnBlocks, start: int, end: int) -> Turn:
-    """The turn with its source text and its paragraphs filled in."""
-    runs = tuple(page.runs(section.blocks))
-    return replace(section.turn, source=page.between(start, end), runs=runs)
+    return head, [side for section in found for side in _sides(page, section)]
 
 
 def _read_marker(heading: Block, block: Block, findings: list[Finding]) -> dict[str, Any] | None:
@@ -102,42 +95,39 @@ def _read_marker(heading: Block, block: Block, findings: list[Finding]) -> dict[
 def _opened(block: Block, meta: dict[str, Any] | None, protocol: str) -> TurnBlocks | None:
     """The turn that a heading starts, if it starts one."""
     line = block.start + 1
-    if headings.WRITTEN_CHALLENGE.fullmatch(block.text):
+    if WRITTEN_CHALLENGE.fullmatch(block.text):
         return None
-    if found := headings.read_turn(block.text, protocol, exact=meta is not None):
+    if found := read_turn(block.text, protocol, exact=meta is not None):
         kind, name, number = found
         numbered = number and kind != "plan"  # `# Plan v2` is a plan's title
         if block.level == 2 or numbered or kind in _ANY_LEVEL:
             return TurnBlocks(Turn(kind, name, number, meta or {}, line=line), [])
-    elif meta is None and block.level <= 3 and (named := headings.read_round(block.text)):
-        word, number, name = named
+    elif meta is None and block.level <= 3 and (named := read_round(block.text)):
+        kind, name, number = named
         if block.level <= 2 or not name:
-            kind = "challenges" if word == "round" else "review"
             return TurnBlocks(Turn(kind, name, number, line=line), [], guessed=True)
     return None
 
 
 def _sides(page: Page, section: TurnBlocks) -> list[TurnBlocks]:
     """Split a bare `## Round 1` into challenges and responses, at the table or its heading."""
-    if not section.guessed:
+    turn, blocks, guessed = section
+    if not guessed:
         return [section]
-    turn, blocks = section.turn, section.blocks
-    table = next((i for i, b in enumerate(blocks) if tables.holds_responses(page, b)), len(blocks))
+    table = next((i for i, b in enumerate(blocks) if holds_responses(page, b)), len(blocks))
     roles = {
         role[0]: (index, role[1])
         for index, block in enumerate(blocks[:table])
-        if block.level
-        and not headings.read_challenge(block.text)
-        and (role := headings.read_role(headings.visible(block.text[:200])))
+        if block.level and not read_challenge(block.text) and (role := read_role(label_of(block)))
     }
     _, critic = roles.get(True, (0, ""))
     cut, responder = roles.get(False, (table, ""))
     raising = replace(turn, name=critic or turn.name)
     if table == len(blocks):
         return [TurnBlocks(raising, blocks, guessed=True)]
-    answering = replace(turn, kind=_ANSWERING[turn.kind], name=responder or turn.name)
+    answering = replace(turn, kind=RAISING[turn.kind], name=responder or turn.name)
     above = page.source(blocks[:cut]).split("\n")
-    if not any(headings.mentioned(line) or headings.read_challenge(line) for line in above):
+    if not any(mentioned(line) or read_challenge(line) for line in above):
         return [TurnBlocks(answering, blocks)]
     answering = replace(answering, line=blocks[cut].start + 1)
     return [TurnBlocks(raising, blocks[:cut], guessed=True), TurnBlocks(answering, blocks[cut:])]
@@ -150,28 +140,26 @@ def misplaced(
     kind = turn.kind if turn else ""
     for block in blocks:
         if block.level and kind not in RAISING:
-            found = headings.read_challenge(block.text) if turn or block.level > 1 else None
+            found = read_challenge(block.text) if turn or block.level > 1 else None
             if found and found[0] not in earlier:
                 where = "a heading such as `## Round 1 — Azusa challenges`"
                 yield lost(f"{found[0]} is not under {where}. Move it under one", block.start + 1)
-            elif not found and _announces_challenges(block):
+            elif not found and _announces_challenges(label_of(block)):
                 earlier = ()  # what follows is raised anew, though its IDs may start again
         elif (
             kind in ("", "challenges", "review")
             and not (turn and turn.meta)
-            and tables.holds_responses(page, block)
-            and headings.mentioned(page.between(block.start, block.end))
+            and holds_responses(page, block)
+            and mentioned(page.between(block.start, block.end))
         ):
             problem = "This table is not under a heading such as `## Round 1 — Mugi responses`"
             yield Finding("malformed-table", f"{problem}. Add one above it.", block.start + 1)
 
 
-def _announces_challenges(block: Block) -> bool:
-    text = headings.visible(block.text[:200])
-    role = headings.read_role(text)
-    if role:
+def _announces_challenges(heading: str) -> bool:
+    if role := read_role(heading):
         return role[0]
-    return re.search(r"(?i)\b(round|R\d)\b", text) is not None
+    return bool(re.search(r"(?i)\b(round|R\d)\b", heading))
 
 
 # Faults that make a record or a plan read wrongly: merge conflicts and unclosed blocks.
@@ -204,14 +192,15 @@ def syntax_errors(page: Page, typed: bool = False) -> Iterator[Finding]:
         if unclosed(block.tokens[0]) or _closed_by_another(block, typed):
             opener = page.lines[block.start].strip()[:20]
             message = f"'{opener}' is never closed, so it hides what follows. Close it."
-            yield Finding("unclosed-block", message, block.start + 1)
         elif (
             block.kind == "html_block"
             and not IGNORED_HTML.match(block.text)
             and _STRUCTURE.search(block.text)
         ):
             message = "This HTML swallows the heading or row under it. Put a blank line after it."
-            yield Finding("unclosed-block", message, block.start + 1)
+        else:
+            continue
+        yield Finding("unclosed-block", message, block.start + 1)
 
 
 def _closed_by_another(block: Block, typed: bool) -> bool:

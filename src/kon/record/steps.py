@@ -21,14 +21,12 @@ _REFERENCE = re.compile(
 )
 
 # Headings under which a plan with no `## Steps` may list its work, the likeliest first.
-_WORK_HEADINGS = (
-    re.compile(r"[\W\d_]*(?:(?:implementation|the|proposed) )?steps?\b", re.IGNORECASE),
-    re.compile(
-        r"[\W\d_]*(?:(?:milestone|phase|stage)s?\b|(?:the |proposed )?"
-        r"(?:implementation|roll-?out|migration|execution|delivery|work|action|task|plan)s?"
-        r"(?: (?:plan|steps|phases|items|breakdown|list|of work))?\W*$)",
-        re.IGNORECASE,
-    ),
+_STEPS = re.compile(r"[\W\d_]*(?:(?:implementation|the|proposed) )?steps?\b", re.IGNORECASE)
+_WORK = re.compile(
+    r"[\W\d_]*(?:(?:milestone|phase|stage)s?\b|(?:the |proposed )?"
+    r"(?:implementation|roll-?out|migration|execution|delivery|work|action|task|plan)s?"
+    r"(?: (?:plan|steps|phases|items|breakdown|list|of work))?\W*$)",
+    re.IGNORECASE,
 )
 _STEP_LABEL = re.compile(
     r"(?:(?:step |S)\d[\d.]{0,8}[a-z]?\b|\d{1,3}(?:(?:\.\d+)+|[.):])(?= ))[\s.):—–-]*", re.I
@@ -113,9 +111,7 @@ def read_steps(plan: Plan) -> list[str]:
     blocks = [block for block in _body_blocks(plan) if block.kind != "html_block"]
     if blocks and blocks[0].level == 1:
         del blocks[0]
-    tests: list[Callable[[str], object]] = [lambda heading: section_name(heading) == "Steps"]
-    tests += [pattern.match for pattern in _WORK_HEADINGS]
-    for test in tests:
+    for test in (lambda heading: section_name(heading) == "Steps", _STEPS.match, _WORK.match):
         if steps := _steps_under(blocks, test):
             return steps
     return _tasks(blocks) if plan.document else []
@@ -158,9 +154,10 @@ def _sections(blocks: Sequence[Block], test: Callable[[str], object]) -> Iterato
 
 def _steps_in(section: Sequence[Block]) -> Iterator[str]:
     """The steps under a heading: each part that is labelled as one, and the lists of the rest."""
-    parts = [[section[0]]]
-    for block in section[1:]:
-        if _starts_a_part(block, parts[-1][0], section[0]):
+    top, *blocks = section
+    parts = [[top]]
+    for block in blocks:
+        if _starts_a_part(block, parts[-1][0], top):
             parts.append([])
         parts[-1].append(block)
     for head, *body in parts:
@@ -168,11 +165,11 @@ def _steps_in(section: Sequence[Block]) -> Iterator[str]:
         if _NOT_WORK.match(title):
             continue
         listed = _listed(body)
-        if _is_step(head, section[0]) and sum("acceptance" in s.lower() for s in listed) < 2:
+        if _is_step(head, top) and sum("acceptance" in s.lower() for s in listed) < 2:
             yield _text([head, *body])
         elif listed:
             yield from listed
-        elif body and (head is not section[0] or re.search(r"[^\W\d] \d", title)):
+        elif body and (head is not top or re.search(r"[^\W\d] \d", title)):
             yield _text([head, *body])
 
 
@@ -182,9 +179,8 @@ def _is_step(block: Block, top: Block) -> bool:
         return False
     text = _text([block])
     if block is top:
-        return re.match(r"step \d", text, re.IGNORECASE) is not None
-    label = _STEP_LABEL.match(text)
-    return label is not None and not _GROUP_LABEL.match(text)
+        return bool(re.match(r"step \d", text, re.IGNORECASE))
+    return bool(_STEP_LABEL.match(text)) and not _GROUP_LABEL.match(text)
 
 
 def _starts_a_part(block: Block, head: Block, top: Block) -> bool:
@@ -214,16 +210,13 @@ def _listed(blocks: Sequence[Block]) -> list[str]:
                     steps[-1] = _joined([steps[-1], _text([item])])
         elif steps:
             text = _text([block])
-            is_between = index < last_numbered and not _is_signpost(text, blocks[index + 1])
+            # A text between numbered steps belongs to the last, unless it opens the next ones.
+            is_between = index < last_numbered and not _GROUP_LABEL.match(text)
+            if is_between and text.endswith(":"):
+                is_between = blocks[index + 1].kind != "ordered_list"
             if is_between or _DETAIL_LABEL.match(text):
                 steps[-1] = _joined([steps[-1], text])
     return steps
-
-
-def _is_signpost(text: str, following: Block) -> bool:
-    """Whether a text between numbered steps opens the next ones, and is no part of the last."""
-    introduces = text.endswith(":") and following.kind == "ordered_list"
-    return introduces or _GROUP_LABEL.match(text) is not None
 
 
 def _item(item: Block) -> list[str]:
@@ -279,22 +272,19 @@ def highest_step(plan: Plan) -> int:
     Steps may be counted from the top or go by their own labels, so this is the larger of the two.
     """
     section = plan.section("Steps")
-    counts = {"items": 0, "rows": 0, "heading": 0, "paragraph": 0}
+    counts: Counter[str] = Counter()
     for block in Page(section).blocks:
         if block.is_list:
             counts["items"] += len(block.children())
         elif block.kind == "table":
             counts["rows"] += block.end - block.start - 2
-        elif block.kind in counts:
+        elif block.kind in ("heading", "paragraph"):
             counts[block.kind] += 1
     labels = _NUMBERED.findall(section) + _LABELLED.findall(plan.body)
-    return max([*counts.values(), *map(int, labels)])
+    return max([0, *counts.values(), *map(int, labels)])
 
 
 def steps_named(text: str) -> list[int]:
     """The numbers in "step 2" and "steps 1 and 3". "Step 9 of the runbook" is not the plan's."""
-    numbers = []
-    for one, several, elsewhere in _REFERENCE.findall(text):
-        if not elsewhere:
-            numbers += [int(number) for number in re.findall(r"(?<![.\d])\d+", one or several)]
-    return numbers
+    own = [one or several for one, several, elsewhere in _REFERENCE.findall(text) if not elsewhere]
+    return [int(number) for each in own for number in re.findall(r"(?<![.\d])\d+", each)]

@@ -32,11 +32,9 @@ _VERBS = {"accept": "accepted", "reject": "rejected", "defer": "deferred"}
 
 def write_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Write a markdown table, escaping the pipes in its cells."""
-
-    def line(cells: Sequence[str]) -> str:
-        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-
-    return "\n".join([line(header), line(["---"] * len(header)), *map(line, rows)])
+    table = [header, ["---"] * len(header), *rows]
+    lines = (" | ".join(cell.replace("|", "\\|") for cell in row) for row in table)
+    return "\n".join(f"| {line} |" for line in lines)
 
 
 def cells(line: str) -> list[str]:
@@ -56,21 +54,13 @@ def _names(header: str) -> list[str]:
     return [" ".join(name.lower().split()) for name in names]
 
 
-@lru_cache(maxsize=16)
-def _candidates(header: str) -> dict[str, list[int]]:
-    """For each column that kon reads, the positions that could be it, the likeliest first."""
-    names = _names(header)
-    return {
-        column: [names.index(name) for name in known if name in names]
-        + [index for index, name in enumerate(names) if re.search(_NEAR[column], name)]
-        for column, known in _COLUMNS.items()
-    }
-
-
 def _columns(page: Page, block: Block) -> dict[str, int]:
     """The position of each column that kon reads, of those that the table has."""
     columns: dict[str, int] = {}
-    for column, fitting in _candidates(page.lines[block.start]).items():
+    names = _names(page.lines[block.start])
+    for column, known in _COLUMNS.items():
+        fitting = [names.index(name) for name in known if name in names]  # the likeliest first
+        fitting += [index for index, name in enumerate(names) if re.search(_NEAR[column], name)]
         if column == "id" and len(set(fitting)) > 1 and block.end > block.start + 2:
             # Under `#` and `Challenge`, either may be the one with the IDs.
             row = dict(enumerate(cells(page.lines[block.start + 2])))
@@ -100,8 +90,11 @@ def read_responses(
     """A table's rows, one for each ID. What cannot be read for certain goes into `findings`."""
     names, columns = _names(page.lines[block.start]), _columns(page, block)
     width = len(names)
-    for name in (names[index] for index in columns.values() if names.count(names[index]) > 1):
-        findings.append(_malformed(f"The table has two '{name}' columns. Keep one", block.start))
+    for index in columns.values():
+        if names.count(name := names[index]) > 1:
+            findings.append(
+                _malformed(f"The table has two '{name}' columns. Keep one", block.start)
+            )
     if "reason" not in columns:
         findings.append(_malformed("The table has no Response column. Add one", block.start))
     for number in range(block.start + 2, block.end):
@@ -140,20 +133,17 @@ def unread(page: Page, block: Block) -> Iterator[str]:
             yield " — ".join([name, *extra])
 
 
-def stray_rows(page: Page, block: Block) -> Iterator[Finding]:
-    """Rows that were meant as responses, and that no reader of the page sees as such."""
-    rows = (
-        start + offset
-        for start, run in page.runs([block])
-        for offset, line in enumerate(run.split("\n"))
-        if is_answer(line)
-    )
-    if (line := next(rows, None)) is not None:
-        yield _malformed(
-            "This row is not in a table of responses. Put it, with no blank line above it, under "
-            f"| {' | '.join(RESPONSE_HEADER)} | and a |---| line with as many cells",
-            line,
-        )
+def stray_rows(page: Page, block: Block) -> list[Finding]:
+    """Report the first row that was meant as a response, and that no reader sees as one."""
+    for start, run in page.runs([block]):
+        for number, line in enumerate(run.split("\n"), start):
+            if is_answer(line):
+                problem = (
+                    "This row is not in a table of responses. Put it, with no blank line above it, "
+                    f"under | {' | '.join(RESPONSE_HEADER)} | and a |---| line with as many cells"
+                )
+                return [_malformed(problem, number)]
+    return []
 
 
 @lru_cache(maxsize=16)

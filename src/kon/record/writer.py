@@ -8,14 +8,13 @@ from dataclasses import astuple, replace
 from functools import lru_cache
 
 from kon.errors import Refused
-from kon.record import reader, verification
 from kon.record.approval import Approval
-from kon.record.format import ALL_FORMATS, plan_path, record_path
-from kon.record.headings import heading_of, title_of
+from kon.record.headings import title_of
 from kon.record.model import Record, Settings, Turn
 from kon.record.plan import version_number
-from kon.record.reader import parse
+from kon.record.reader import parse, write_settings
 from kon.record.tables import CHOICE_HEADER, RESPONSE_HEADER, write_table
+from kon.record.verification import write_rows
 from kon.text import escape
 from kon.text.markdown import SHIELD_END, SHIELD_START, Page
 from kon.text.strings import MAX_FILE, one_line, size_in_words, tidy
@@ -23,12 +22,15 @@ from kon.text.strings import MAX_FILE, one_line, size_in_words, tidy
 
 def begin(settings: Settings, title: str, task: str) -> str:
     """A record with no turns. `task` is markdown that has been escaped."""
-    heading = f"{ALL_FORMATS[settings.protocol].title}: {escape.literal(title)}"
+    blank, link = Record(settings, title), ""
+    heading = f"{blank.format.title}: {escape.literal(title)}"
+    if blank.is_signposted and blank.has_plan:
+        link = f"Start with [the plan](plan-{settings.id}.md), which has the result and its status."
     parts = [
-        reader.write_settings(settings).rstrip("\n"),
+        write_settings(settings).rstrip("\n"),
         "<!-- markdownlint-disable -->",
         escape.heading(1, heading.removesuffix(": ")),
-        _link_to_plan(settings),
+        link,
         "## Task",
         SHIELD_START,
         task,
@@ -39,13 +41,6 @@ def begin(settings: Settings, title: str, task: str) -> str:
     if findings or record.turns or record.settings != settings:
         raise Refused(findings[0].message if findings else "The task cannot be written as given.")
     return text
-
-
-def _link_to_plan(settings: Settings) -> str:
-    if not (Record(settings, "").is_signposted and ALL_FORMATS[settings.protocol].has_plan):
-        return ""
-    address = plan_path(record_path(settings.protocol, settings.id)).rpartition("/")[2]
-    return f"Start with [the plan]({address}), which has the result and its status."
 
 
 def append(text: str, turns: Sequence[Turn], path: str = "") -> str:
@@ -72,7 +67,7 @@ def render(turn: Turn, version: int, record: Record) -> str:
     The only turn that kon adds to a typed record is an amendment, whose marker has its own name.
     """
     marker = _comment("amendment" if record.typed else "turn", dict(turn.meta))
-    parts = [heading_of(turn), marker, SHIELD_START]
+    parts = [escape.heading(2, escape.literal(title_of(turn))), marker, SHIELD_START]
     if record.is_signposted and turn.by:
         parts.append(byline(turn))
     parts.append(body(turn))
@@ -96,8 +91,7 @@ def byline(turn: Turn) -> str:
 def _comment(name: str, data: object) -> str:
     """Write JSON in an HTML comment that nothing in it can end."""
     text = json.dumps(data, ensure_ascii=False)
-    for unsafe, safe in (("<", "\\u003c"), (">", "\\u003e"), ("--", "-\\u002d")):
-        text = text.replace(unsafe, safe)
+    text = text.replace("<", "\\u003c").replace(">", "\\u003e").replace("--", "-\\u002d")
     return f"<!-- kon:{name} {text} -->"
 
 
@@ -112,7 +106,7 @@ def body(turn: Turn) -> str:
     if turn.choices:
         parts.append(write_table(CHOICE_HEADER, [astuple(choice) for choice in turn.choices]))
     if turn.rows:
-        parts.append(verification.write_rows(turn.rows))
+        parts.append(write_rows(turn.rows))
     return "\n\n".join(filter(None, [*parts, turn.closing]))
 
 

@@ -1,5 +1,6 @@
 """A record and its plan, read from the work tree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kon.checks.context import CheckContext, Tally, check_record
@@ -21,7 +22,7 @@ class RecordFiles:
 
     text: str
     record: Record
-    damage: list[Finding]  # what the reader found
+    damage: Sequence[Finding]  # what the reader found
     plan: str | None = None  # the plan's file, with its formatter-ignore comments
     plan_problem: str = ""
     plan_status: str | None = None  # the lines that the file opens with, which `plan` has blank
