@@ -29,7 +29,7 @@ in [Models](models.md#seats).
 def page() -> str:
     root = click.Context(cli, info_name="kon", terminal_width=100, **cli.context_settings)
     index, sections = ["| group | commands |", "| --- | --- |"], []
-    for title, names in GROUPS.values():
+    for _, title, names in GROUPS:
         index.append(f"| {title} | {', '.join(f'[{name}](#kon-{name})' for name in names)} |")
         sections += [f"## {title}", *(part for name in names for part in _section(root, name))]
     return "\n\n".join([_OPENING, "\n".join(index), *sections]) + "\n"

@@ -126,7 +126,7 @@ def test_every_module_loads_and_no_pattern_is_ambiguous():
 
 def test_what_only_a_prompt_or_an_agent_needs_is_not_loaded_at_the_start():
     script = """
-import sys, kon.cli.debate, kon.cli.turns, kon.cli.conclude
+import sys, kon.cli.debate, kon.cli.turns
 sys.exit(" ".join({"jinja2", "pathspec", "psutil", "git"} & set(sys.modules)) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -16,17 +16,17 @@ from kon.cli.output import note
 from kon.errors import KonError, UsageError, listening
 
 # Each group's module, its title in the help, and its commands.
-GROUPS = {
-    "debate": ("Start a debate", PROTOCOLS),
-    "turns": ("Take part", ("steer", "next", "submit", "resume", "status", "cancel")),
-    "conclude": ("Conclude", ("approve", "reject", "amend", "handoff", "record")),
-    "verify": ("Hold the code to it", ("verify", "waive", "hook")),
-    "review": ("Review", ("check", "summary", "diff", "challenge")),
-    "audit": ("Audit", ("list", "show", "search", "why", "export")),
-    "setup": ("Set up", ("init", "doctor", "mcp")),
-}
-# Commands that must start too quickly to load their group. Each has a module of its name.
-_APART = ("hook",)
+GROUPS = (
+    ("debate", "Start a debate", PROTOCOLS),
+    ("turns", "Take part", ("steer", "next", "submit", "resume", "status", "cancel")),
+    ("turns", "Conclude", ("approve", "reject", "amend", "handoff", "record")),
+    ("verify", "Hold the code to it", ("verify", "waive", "hook")),
+    ("review", "Review", ("check", "summary", "diff", "challenge")),
+    ("audit", "Audit", ("list", "show", "search", "why", "export")),
+    ("setup", "Set up", ("init", "doctor", "mcp")),
+)
+# The modules of commands that stand apart, so that `hook` and `check` load little.
+_APART = {"hook": "hook", "diff": "turns", "challenge": "turns"}
 INTERRUPTED = 130
 
 
@@ -34,16 +34,16 @@ class Commands(click.Group):
     """Imports a command's module when it is used, and turns errors into exit codes."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for group, (_, names) in GROUPS.items():
+        for group, _, names in GROUPS:
             if cmd_name in names:
-                module = cmd_name if cmd_name in _APART else group
+                module = _APART.get(cmd_name, group)
                 for value in vars(import_module(f"kon.cli.{module}")).values():
                     if isinstance(value, click.Command) and value.name == cmd_name:
                         return value
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in GROUPS.values():
+        for _, title, names in GROUPS:
             commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:9}", c.get_short_help_str(66)) for c in commands])
@@ -78,7 +78,7 @@ def _require_text(args: list[str]) -> None:
 @click.group(
     cls=Commands,
     # Stand-ins, from which click suggests a name. `get_command` loads the real one.
-    commands=[click.Command(name) for _, names in GROUPS.values() for name in names],
+    commands=[click.Command(name) for *_, names in GROUPS for name in names],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="kon %(version)s")

@@ -14,13 +14,18 @@ from kon.cli.output import (
     Decorator,
     Screen,
     answer,
+    command,
     flags,
     id_argument,
     json_option,
     note,
+    option,
+    repeated,
     say,
     say_json,
     say_markdown,
+    switch,
+    wants_json,
 )
 from kon.index.entry import (
     KINDS,
@@ -64,34 +69,32 @@ def _explaining_delay() -> Iterator[None]:
 _filters = flags(
     click.option("--status", "statuses", multiple=True, type=click.Choice(STATUSES, False)),
     click.option("--kind", "kinds", multiple=True, type=click.Choice(KINDS, False)),
-    click.option("--since", default="", metavar="DATE", help="From 2026-03-02, 2026-03 or 2026."),
-    click.option("--until", default="", metavar="DATE", help="On or before this date."),
-    click.option(
+    option("--since", "DATE", "From 2026-03-02, 2026-03 or 2026.", default=""),
+    option("--until", "DATE", "On or before this date.", default=""),
+    repeated(
         "--path",
+        "PATH",
+        "Only those that are kept in this folder, or that concern a file in it.",
         "paths",
-        multiple=True,
-        metavar="PATH",
-        help="Only those that are kept in this folder, or that concern a file in it.",
     ),
 )
 
 
 def _limit(default: int) -> Decorator:
     text = f"The most to show: {default} by default, and 0 for all."
-    return click.option("--limit", default=default, type=click.IntRange(0), metavar="N", help=text)
+    return option("--limit", "N", text, default=default, type=click.IntRange(0))
 
 
-@click.command("list")
+@command("list")
 @_filters
-@click.option("--attention", is_flag=True, help="Only the open, proposed, undone and gapped ones.")
-@json_option
-def list_(attention: bool, as_json: bool, **only: Any) -> None:
+@switch("--attention", "Only the open, proposed, undone and gapped ones.")
+def list_(attention: bool, **only: Any) -> None:
     """List the debates and ADRs, newest first."""
     with _explaining_delay():
         entries, warnings = audit.overview(
             open_repo(quick=True), Filter(**only), attention=attention
         )
-    if as_json:
+    if wants_json():
         say_json([entry.to_json() for entry in entries])
     elif entries:
         click.echo(_blocks(entries, _wanted) if attention else "\n".join(_table(entries)))
@@ -104,29 +107,24 @@ def list_(attention: bool, as_json: bool, **only: Any) -> None:
     _warn(warnings)
 
 
-@click.command()
+@command()
 @id_argument
 @click.argument("challenge", default="", metavar="[CHALLENGE]")
-@click.option("--history", is_flag=True, help="Add its commits, and those that name it.")
-@json_option
-def show(name: str, challenge: str, history: bool, as_json: bool) -> None:
+@switch("--history", "Add its commits, and those that name it.")
+def show(name: str, challenge: str, history: bool) -> None:
     """Show a debate or an ADR, or one challenge such as C3."""
     from kon.api.export import show
 
     with _explaining_delay():
         shown = show(open_repo(), name, challenge, history=history)
-    if as_json:
-        say_json(shown)
-    else:
-        say_markdown(shown["markdown"])
+    answer(shown, shown["markdown"], say_markdown)
 
 
-@click.command(context_settings=_ANY_TEXT)
+@command(context_settings=_ANY_TEXT)
 @click.argument("words", nargs=-1, required=True)
 @_filters
 @_limit(20)
-@json_option
-def search(words: Sequence[str], limit: int, as_json: bool, **only: Any) -> None:
+def search(words: Sequence[str], limit: int, **only: Any) -> None:
     """Search the debates, plans and ADRs.
 
     A result holds every keyword, in any of its forms. Words in "double quotes" stay together.
@@ -134,15 +132,14 @@ def search(words: Sequence[str], limit: int, as_json: bool, **only: Any) -> None
     """
     with _explaining_delay():
         results = audit.search(open_repo(quick=True), _text(words), Filter(**only), limit)
-    _report(results, as_json, partial(_blocks, lines=_hit), "Nothing matches.")
+    _report(results, partial(_blocks, lines=_hit), "Nothing matches.")
 
 
-@click.command(context_settings=_ANY_TEXT)
+@command(context_settings=_ANY_TEXT)
 @click.argument("words", nargs=-1, required=True, metavar="PATH[:LINE]")
 @_limit(10)
-@click.option("--full", is_flag=True, help="Give every reason, option and risk, uncut.")
-@json_option
-def why(words: Sequence[str], limit: int, full: bool, as_json: bool) -> None:
+@switch("--full", "Give every reason, option and risk, uncut.")
+def why(words: Sequence[str], limit: int, full: bool) -> None:
     """Say which decisions lie behind a line, a file or a folder.
 
     They are those that the code or its commits name, as in `See ADR-7` or `Kon-Debate: ID`, and
@@ -151,9 +148,7 @@ def why(words: Sequence[str], limit: int, full: bool, as_json: bool) -> None:
     """
     with _explaining_delay():
         results = audit.why(open_repo(quick=True), _text(words), limit)
-    _report(
-        results, as_json, partial(_decisions, full=full), f"No record concerns '{_text(words)}'."
-    )
+    _report(results, partial(_decisions, full=full), f"No record concerns '{_text(words)}'.")
 
 
 @click.group()
@@ -164,7 +159,7 @@ def export() -> None:
 @export.command("adr")
 @id_argument
 @json_option
-def export_adr(name: str, as_json: bool) -> None:
+def export_adr(name: str) -> None:
     """Write a debate as a MADR file, beside the team's other ADRs."""
     from kon.api.export import export_adr
 
@@ -176,21 +171,19 @@ def export_adr(name: str, as_json: bool) -> None:
         "unchanged": "{} is up to date.",
         "kept": "{} has been edited, so it is left as it is. Delete it to export afresh.",
     }
-    answer(as_json, done, sentences[done["result"]].format(done["path"]))
+    answer(done, sentences[done["result"]].format(done["path"]))
 
 
 @export.command("site")
 @click.argument("folder", type=click.Path(readable=False))
 @json_option
-def export_site(folder: str, as_json: bool) -> None:
+def export_site(folder: str) -> None:
     """Write a searchable site that works from disk, with no network."""
     from kon.api.export import export_site
 
     with _explaining_delay():
         done = export_site(open_repo(), folder)
-    answer(
-        as_json, done, f"Wrote a site of {plural(done['records'], 'record')}. Open {done['index']}"
-    )
+    answer(done, f"Wrote a site of {plural(done['records'], 'record')}. Open {done['index']}")
     _warn(done["warnings"])
 
 
@@ -202,10 +195,8 @@ def _text(words: Sequence[str]) -> str:
     return " ".join(words)
 
 
-def _report(
-    results: Results[T], as_json: bool, tell: Callable[[list[T]], str], nothing: str
-) -> None:
-    if as_json:
+def _report(results: Results[T], tell: Callable[[list[T]], str], nothing: str) -> None:
+    if wants_json():
         say_json(results.found)
     elif results.found:
         click.echo(tell(results.found))

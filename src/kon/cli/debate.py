@@ -7,30 +7,49 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import click
-from click import option
 
 from kon.api import drafting, open_repo
 from kon.api.subject import Debate
 from kon.api.turns import EFFORTS, Confirm, Motion, start
-from kon.cli.output import flags, interactive, note, say, say_json, say_markdown
-from kon.cli.session import budget_flags, dry_run_flag, finish, run_flags, run_options, text_from
-from kon.cli.status import money
+from kon.cli.output import (
+    command,
+    flags,
+    interactive,
+    may_ask,
+    note,
+    option,
+    repeated,
+    say,
+    say_json,
+    say_markdown,
+    switch,
+    wants_json,
+)
+from kon.cli.session import (
+    budget_flags,
+    dry_run_flag,
+    finish,
+    money,
+    run_flags,
+    run_options,
+    text_from,
+)
 from kon.errors import UsageError
 from kon.text.strings import MAX_TASK, printable
 
 # What they all share: the common flags, the questions, and the dry run.
 
 start_flags = flags(
-    option("--model", metavar="SEAT", help="Fills every seat not otherwise set (or KON_MODEL)."),
-    option("--effort", type=click.Choice(EFFORTS), help="How hard every seat thinks."),
-    option("--file", metavar="FILE", help="Read the text from a file, or from stdin with -."),
-    option("--context", metavar="FILE", multiple=True, help="Add notes or an uncommitted file."),
-    option("--path", "paths", metavar="DIR", multiple=True, help="Show seats only this folder."),
-    option("--supersedes", metavar="ID", multiple=True, help="A record or ADR that this replaces."),
-    option("--id", metavar="ID", help="Name the record yourself."),
-    option("--ref", metavar="TICKET", help="Add a ticket to each commit's message."),
-    option("--branch", is_flag=True, help="Commit on a new branch, kon/ID."),
-    option("--no-commit", is_flag=True, help="Only write the files."),
+    option("--model", "SEAT", "Fills every seat not otherwise set (or KON_MODEL)."),
+    click.option("--effort", type=click.Choice(EFFORTS), help="How hard every seat thinks."),
+    option("--file", "FILE", "Read the text from a file, or from stdin with -."),
+    repeated("--context", "FILE", "Add notes or an uncommitted file."),
+    repeated("--path", "DIR", "Show seats only this folder.", "paths"),
+    repeated("--supersedes", "ID", "A record or ADR that this replaces."),
+    option("--id", "ID", "Name the record yourself."),
+    option("--ref", "TICKET", "Add a ticket to each commit's message."),
+    switch("--branch", "Commit on a new branch, kon/ID."),
+    switch("--no-commit", "Only write the files."),
     dry_run_flag,
     run_flags,
 )
@@ -71,7 +90,6 @@ def start_command(
     file: str | None,
     no_commit: bool,
     dry_run: bool,
-    as_json: bool,
     background: bool,
     max_cost: float | None,
     timeout: float | None,
@@ -89,20 +107,20 @@ def start_command(
         task = ""  # the plan's title
     motion = Motion(_read_task(task, file), protocol, commit=not no_commit, **motion_fields)
     if dry_run:
-        print_dry_run(drafting.dry_run(repo, motion), as_json)
+        print_dry_run(drafting.dry_run(repo, motion))
         return
     confirm = _AskAtTerminal(
-        may_ask=interactive() and not (as_json or motion.yolo),
+        may_ask=may_ask() and not motion.yolo,
         wants_similar_plan=not (fresh or motion.supersedes),
         always_reuse=reuse,
     )
-    with run_options(as_json, background=background, max_cost=max_cost, timeout=timeout) as options:
-        started = start(repo, motion, options, confirm)
-        debate = Debate(started.debate)
-        if started.ran or as_json:
-            finish(debate, options, as_json)
-        else:
-            say_markdown(debate.handoff()["brief"])
+    options = run_options(background=background, max_cost=max_cost, timeout=timeout)
+    started = start(repo, motion, options, confirm)
+    debate = Debate(started.debate)
+    if started.ran or wants_json():
+        finish(debate, options)
+    else:
+        say_markdown(debate.handoff()["brief"])
 
 
 def _read_task(task: str | None, file: str | None) -> str:
@@ -114,9 +132,9 @@ def _read_task(task: str | None, file: str | None) -> str:
     return task or ""
 
 
-def print_dry_run(plan: drafting.DryRun, as_json: bool) -> None:
+def print_dry_run(plan: drafting.DryRun) -> None:
     """Print the calls that a run would make, the files that it would send, and its cost."""
-    if as_json:
+    if wants_json():
         calls = [asdict(call) for call in plan.calls]
         say_json({"calls": calls, "files": plan.files, "cost": plan.cost})
         return
@@ -141,19 +159,19 @@ WHEN = (
     "A debate costs three to six single answers. Skip it if the choice can be undone within an "
     "hour. Run it if the choice will outlive today's work."
 )
-_judge = option("--judge", metavar="SEAT", help="Who plays the Architect.")
+_judge = option("--judge", "SEAT", "Who plays the Architect.")
 _question = click.argument("task", metavar="[QUESTION]", required=False)
 
 
-@click.command(epilog=WHEN)
+@command(epilog=WHEN)
 @click.argument("task", required=False)
-@option("--plan", metavar="FILE", help="Challenge this document as it is; - reads stdin.")
-@option("--deep", is_flag=True, help="Two rounds of challenges, not one.")
-@option("--planner", metavar="SEAT", help="Who plays Mugi, who plans and responds.")
-@option("--challenger", metavar="SEAT", help="Who plays Azusa, who explores and challenges.")
-@option("--pause", is_flag=True, help="Stop after the exploration, to answer its questions.")
-@option("--reuse", is_flag=True, help="Go on with an existing plan for the same task.")
-@option("--fresh", is_flag=True, help="Start anew, even if there is such a plan.")
+@option("--plan", "FILE", "Challenge this document as it is; - reads stdin.")
+@switch("--deep", "Two rounds of challenges, not one.")
+@option("--planner", "SEAT", "Who plays Mugi, who plans and responds.")
+@option("--challenger", "SEAT", "Who plays Azusa, who explores and challenges.")
+@switch("--pause", "Stop after the exploration, to answer its questions.")
+@switch("--reuse", "Go on with an existing plan for the same task.")
+@switch("--fresh", "Start anew, even if there is such a plan.")
 @start_flags
 def design(reuse: bool, fresh: bool, **given: Any) -> None:
     """Plan a change, and have the plan challenged.
@@ -169,13 +187,13 @@ def design(reuse: bool, fresh: bool, **given: Any) -> None:
     start_command("design", reuse=reuse, fresh=fresh, **given)
 
 
-@click.command(epilog=WHEN)
+@command(epilog=WHEN)
 @_question
-@option("--option", "options", metavar="NAME", multiple=True, help="Two to four of these.")
-@option("--require", metavar="TOPIC", multiple=True, help="A topic that every paper must cover.")
-@option("--words", type=int, default=600, show_default=True, help="The limit for each paper.")
+@repeated("--option", "NAME", "Two to four of these.", "options")
+@repeated("--require", "TOPIC", "A topic that every paper must cover.")
+@click.option("--words", type=int, default=600, show_default=True, help="The limit for each paper.")
 @_judge
-@option("--both-orders", is_flag=True, help="A second Architect reads the papers in reverse.")
+@switch("--both-orders", "A second Architect reads the papers in reverse.")
 @start_flags
 def decide(**given: Any) -> None:
     """Choose between named options.
@@ -185,9 +203,9 @@ def decide(**given: Any) -> None:
     start_command("decide", **given)
 
 
-@click.command(epilog=WHEN)
+@command(epilog=WHEN)
 @_question
-@option("--lens", "lenses", metavar='"NAME: BRIEF"', multiple=True, help="Two to four of these.")
+@repeated("--lens", '"NAME: BRIEF"', "Two to four of these.", "lenses")
 @_judge
 @start_flags
 def triad(**given: Any) -> None:
@@ -199,20 +217,18 @@ def triad(**given: Any) -> None:
     start_command("triad", **given)
 
 
-@click.command(epilog=WHEN)
+@command(epilog=WHEN)
 @_question
-@option("--seat", "seats", metavar="SEAT", multiple=True, help="Two to eight of these.")
-@option("--panel", metavar="NAME", help="A crew from the config, in place of --seat.")
-@option("--rounds", type=int, metavar="N", help="2 by default. 1 gives independent answers.")
-@option(
-    "--converge", is_flag=True, help="End each turn in a verdict, and stop early if they agree."
-)
-@option("--option", "options", metavar="NAME", multiple=True, help="The verdicts to choose from.")
-@option("--judge", metavar="SEAT", help="Who sums up: a label or a seat. The first by default.")
-@option("--independent-judge", is_flag=True, help="Refuse a judge who also debates.")
-@option("--no-synthesis", is_flag=True, help="Nobody sums up.")
-@option("--carry-forward", is_flag=True, help="Send the whole transcript each round.")
-@option("--role", metavar="NAME", help="A persona for every seat; `kon doctor` lists them.")
+@repeated("--seat", "SEAT", "Two to eight of these.", "seats")
+@option("--panel", "NAME", "A crew from the config, in place of --seat.")
+@option("--rounds", "N", "2 by default. 1 gives independent answers.", type=int)
+@switch("--converge", "End each turn in a verdict, and stop early if they agree.")
+@repeated("--option", "NAME", "The verdicts to choose from.", "options")
+@option("--judge", "SEAT", "Who sums up: a label or a seat. The first by default.")
+@switch("--independent-judge", "Refuse a judge who also debates.")
+@switch("--no-synthesis", "Nobody sums up.")
+@switch("--carry-forward", "Send the whole transcript each round.")
+@option("--role", "NAME", "A persona for every seat; `kon doctor` lists them.")
 @budget_flags
 @start_flags
 def debate(no_synthesis: bool, **given: Any) -> None:

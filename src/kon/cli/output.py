@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -14,17 +15,6 @@ import click
 from kon.text.strings import printable
 
 Decorator = Callable[[Any], Any]
-
-id_argument = click.argument("name", metavar="ID")
-optional_id = click.argument("name", metavar="[ID]", required=False)
-why_option = click.option(
-    "-m", "--message", "why", metavar="WHY", required=True, help="The reason."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-by_option = click.option("--by", metavar="NAME", help="Who this is, if not git's user.name.")
-commit_option = click.option(
-    "--commit/--no-commit", default=None, help="Commit, or only write. As the debate was begun."
-)
 
 
 def flags(*decorators: Decorator) -> Decorator:
@@ -38,7 +28,45 @@ def flags(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def say(text: str = "") -> None:
+def switch(flag: str, help: str, *names: str) -> Decorator:
+    """An option that takes no value. `names` go to click, as in the name of its parameter."""
+    return click.option(flag, *names, is_flag=True, help=help)
+
+
+def option(flag: str, metavar: str | None, help: str, *names: str, **settings: Any) -> Decorator:
+    """An option that takes a value, which the help calls `metavar`."""
+    return click.option(flag, *names, metavar=metavar, help=help, **settings)
+
+
+repeated = partial(option, multiple=True)
+
+id_argument = click.argument("name", metavar="ID")
+optional_id = click.argument("name", metavar="[ID]", required=False)
+why_option = option("-m", "WHY", "The reason.", "--message", "why", required=True)
+by_option = option("--by", "NAME", "Who this is, if not git's user.name.")
+commit_option = click.option(
+    "--commit/--no-commit", default=None, help="Commit, or only write. As the debate was begun."
+)
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    help="Print JSON.",
+    expose_value=False,
+    callback=lambda context, _, value: context.meta.update(json=value),
+)
+
+
+def command(name: str | None = None, **settings: Any) -> Decorator:
+    """Declare a command whose last option is --json, which `wants_json` reads."""
+    return flags(json_option, click.command(name, **settings))
+
+
+def wants_json() -> bool:
+    """Whether the command that is running was given --json."""
+    return bool(click.get_current_context().meta["json"])
+
+
+def say(text: str) -> None:
     """Print a result to stdout."""
     click.echo(printable(text))
 
@@ -53,12 +81,12 @@ def say_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
 
 
-def answer(as_json: bool, report: object, text: str) -> None:
+def answer(report: object, text: str, show: Callable[[str], None] = say) -> None:
     """Print a report as JSON, or else the text that tells it."""
-    if as_json:
+    if wants_json():
         say_json(report)
     else:
-        say(text)
+        show(text)
 
 
 def say_markdown(text: str) -> None:
@@ -105,3 +133,8 @@ class Screen:
 def interactive() -> bool:
     """Whether a person can be asked questions, which needs stdin to be a terminal."""
     return sys.stdin is not None and sys.stdin.isatty()
+
+
+def may_ask() -> bool:
+    """Whether a person is there, and has not asked for JSON."""
+    return interactive() and not wants_json()

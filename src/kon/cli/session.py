@@ -1,13 +1,13 @@
-"""What the commands that run a debate share: their flags, questions and progress."""
+"""What the commands that run a debate share: their flags, progress, questions and status."""
 
 import math
 import signal
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from itertools import zip_longest
+from typing import Any
 
 import click
 
@@ -16,14 +16,11 @@ from kon.api.background import in_own_process
 from kon.api.drafting import read_input
 from kon.api.subject import Subject
 from kon.api.turns import ON_BUDGET, Ask, Listener, RunOptions, activity
-from kon.cli.output import flags, interactive, json_option, note, say
-from kon.cli.status import decision_lines, next_steps, print_status, summary, undecided
+from kon.cli.output import Screen, flags, may_ask, note, option, say, say_json, switch, wants_json
 from kon.errors import UsageError
-from kon.reports.model import DecisionReport
-from kon.text.strings import plural, printable
-
-if TYPE_CHECKING:
-    from rich.progress import TaskID
+from kon.reports.debate import StatusReport, TokenCounts, challenge_noun
+from kon.reports.model import DecisionReport, build_lines, tally
+from kon.text.strings import plural, printable, shorten
 
 # A run's progress on stderr: live at a terminal, and plain lines in a pipe.
 
@@ -53,7 +50,7 @@ class Live(Listener):
 
     def __init__(self) -> None:
         from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+        from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
         self.rows: dict[str, TaskID] = {}
         self.display = Progress(
@@ -65,6 +62,7 @@ class Live(Listener):
             transient=True,
             redirect_stdout=False,
         )
+        click.get_current_context().call_on_close(self.clear)
 
     def began(self, ask: Ask) -> None:
         self.rows[ask.seat.name] = self.display.add_task(
@@ -81,64 +79,42 @@ class Live(Listener):
         if not self.rows:
             self.display.stop()
 
+    def clear(self) -> None:
+        """Take away the spinners of a run that was cut short."""
+        if self.rows:
+            self.display.stop()
+
     def line(self, text: str) -> None:
         self.display.console.print(printable(text), markup=False, highlight=False, soft_wrap=True)
-
-
-@contextmanager
-def progress_listener() -> Iterator[Listener]:
-    """Yield the listener that suits stderr, and clear its display afterwards."""
-    if not sys.stderr.isatty():
-        yield Plain()
-        return
-    live = Live()
-    try:
-        yield live
-    finally:
-        if live.rows:
-            live.display.stop()
 
 
 # The flags of a run, and the options that they give.
 
 
-class Amount(click.ParamType[float]):
-    """A finite number above 0, such as dollars or seconds."""
-
-    name = "number"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        number = click.FLOAT.convert(value, param, ctx)
-        if not 0 < number < math.inf:
-            self.fail(f"{value} is not a number above 0.", param, ctx)
-        return number
+def amount(value: str) -> float:
+    """Read a finite number above 0, such as dollars or seconds."""
+    number: float = click.FLOAT(value)
+    if not 0 < number < math.inf:
+        raise click.BadParameter(f"{value} is not a number above 0.")
+    return number
 
 
 limit_flags = flags(
-    click.option(
-        "--max-cost", type=Amount(), metavar="USD", help="Stop this run before it could pass this."
-    ),
-    click.option("--timeout", type=Amount(), metavar="S", help="The longest wait for one reply."),
-    json_option,
+    option("--max-cost", "USD", "Stop this run before it could pass this.", type=amount),
+    option("--timeout", "S", "The longest wait for one reply.", type=amount),
 )
 budget_flags = flags(
-    click.option(
-        "--time-budget", type=Amount(), metavar="S", help="The time for a panel's rounds."
-    ),
+    option("--time-budget", "S", "The time for a panel's rounds.", type=amount),
     click.option(
         "--on-budget",
         type=click.Choice(ON_BUDGET),
         help="At the deadline: close with what came, leave the debate open, or run on.",
     ),
 )
-dry_run_flag = click.option(
-    "--dry-run", is_flag=True, help="Show the calls, the files sent and the likely cost."
-)
-background_flag = click.option("--background", is_flag=True, help="Print the ID and detach.")
+dry_run_flag = switch("--dry-run", "Show the calls, the files sent and the likely cost.")
+background_flag = switch("--background", "Print the ID and detach.")
 run_flags = flags(
-    click.option("--yolo", is_flag=True, help="Take the defaults and accept, with no review."),
+    switch("--yolo", "Take the defaults and accept, with no review."),
     background_flag,
     limit_flags,
 )
@@ -153,23 +129,21 @@ def text_from(name: str, limit: int) -> str:
     return read_input("stdin", sys.stdin.buffer.read(limit + 1), limit)
 
 
-@contextmanager
-def run_options(as_json: bool, **given: Any) -> Iterator[RunOptions]:
+def run_options(**given: Any) -> RunOptions:
     """The options that a command's flags give, with progress on stderr and signals handled."""
-    with progress_listener() as listener:
-        interview = _interview if interactive() and not as_json else None
-        yield in_own_process(listener, interview=interview, **given)
+    listener = Live() if sys.stderr.isatty() else Plain()
+    return in_own_process(listener, interview=_interview if may_ask() else None, **given)
 
 
 # The end of a run, and the questions that it asks at a terminal.
 
 
-def finish(subject: Subject, options: RunOptions, as_json: bool) -> None:
+def finish(subject: Subject, options: RunOptions) -> None:
     """Say where a run has left the debate. At a terminal, first ask whether to accept it."""
-    if options.background and not as_json:
+    if options.background and not wants_json():
         say(subject.in_turn.record.id)
         return
-    while interactive() and not as_json:
+    while may_ask():
         report = subject.status()
         if report["status"] != "proposed" or "verification" in report:
             break
@@ -177,9 +151,9 @@ def finish(subject: Subject, options: RunOptions, as_json: bool) -> None:
         if not _decide(subject, replace(options, yolo=False), undecided(report)):
             say("\n".join(next_steps(subject, report)))
             return
-    if not as_json and sys.stderr.isatty():
+    if not wants_json() and sys.stderr.isatty():
         note("")
-    print_status(subject, as_json)
+    print_status(subject)
 
 
 def _ask(prompt: str) -> str:
@@ -230,3 +204,134 @@ def _choices(decisions: Sequence[DecisionReport]) -> dict[str, str]:
         if answer := _ask(prompt):
             choices[decision["id"]] = answer
     return choices
+
+
+# Where a debate, an ADR or a verification stands, and the command that comes next.
+
+
+def print_status(subject: Subject) -> StatusReport:
+    """Print where a subject stands, and return its report."""
+    report = subject.status()
+    if wants_json():
+        say_json(report)
+    else:
+        say(status_text(subject, report))
+    return report
+
+
+def status_text(subject: Subject, report: StatusReport) -> str:
+    """The summary, and then the next steps."""
+    return "\n".join(summary(report) + next_steps(subject, report))
+
+
+def next_steps(subject: Subject, report: StatusReport) -> list[str]:
+    """The lines that say which command comes next, after a blank one. Empty if none does."""
+    lines = subject.next_steps(report)
+    if report["error"] and not (report["running"] or report["uncommitted"]):
+        lines.insert(0, f"The last run stopped: {report['error']}")
+    return lines and ["", *lines]
+
+
+def summary(report: StatusReport) -> list[str]:
+    """The lines that give a debate's status, its result, and what is left to decide."""
+    heading = f"{report['id']}: {report['status']}"
+    if report["running"]:
+        heading += " (running)"
+    rows = (_wrapped(f"  {label:<11}", text) for label, text in _rows(report))
+    lines = [heading, *rows, *commitment_lines(report)]
+    if report["status"] == "proposed" and undecided(report):
+        lines += ["", "Yours to decide:"]
+        for decision in undecided(report):
+            lines += decision_lines(decision)
+    return lines
+
+
+def _rows(report: StatusReport) -> Iterator[tuple[str, str]]:
+    """Yield the summary's labels, each with its text. A verification tells only of the build."""
+    build = build_lines(report["commitments"])
+    if report.get("unaffected"):
+        yield "Review", "unaffected by this branch, so nothing is recorded"
+        return
+    if "verification" in report:
+        yield from zip_longest(["Build"], build or [tally(report["commitments"])], fillvalue="")
+        if path := report.get("verification"):
+            yield "Verified", str(path)
+        return
+    if report["outcome"]:
+        yield "Outcome", ", ".join(filter(None, [report["outcome"], report["verdict"]]))
+    if report["conclusion"] and report["status"] != "open":
+        label = "Goal" if report["plan"] else "Result"
+        yield label, shorten(report["conclusion"], 300)
+    if report["challenges"]:
+        yield f"{challenge_noun(report['protocol'])}s", _verdicts(report["challenges"])
+    for seat, cause in report["absent"].items():
+        yield "Absent", f"{seat}: {shorten(cause, 300)}"
+    if report["unchallenged"]:
+        versions = ", ".join(f"v{number}" for number in report["unchallenged"])
+        yield "Note", f"plan {versions} went unchallenged"
+    for number, line in enumerate(build):
+        yield "" if number else "Build", line
+    yield "Record", report["path"]
+    if report["plan"]:
+        yield "Plan", report["plan"]
+    if report["calls"]:
+        used = [plural(report["calls"], "call"), _tokens(report["tokens"]), money(report["cost"])]
+        yield "Used", ", ".join(used)
+
+
+def _verdicts(counts: dict[str, int]) -> str:
+    if list(counts) == ["unanswered"]:
+        return f"{counts['unanswered']} to answer"
+    others = (f"{count} {verdict}" for verdict, count in counts.items() if verdict != "accepted")
+    return ", ".join([f"{counts.get('accepted', 0)}/{sum(counts.values())} accepted", *others])
+
+
+def _wrapped(label: str, text: str) -> str:
+    """At a terminal, wrap a long text under itself. A path or an ID is never split."""
+    return label + Screen().wrap(text, len(label))
+
+
+def commitment_lines(report: StatusReport) -> list[str]:
+    """What an imported document would commit to, after a blank line. Empty once it is approved."""
+    lines = [_wrapped(f"  {c['id']:<3} ", c["text"]) for c in report["proposed_commitments"]]
+    title = "Approving commits the code to these. To correct them, see `kon amend --help`."
+    return lines and ["", title, *lines]
+
+
+def undecided(report: StatusReport) -> list[DecisionReport]:
+    """The questions that no person has answered."""
+    return [decision for decision in report["decisions"] if not decision["chosen"]]
+
+
+def decision_lines(decision: DecisionReport) -> list[str]:
+    """A question, and its numbered options."""
+    question = decision["question"]
+    if not decision["default"]:
+        question += " (no default)"
+    lines = [_wrapped(f"  {decision['id']}  ", question)]
+    for number, choice in enumerate(decision["options"], 1):
+        line = f"      {number}. {choice}"
+        if choice == decision["default"]:
+            line += " (default)"
+        lines.append(line)
+    return lines
+
+
+def _tokens(tokens: TokenCounts | None) -> str:
+    if tokens is None:
+        return "tokens not reported"
+    text = f"{tokens['in']:,} tokens in"
+    if tokens["cached"]:
+        text += f" ({tokens['cached']:,} cached)"
+    return f"{text}, {tokens['out']:,} out"
+
+
+def money(usd: float | None) -> str:
+    """A cost in words or in dollars and cents."""
+    if usd is None:
+        return "cost unknown"
+    if usd == 0:
+        return "no charge"
+    if usd >= 0.01:
+        return f"${usd:.2f}"
+    return "under $0.01"

@@ -21,8 +21,8 @@ from kon.api.doctor import (
     PanelCheck,
     examine,
 )
-from kon.cli.output import answer, json_option, note, say, say_json
-from kon.cli.session import Amount
+from kon.cli.output import answer, command, note, option, say, say_json, switch, wants_json
+from kon.cli.session import amount
 from kon.errors import MissingExtra
 from kon.text.strings import one_line, plural
 
@@ -35,17 +35,16 @@ _PLACED = {
 }
 
 
-@click.command()
-@click.option("--templates", is_flag=True, help="Copy the prompts and roles, to edit them.")
-@click.option("--agent", is_flag=True, help="Add a skill with which coding agents use kon.")
-@click.option("--hooks", is_flag=True, help="Have `kon hook` tell Claude Code what was decided.")
-@click.option("--github", is_flag=True, help="Add a workflow that checks pull requests.")
-@click.option("--comment", is_flag=True, help="Have it keep the summary in one comment.")
-@click.option("--model", metavar="SEAT", help="Have this Verifier review each pull request.")
-@click.option("--requirement", metavar="URL", help="Where the workflow installs kon from.")
-@click.option("--force", is_flag=True, help="Replace files that differ from kon's own.")
-@json_option
-def init(as_json: bool, **wanted: Any) -> None:
+@command()
+@switch("--templates", "Copy the prompts and roles, to edit them.")
+@switch("--agent", "Add a skill with which coding agents use kon.")
+@switch("--hooks", "Have `kon hook` tell Claude Code what was decided.")
+@switch("--github", "Add a workflow that checks pull requests.")
+@switch("--comment", "Have it keep the summary in one comment.")
+@option("--model", "SEAT", "Have this Verifier review each pull request.")
+@option("--requirement", "URL", "Where the workflow installs kon from.")
+@switch("--force", "Replace files that differ from kon's own.")
+def init(**wanted: Any) -> None:
     """Write a commented config; also prompts, a skill or a workflow.
 
     kon works without any of them. Nothing is committed. With another flag, --force replaces only
@@ -54,7 +53,7 @@ def init(as_json: bool, **wanted: Any) -> None:
     from kon.api.setup import init
 
     done = init(open_repo(), **wanted)
-    if as_json:
+    if wants_json():
         say_json(asdict(done))
         return
     for each in done.files:
@@ -65,33 +64,30 @@ def init(as_json: bool, **wanted: Any) -> None:
         note(line)
 
 
-@click.command()
-@click.option("--model", metavar="SEAT", help="Try this in place of the default model.")
-@click.option("--offline", is_flag=True, help="Ask no model, and start no agent.")
-@click.option(
-    "--timeout", type=Amount(), default=60, metavar="S", help="The wait for a model; 60 by default."
-)
-@json_option
-def doctor(model: str | None, offline: bool, timeout: float, as_json: bool) -> None:
+@command()
+@option("--model", "SEAT", "Try this in place of the default model.")
+@switch("--offline", "Ask no model, and start no agent.")
+@option("--timeout", "S", "The wait for a model; 60 by default.", type=amount, default=60)
+def doctor(model: str | None, offline: bool, timeout: float) -> None:
     """Show what is in force and why, and whether the models answer.
 
     Each configured model is sent one short line, and nothing of the repository. It exits 1 if it
     finds a problem.
     """
     found = examine(model, offline=offline, timeout=timeout)
-    answer(as_json, asdict(found), "\n".join(_report(found)))
+    answer(asdict(found), "\n".join(_report(found)))
     if found.problems:
         sys.exit(1)
 
 
 @click.command()
-@click.option(
+@option(
     "--repo",
+    "DIR",
+    "The repository, if the client starts kon elsewhere.",
     "folder",
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     default=".",
-    metavar="DIR",
-    help="The repository, if the client starts kon elsewhere.",
 )
 def mcp(folder: str) -> None:
     """Serve kon to a coding agent, as MCP tools over stdio.

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
-from click import option
 
 from kon.api import open_repo
 from kon.api import verify as verifying
@@ -16,29 +15,40 @@ from kon.cli.output import (
     Screen,
     answer,
     by_option,
+    command,
     commit_option,
     id_argument,
     interactive,
-    json_option,
     note,
+    option,
     optional_id,
+    repeated,
+    switch,
     why_option,
 )
-from kon.cli.session import background_flag, dry_run_flag, limit_flags, run_options, text_from
-from kon.cli.status import money, next_steps, print_status, summary
+from kon.cli.session import (
+    background_flag,
+    dry_run_flag,
+    limit_flags,
+    money,
+    print_status,
+    run_options,
+    status_text,
+    text_from,
+)
 from kon.errors import UsageError
 from kon.reports.model import OWED, verdict, worst_first
 from kon.text.strings import MAX_FRONT_MATTER, plural
 
 
-@click.command()
+@command()
 @optional_id
-@option("--base", metavar="REF", help="Review the branch. With no ID, for all that it concerns.")
-@option("--every", is_flag=True, help="Go through every accepted decision.")
-@option("--all", "everything", is_flag=True, help="Ask about the built commitments too.")
-@option("--model", metavar="SEAT", help="The Verifier (or KON_MODEL).")
-@option("--pin", "pins", metavar="C1=PATH:LINE[-LAST]", multiple=True, help="Say where one holds.")
-@option("--rules", metavar="FILE", help="Hold new code to the rules in this YAML; - reads stdin.")
+@option("--base", "REF", "Review the branch. With no ID, for all that it concerns.")
+@switch("--every", "Go through every accepted decision.")
+@switch("--all", "Ask about the built commitments too.", "everything")
+@option("--model", "SEAT", "The Verifier (or KON_MODEL).")
+@repeated("--pin", "C1=PATH:LINE[-LAST]", "Say where one holds.", "pins")
+@option("--rules", "FILE", "Hold new code to the rules in this YAML; - reads stdin.")
 @by_option
 @commit_option
 @dry_run_flag
@@ -55,7 +65,6 @@ def verify(
     by: str | None,
     commit: bool | None,
     dry_run: bool,
-    as_json: bool,
     **run: Any,
 ) -> None:
     """Check that the code keeps each commitment of a decision.
@@ -79,7 +88,7 @@ def verify(
     chosen = verifying.choose(repo, name, scope)
     is_list = name is None and (every or base is not None)
     if dry_run:
-        print_dry_run(verifying.dry_run(repo, chosen, scope), as_json)
+        print_dry_run(verifying.dry_run(repo, chosen, scope))
         return
     if is_list and (plan := verifying.dry_run(repo, chosen, scope)).calls:
         tokens = sum(call.tokens_in for call in plan.calls)
@@ -95,20 +104,16 @@ def verify(
         text = text_from(rules, MAX_FRONT_MATTER)
         stores = [verifying.add_rules(repo, chosen[0].decision, text, by, commit)]
     else:
-        with run_options(as_json, **run) as options:
-            stores, failure = verifying.verify(repo, chosen, scope, options)
+        stores, failure = verifying.verify(repo, chosen, scope, run_options(**run))
     subjects = list(map(Verification, stores))
     reports = [each.status() for each in subjects]
-    texts = (
-        "\n".join(summary(report) + next_steps(subject, report))
-        for subject, report in zip(subjects, reports, strict=True)
-    )
+    texts = map(status_text, subjects, reports)
     if run["background"] and stores:
         text = "\n".join(report["id"] for report in reports)
     else:
         text = "\n".join(_table(reports)) if every else "\n\n".join(texts)
     nothing = "Nothing to verify: this branch comes close to no accepted decision."
-    answer(as_json, reports if is_list else reports[0], text or nothing)
+    answer(reports if is_list else reports[0], text or nothing)
     if failure:
         raise failure
     if not run["background"] and any(map(verifying.ends_in_gap, reports)):
@@ -140,18 +145,15 @@ def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
     yield from (line for word, line in _NEXT.items() if counts[word])
 
 
-@click.command()
+@command()
 @id_argument
 @click.argument("ids", metavar="COMMITMENT...", nargs=-1, required=True)
 @why_option
 @by_option
 @commit_option
-@json_option
-def waive(
-    name: str, ids: Sequence[str], why: str, by: str | None, commit: bool | None, as_json: bool
-) -> None:
+def waive(name: str, ids: Sequence[str], why: str, by: str | None, commit: bool | None) -> None:
     """Record that the code departs from a commitment on purpose.
 
     The waiver stands until a person pins that commitment.
     """
-    print_status(Verification(verifying.waive(open_repo(), name, ids, why, by, commit)), as_json)
+    print_status(Verification(verifying.waive(open_repo(), name, ids, why, by, commit)))
