@@ -160,5 +160,31 @@ def test_the_text_of_an_old_match_is_not_stored():
 
 def test_a_new_match_is_quoted_unless_its_line_has_a_credential():
     rule, key = Rule({"forbid": "IOSFO[A-Z]+"}), "AKIA" + "IOSFODNN7EXAMPLE"
-    assert rule.check(tree({"a": "IOSFODNN"})).says.endswith("a:1 has `IOSFODNN`")
-    assert rule.check(tree({"a": key})).says.endswith("a:1 has a match")
+    rest = "is forbidden in the repository (see a:1)"
+    assert rule.check(tree({"a": "IOSFODNN"})).says == f"`IOSFODNN` {rest}"
+    assert rule.check(tree({"a": key})).says == f"`IOSFO[A-Z]+` {rest}"
+
+
+def test_a_rule_says_which_commitment_it_is_for():
+    with pytest.raises(ValueError, match="as in `for: R1`"):
+        rules_in("```yaml\nrules:\n  - forbid: a\n    example: a\n```")
+
+
+@pytest.mark.parametrize(
+    ("rule", "says"),
+    [
+        (CONNECT + "in: src/", "`sqlite3.connect(b)` is forbidden in src/"),
+        (
+            "require: PATH\nexample: PATH",
+            "`PATH` is required in the repository, and is missing",
+        ),
+        (
+            "require-each: PATH\nexample: PATH\nin: src/\nexcept: old.py",
+            "`PATH` is required in each file of src/ except old.py, and is missing",
+        ),
+    ],
+)
+def test_a_breach_on_a_branch_is_told_in_a_clause(rule, says):
+    edits = {"src/db.py": "sqlite3.connect(b)\n"}
+    change = Change(tree(CODE | edits), [], tree(CODE), list(edits))
+    assert [each.says for each in recorded(rule, CODE).changes(change)] == [says]

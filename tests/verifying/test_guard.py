@@ -329,7 +329,7 @@ def test_a_weaker_rule_shows_beside_the_old_one(guarded):
     rule(guarded, "unbounded")
     assert levels(guarded) == []
     _, _, before, now, _ = summary(guarded).split("\n")[4].split("|")
-    assert "but `src/more.py:2` has" in before and "`unbounded` is forbidden" in now
+    assert "(see `src/more.py:2`)" in before and "`unbounded` is forbidden" in now
 
 
 def test_a_rule_outlasts_new_words_a_gap_and_a_new_answer(guarded):

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from posixpath import basename
 from typing import Any, NamedTuple, Self
 
 from kon.errors import Refused, notify
@@ -18,7 +19,11 @@ from kon.text.strings import code_span, one_line, shorten
 
 MOST_OLD = 200  # matches that a new rule may leave standing
 
-_VERBS = {"forbid": "forbidden in", "require": "required in", "require-each": "required in each of"}
+_VERBS = {
+    "forbid": "forbidden in",
+    "require": "required in",
+    "require-each": "required in each file of",
+}
 _OF_RULES = r"(?im)^[ \t{\"-]*(rules?|forbid|require|require-each)\"? *:"
 # Of a regular expression that has no alternatives.
 _LEADING_WORD = r"(?s)\A(?!.*\|)(?:\^|\\b|\\s[*+])*(\w+)(?![?*{])"
@@ -78,7 +83,7 @@ class Rule(Proof):
 
     @property
     def ids(self) -> list[str]:
-        return [name.upper() for name in self._all("for")] or [""]
+        return [name.upper() for name in self._all("for")]
 
     @property
     def verb(self) -> str:
@@ -98,12 +103,6 @@ class Rule(Proof):
         text = self.pattern if isinstance(self.pattern, str) else json.dumps(self.pattern)
         return shorten(one_line(text), 200)
 
-    def __str__(self) -> str:
-        scope = ", ".join(self._all("in")) or "the repository"
-        if outside := self._all("except"):
-            scope += f" except {', '.join(outside)}"
-        return f"{code_span(self.shown)} is {_VERBS[self.verb]} {scope}"
-
     # Being recorded
 
     @classmethod
@@ -118,7 +117,8 @@ class Rule(Proof):
             try:
                 rule._tried(claim, tree)
             except (ValueError, Refused) as error:
-                problems += f"The rule `{rule.shown}` for {claim.id} is refused: {_cause(error)}. "
+                cause = one_line(" in ".join(error.args)).rstrip(".")
+                problems += f"The rule `{rule.shown}` for {claim.id} is refused: {cause}. "
         return problems.strip()
 
     def _tried(self, claim: Claim, tree: Tree) -> Self:
@@ -130,7 +130,7 @@ class Rule(Proof):
         if not (example and tree.sources.search(self.language, self.pattern, example)):
             raise ValueError(f"it does not match its `example`, or has none{hint}")
         paths = tree.sources.files(tree.commit) if tree.commit else []
-        rule = replace(self, own=[_name(path) for path in paths if not claim.is_evidence(path)])
+        rule = replace(self, own=[basename(path) for path in paths if not claim.is_evidence(path)])
         if not any(map(rule.covers, paths)):
             raise ValueError(f"`in` covers no committed {self.language} file")
         old = rule._faults(tree, paths)
@@ -162,23 +162,25 @@ class Rule(Proof):
         within, ending = self._all("in"), path.rpartition(".")[2]
         return (
             (ending in _ENDINGS.get(self.language, [ending]) or path in within)
-            and _name(path) not in self.own
+            and basename(path) not in self.own
             and (not within or _spec(*within).match_file(path))
             and not _spec(*self._all("except")).match_file(path)
         )
 
     def seen_from(self, tree: Tree, path: str) -> Result:
-        return self._result("covers", "", path if self.covers(path) else "")
+        return self._result("covers", Place(path if self.covers(path) else ""))
 
     def check(self, tree: Tree) -> Result:
-        for broken in self._broken(tree, tree.sources.files(tree.commit), None):
-            return broken
-        return self._idle(tree, "") or self._result("holds", "", "")
+        if idle := self._idle(tree, ""):
+            return idle
+        for broken in self._broken(tree):
+            return broken._replace(says=f"{broken.says} (see {broken.place.start})")
+        return self._result("holds", Place(""))
 
     def changes(self, change: Change) -> Iterator[Result]:
         now, base, paths = change.now, change.base, change.paths
         if not base:
-            yield from self._broken(now, now.sources.files(now.commit), None)
+            yield from self._broken(now)
         elif self.verb != "forbid" or any(self._may_match(now, path) for path in paths):
             yield from self._broken(now, paths, base)
         gone = (path for path in paths if not now.file(path) and self.covers(path))
@@ -189,14 +191,21 @@ class Rule(Proof):
         """A warning if every file has left it, as when a folder is renamed."""
         if any(self.covers(path) and tree.file(path) for path in tree.sources.files(tree.commit)):
             return None
-        return Result(self, "edited", f"{self}, which now covers no file", Place(last, 1))
+        return self._result("edited", Place(last, 1), ", which now covers no file")
 
-    def _result(self, level: str, remark: str, path: str, line: int = 0) -> Result:
-        return Result(self, level, f"{self}{remark}", Place(path, line), self.shown)
+    def _result(self, level: str, place: Place, remark: str = "", match: str = "") -> Result:
+        """It states the rule, with the code that matches in place of the pattern if it is given."""
+        scope = ", ".join(self._all("in")) or "the repository"
+        if outside := self._all("except"):
+            scope += f" except {', '.join(outside)}"
+        says = f"{code_span(match or self.shown)} is {_VERBS[self.verb]} {scope}{remark}"
+        return Result(self, level, says, place, self.shown)
 
-    def _broken(self, tree: Tree, paths: Collection[str], base: Tree | None) -> Iterator[Result]:
-        """Each fault in these files that the base lacks. With no base, each that is not `old`."""
-        old = list(self.old)
+    def _broken(
+        self, tree: Tree, paths: Collection[str] = (), base: Tree | None = None
+    ) -> Iterator[Result]:
+        """Each fault in these files that the base lacks. With no base, all that are not `old`."""
+        old, paths = list(self.old), paths if base else tree.sources.files(tree.commit)
         try:
             if base and self.verb == "require":  # the fault is where its last match was
                 covered = filter(self.covers, paths)
@@ -206,19 +215,20 @@ class Rule(Proof):
             elif (new := self._faults(tree, paths)) and base:
                 old = self._faults(base, paths)
         except ValueError as error:
-            remark = f", and cannot be evaluated: {_cause(error)}"
-            yield self._result("broken", remark, error.args[1], 1)
+            cause, path = error.args
+            yield self._result("broken", Place(path, 1), f", and cannot be evaluated: {cause}")
             return
         for size in (3, 2, 1):
             new, old = _without(new, old, size), _without(old, new, size)
         for _, path, _, line, text in new:
             from kon.text.redact import redact
 
+            place = Place(path, min(line, len(tree.lines(path)) or 1))
             source = " ".join([*tree.lines(path)[line - 1 : line], text])
-            quote = code_span(text) if redact(source) == source else "a match"  # for a public log
-            found = f":{line} has {quote}" if self.verb == "forbid" else " lacks it"
-            line = min(line, len(tree.lines(path)) or 1)
-            yield self._result("broken", f", but {path}{found}", path, line)
+            if self.verb == "forbid":  # a log may be public, so it quotes no credential
+                yield self._result("broken", place, match=text if redact(source) == source else "")
+            else:
+                yield self._result("broken", place, ", and is missing")
 
     def _faults(self, tree: Tree, paths: Iterable[str]) -> list[Fault]:
         """The matches of a `forbid`, or else the files that lack a match."""
@@ -230,7 +240,7 @@ class Rule(Proof):
             elif found and self.verb == "require":
                 return []
             elif found == []:
-                faults.append(Fault(_hash([_name(path)]), path))
+                faults.append(Fault(_hash([basename(path)]), path))
         return (faults or [Fault(0, ".")])[:1] if self.verb == "require" else faults
 
     def _matches(self, tree: Tree, path: str) -> list[Fault] | None:
@@ -246,7 +256,7 @@ class Rule(Proof):
             if len(found) > MOST_OLD and self.verb == "forbid":
                 raise ValueError(f"it has more than {MOST_OLD} matches")
         except ValueError as error:
-            raise ValueError(str(error), path) from None
+            raise ValueError(one_line(str(error)), path) from None
         return [
             Fault(
                 _hash(without_comments(path, code.split("\n")) if self.language else [code]),
@@ -285,6 +295,8 @@ def rules_in(prose: str) -> list[Rule]:
             data = yaml.load(block.text)
             _require_keys(data, "rules")
             rules += map(Rule, _listed(data.get("rules")))
+    if not all(rule.ids for rule in rules):
+        raise ValueError("a rule needs the ID of its commitment, as in `for: R1`")
     return rules
 
 
@@ -335,11 +347,3 @@ def _without(faults: Iterable[Any], others: Iterable[Any], size: int) -> list[An
 def _hash(lines: Sequence[str]) -> int:
     """A hash of some code that its layout does not change."""
     return zlib.crc32(ascii(tokenize(lines).texts).encode())
-
-
-def _cause(error: Exception) -> str:
-    return one_line(" in ".join(error.args)).rstrip(".")
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
