@@ -3,7 +3,7 @@
 The names in `__all__` are the public API, and every submodule is private.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Attention",
     "Challenge",

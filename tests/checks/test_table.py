@@ -16,9 +16,12 @@ ONLY_FOR_REPLIES = {"form", "advice", "severity"}
 
 
 def test_the_manual_lists_the_checks_of_the_table():
-    page = (Path(__file__).parents[2] / "docs/checking.md").read_text()
-    first_cells = " ".join(re.findall(r"(?m)^\| (`.*?) \|", page))
-    assert set(re.findall(r"`([a-z-]+)`", first_cells)) == NAMES
+    docs = Path(__file__).parents[2] / "docs"
+    cells = re.findall(r"(?m)^\| (`.*?) \|", (docs / "checking.md").read_text())
+    cells += re.findall(
+        r"(?m)^\| (?:error|warning|notice) \| (.*?) \|", (docs / "verifying.md").read_text()
+    )
+    assert set(re.findall(r"`([a-z-]+)`", " ".join(cells))) == NAMES
 
 
 def test_every_row_names_a_function():
