@@ -74,6 +74,7 @@ def table(*quotes):
         "in a [`Vec<T>`](https://example.com/vec), while",
         "in a Vec<T>, while the load is < 0.75",
         "Keep at most … as `8` says",
+        "Keep at most ... 500 entries",
         "Call `a | b` first",
         "then show <name>, as the guide says",
         "Call `a \\| b` first",

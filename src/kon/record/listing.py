@@ -69,11 +69,12 @@ def misquotes(text: str, plan: Plan, lenient: bool = False) -> Iterator[Finding]
 
 def _holds(sentence: str, quote: str, document: str) -> bool:
     words = _spoken(quote)
-    is_whole = sentence and re.search(r"\w/\w", words)
+    is_whole = sentence and re.search(r"\w//\w", words)
     return sentence == WHOLE_DESIGN or bool(is_whole and any(places(words, [_spoken(document)])))
 
 
 @lru_cache(maxsize=4)
 def _spoken(text: str) -> str:
     """A text's words, numbers and comparisons, each between slashes, with no case or markup."""
-    return "/".join(["", *_WORD.findall(_UNSPOKEN.sub(" ", text).casefold()), ""])
+    words = _WORD.findall(_UNSPOKEN.sub(" ", text).casefold())
+    return "".join(each if each in ("...", "…") else f"/{each}/" for each in words)
