@@ -3,8 +3,10 @@ BIN := .venv/bin
 
 .PHONY: demo test test-lowest lint bench eval docs
 
-# A real debate in a scratch repository. MODEL=SEAT chooses the model.
-demo: .venv/.local
+# A rule that a branch breaks, and then a real debate. MODEL=SEAT chooses the model.
+demo: .venv/.base
+	@PATH="$(CURDIR)/$(BIN):$$PATH" scripts/demo-guard.sh
+	@$(MAKE) --no-print-directory --silent .venv/.local
 	@PATH="$(CURDIR)/$(BIN):$$PATH" scripts/demo.sh "$(MODEL)"
 
 test: .venv/.dev .tools/.installed lint
@@ -32,8 +34,8 @@ docs: .venv/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.local .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[$*]'
+.venv/.base .venv/.local .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.$(if $(filter base,$*),,[$*])'
 	@touch $@
 
 .tools/.installed: scripts/install-test-tools.sh

@@ -4,12 +4,16 @@ set -eu
 
 model=${1:-}
 if [ -z "$model" ]; then
-    model=$(python -c '
-from kon.providers import find, has_credentials
-from kon.runner.pool import access_for
-from kon.storage.config import load_config
-access = access_for(load_config(None))
-print("anthropic" if has_credentials(find("anthropic", access), access) else "local")')
+    # Claude if it is ready, and otherwise the best embedded model that the free memory holds.
+    model=$(kon doctor --offline --json | python -c '
+import json, psutil, sys
+ready = {each["provider"] for each in json.load(sys.stdin)["credentials"] if each["ready"]}
+if "anthropic" in ready:
+    print("anthropic")
+elif psutil.virtual_memory().available > 12e9:
+    print("local:HuggingFaceTB/SmolLM3-3B")
+else:
+    print("local")')
 fi
 
 echo "Two seats on $model will explore a small shop, plan a cache, challenge the plan and answer."
@@ -18,8 +22,8 @@ case $model in
 local | local:*)
     cat <<'TEXT'
 
-The model runs on your processor, and is downloaded the first time. With the default one, expect
-2 to 15 minutes on two cores. `make demo MODEL=local:360M` takes about half as long.
+The model runs on your processor, and is downloaded the first time, which is up to 6 GB.
+Expect 5 to 15 minutes on two cores. `make demo MODEL=local:360M` is smaller and quicker.
 It is a weak model: expect shallow or wrong arguments. The demo shows how a debate is run and kept.
 For arguments worth reading, set ANTHROPIC_API_KEY or give another MODEL.
 TEXT
@@ -28,15 +32,7 @@ TEXT
 esac
 echo
 
-scratch=$(mktemp -d "${TMPDIR:-/tmp}/kon-demo.XXXXXX")
-cp -R "$(dirname "$0")/../tests/samples/shop/src" "$scratch"
-cd "$scratch"
-git init --quiet --initial-branch main
-git config user.name "kon demo"
-git config user.email demo@example.com
-git config commit.gpgSign false
-git add .
-git commit --quiet -m "Add the shop"
+. "$(dirname "$0")/scratch-shop.sh"
 
 kon design "Cache price lookups, so that checkout asks the price service less often" \
     --model "$model" --id price-cache --yolo </dev/null

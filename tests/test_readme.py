@@ -1,10 +1,8 @@
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
-from project import Project
 from scripted import design
 from scripted.server import ScriptedServer
 
@@ -12,30 +10,19 @@ ROOT = Path(__file__).parent.parent
 README = (ROOT / "README.md").read_text()
 
 
-def test_the_quick_start_runs(shop):
-    commands = re.search(r"## Quick start.*?```sh\n(.*?)```", README, re.DOTALL)[1]
-    with ScriptedServer(design.reply) as server:
-        done = subprocess.run(
-            ["sh", "-ec", commands],
-            cwd=shop.root,
-            env=os.environ | server.env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
-    assert done.returncode == 0, done.stderr
-    assert "Kon-Debate: cache" in done.stdout
-    assert "cites src/checkout.py:10" in done.stdout
+def example(heading, language="sh"):
+    return re.search(rf"(?s)# {heading}\n.*?```{language}\n(.*?)```", README)[1]
 
 
-def copy_of_this_project(folder):
-    """Its records and source in one commit, so that the checkout's history plays no part."""
-    for name in (".kon", "src"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    project = Project(folder)
-    project.git("init", "-q", "--initial-branch", "trunk")
-    project.commit()
-    return project
+def shell(project, commands, env=None):
+    return subprocess.run(
+        ["sh", "-ec", commands],
+        cwd=project.root,
+        env=os.environ | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
 
 
 def shows(printed, excerpt):
@@ -44,28 +31,35 @@ def shows(printed, excerpt):
     return re.search(".*?".join(map(re.escape, pieces)), " ".join(printed.split())) is not None
 
 
-def test_the_first_screen_can_be_repeated(tmp_path):
-    project = copy_of_this_project(tmp_path / "clone")
-    session = "".join(re.findall(r"```console\n(.*?)```", README, re.DOTALL))
-    # The reader takes the line's number from `git grep`, so it may differ from the README's.
-    path, line, code = re.search(r"(?m)^(src/\S+):(\d+): +(.*)", session).groups()
-    today = [text.strip() for text in project.read(path).split("\n")].index(code) + 1
-    session = session.replace(f"{path}:{line}", f"{path}:{today}")
+def test_the_rule_fails_the_branch(shop):
+    shop.git("branch", "--move", "main")
+    done = shell(shop, example("Guard a decision"))
+    assert done.returncode == 0, done.stderr
 
     exit_codes = []
-    for step in re.split(r"(?m)^\$ ", session)[1:]:
+    for step in re.split(r"(?m)^\$ ", example("Guard a decision", "console"))[1:]:
         command, _, excerpt = step.partition("\n")
-        done = subprocess.run(
-            ["sh", "-c", command],
-            cwd=project.root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
+        done = shell(shop, command)
         assert shows(done.stdout, excerpt), f"{command}\n{done.stdout}{done.stderr}"
         exit_codes.append(done.returncode)
-    assert exit_codes == [0, 0, 0, 0, 1, 0]
-    assert project.git("status", "--porcelain") == ""
+    assert exit_codes == [0, 0, 1]
+
+
+def test_the_new_design_runs(shop):
+    with ScriptedServer(design.reply) as server:
+        done = shell(shop, example("A new design") + "kon check", server.env)
+    assert done.returncode == 0, done.stderr
+    assert "Kon-Debate: cache" in done.stdout
+    assert "cites src/checkout.py:10" in done.stdout
+
+
+def test_the_demo_shows_a_broken_rule_and_ends_in_an_accepted_record(shop, tmp_path):
+    scripts = f"{ROOT}/scripts/demo-guard.sh; {ROOT}/scripts/demo.sh"
+    with ScriptedServer(design.reply) as server:
+        done = shell(shop, scripts, server.env | {"TMPDIR": str(tmp_path)})
+    assert done.returncode == 0, done.stderr
+    story = "src/refunds.py:4: error: … [rule-broken] … Two seats on anthropic … Decision — accepted"
+    assert shows(done.stdout, story), done.stdout
 
 
 def prose(page):
@@ -81,7 +75,7 @@ def anchors(page):
 
 def test_links_in_the_manual_lead_somewhere():
     broken = []
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         for path, fragment in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
             target = page.parent / (path or page.name)
             if not target.exists() or (fragment and fragment not in anchors(target)):
