@@ -58,7 +58,9 @@ def test_the_demo_shows_a_broken_rule_and_ends_in_an_accepted_record(shop, tmp_p
     with ScriptedServer(design.reply) as server:
         done = shell(shop, scripts, server.env | {"TMPDIR": str(tmp_path)})
     assert done.returncode == 0, done.stderr
-    story = "src/refunds.py:4: error: … [rule-broken] … Two seats on anthropic … Decision — accepted"
+    story = (
+        "src/refunds.py:4: error: … [rule-broken] … Two seats on anthropic … Decision — accepted"
+    )
     assert shows(done.stdout, story), done.stdout
 
 
