@@ -44,7 +44,7 @@ async def _in_its_seat(case: Case, debate: DebateStore, pool: BackendPool) -> Re
     record, (ask,) = debate.record, protocols.waiting(debate.record)
     with GitSources(debate.repo) as sources:
         prompts = prompts_for(debate, sources, debate.repo.last_code_commit())
-        turn = await Asker(debate, prompts, pool, Meter(None), RunOptions(), 1).obtain(ask)
+        turn = await Asker(debate, prompts, pool, Meter(None), RunOptions()).obtain(ask)
     (saved,) = debate.spool.replies()
     first, schema = saved.attempts[0].text, saved.schema
     try:

@@ -4,22 +4,21 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from kon.errors import ContextOverflow, ModelError
 from kon.forms.accept import Reading, accept, as_markdown, extract_json, finished
 from kon.forms.base import fault
 from kon.protocols.base import Ask
-from kon.providers.base import Backend, Message, Reply, Request, Traits
+from kon.providers.base import Backend, Message, Reply, Request
 from kon.providers.faults import OutputLimit, ToolsRefused, timeout_fault
 from kon.providers.http import HttpBackend, parse_json
-from kon.record.finding import Finding
 from kon.record.model import Record, Turn
 from kon.runner.cost import Meter, OverBudget, cost_of, price_of
 from kon.runner.options import RunOptions
 from kon.runner.pool import BackendPool
-from kon.runner.prompts import CHARS_PER_TOKEN, Prompt, Prompts
+from kon.runner.prompts import CHARS_PER_TOKEN, Prompts
 from kon.runner.tools import MAX_CALLS, tools_for
 from kon.storage.debate import DebateStore, now, provenance
 from kon.storage.seat_files import SeatFiles
@@ -96,44 +95,42 @@ class Asker:
 
     async def obtain(self, ask: Ask) -> Turn:
         """Return a valid turn, or raise ModelError. A reply in the spool is not paid for again."""
-        debate = self.debate
-        visible = self.prompts.visible
+        debate, visible, listener = self.debate, self.prompts.visible, self.options.listener
         marker = provenance(ask.seat.model, visible.commit)
         saved = debate.spool.paid(spool_key(debate.record, ask)) or SavedReply(marker)
         is_new = not saved.attempts  # an older reply is checked in full, in case its write failed
-        self.options.listener.began(ask)
+        listener.began(ask)
         try:
             if is_new:
                 saved.marker = marker  # the code may have changed since an earlier run failed
-                await self._add_attempt(ask, saved, findings=())
+                await self._add_attempt(ask, saved, [])
             while True:
                 text, record = debate.stored.text, debate.record
                 reading = validate_reply(text, record, ask, saved, visible, quick=is_new)
                 if reading.turn:
                     return reading.turn
-                await self._ask_again(ask, saved, reading.findings)
+                findings = reading.findings
+                if len(saved.attempts) > REASKS:
+                    saved.lost += [replace(attempt, text="") for attempt in saved.attempts]
+                    saved.attempts = []
+                    self._save(ask, saved)
+                    errors = " ".join(each.message for each in findings if each.severity == "error")
+                    raise ModelError(f"Its reply was refused {REASKS + 1} times. {errors[:600]}")
+                listener.line(
+                    f"Asking {ask.seat.name} again, for {plural(len(findings), 'fault')}: "
+                    f"{findings[0].message}"
+                )
+                await self._add_attempt(ask, saved, [each.message for each in findings])
         finally:
-            self.options.listener.ended(ask)
+            listener.ended(ask)
 
-    async def _ask_again(self, ask: Ask, saved: SavedReply, findings: Sequence[Finding]) -> None:
-        if len(saved.attempts) > REASKS:
-            saved.lost += [replace(attempt, text="") for attempt in saved.attempts]
-            saved.attempts = []
-            self._save(ask, saved)
-            errors = " ".join(each.message for each in findings if each.severity == "error")
-            raise ModelError(f"Its reply was refused {REASKS + 1} times. {errors[:600]}")
-        self.options.listener.line(
-            f"Asking {ask.seat.name} again, for {plural(len(findings), 'fault')}: "
-            f"{findings[0].message}"
-        )
-        await self._add_attempt(ask, saved, findings)
-
-    async def _add_attempt(self, ask: Ask, saved: SavedReply, findings: Sequence[Finding]) -> None:
+    async def _add_attempt(self, ask: Ask, saved: SavedReply, faults: list[str]) -> None:
         """Get one reply and save it. A prompt that does not fit is tried with less in it."""
-        backend = await self.pool.get(ask.seat)
+        debate, prompts, seat = self.debate, self.prompts, ask.seat
+        backend = await self.pool.get(seat)
         correction = []
-        if findings:
-            reask = self.prompts.render("reask.j2", findings=[each.message for each in findings])
+        if faults:
+            reask = prompts.render("reask.j2", findings=faults)
             correction = [
                 Message("assistant", (saved.attempts[-1].text,)),
                 Message("user", (reask,)),
@@ -141,8 +138,21 @@ class Asker:
         squeezes = list(_SQUEEZES)
         while True:
             traits = await backend.traits()
-            prompt = self.prompts.build(self.debate.record, ask, traits, squeeze=squeezes[0])
-            request = self._request(ask, prompt, correction, traits)
+            prompt = prompts.build(debate.record, ask, traits, squeeze=squeezes[0])
+            max_tokens = debate.config.max_output_tokens
+            if prompt.compact:
+                max_tokens = max(COMPACT_MAX_TOKENS, _TOKENS_PER_ROW * len(ask.commitments))
+            request = Request(
+                prompt.system,
+                [*prompt.messages, *correction],
+                prompt.schema,
+                tools_for(prompts.visible) if traits.tools and not prompt.compact else (),
+                MAX_CALLS,
+                max_tokens,
+                seat.effort or None,
+                prompts.visible,
+                resend=debate.record.settings.carry_forward and not correction,
+            )
             try:
                 attempt = await self._call(backend, ask, saved, request)
                 break
@@ -153,9 +163,9 @@ class Asker:
                 if not squeezes:
                     raise
         # Nothing is awaited from here on, so an interrupt cannot lose what has been paid for.
-        author = ask.seat.model
-        if traits.model and not ask.seat.model_name:  # the server chose the model
-            author += f":{self.debate.scrub(one_line(traits.model))}"
+        author = seat.model
+        if traits.model and not seat.model_name:  # the server chose the model
+            author += f":{debate.scrub(one_line(traits.model))}"
         saved.marker |= {"by": author, "at": now()}
         saved.schema = prompt.schema or saved.schema  # shown its JSON, it may write more
         saved.attempts.append(attempt)
@@ -163,24 +173,6 @@ class Asker:
 
     def _save(self, ask: Ask, saved: SavedReply) -> None:
         self.debate.spool.save_reply(spool_key(self.debate.record, ask), saved)
-
-    def _request(
-        self, ask: Ask, prompt: Prompt, correction: Sequence[Message], traits: Traits
-    ) -> Request:
-        max_tokens = self.debate.config.max_output_tokens
-        if prompt.compact:
-            max_tokens = max(COMPACT_MAX_TOKENS, _TOKENS_PER_ROW * len(ask.commitments))
-        return Request(
-            prompt.system,
-            [*prompt.messages, *correction],
-            prompt.schema,
-            tools_for(self.prompts.visible) if traits.tools and not prompt.compact else (),
-            MAX_CALLS,
-            max_tokens,
-            ask.seat.effort or None,
-            self.prompts.visible,
-            resend=self.debate.record.settings.carry_forward and not correction,
-        )
 
     async def _call(
         self, backend: Backend, ask: Ask, saved: SavedReply, request: Request
@@ -214,7 +206,7 @@ class Asker:
             tokens_out = counts.tokens_out or len(counts.text) // CHARS_PER_TOKEN
             written += tokens_out
             guess = replace(counts, text="", tokens_in=tokens_in, tokens_out=tokens_out)
-            saved.lost.append(Attempt(**asdict(guess), usd=cost_of(guess, price), is_step=is_step))
+            saved.lost.append(Attempt(**vars(guess), usd=cost_of(guess, price), is_step=is_step))
             self._save(ask, saved)
 
         request = replace(
@@ -246,4 +238,4 @@ class Asker:
         if len(reply.text) > MAX_FILE:
             raise ModelError(f"Its reply is over the limit of {size_in_words(MAX_FILE)}.")
         reply = replace(reply, text=_scrub_reply(reply.text, self.debate.scrub))
-        return Attempt(**asdict(reply), usd=cost)
+        return Attempt(**vars(reply), usd=cost)

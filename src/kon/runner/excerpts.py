@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from kon.record.citations import find_citations
@@ -141,11 +141,17 @@ def rank(
     that `naming` names count as if the task named them, and those in `folder` are preferred.
     """
     words = keywords(task)[:most_words]
-    named = _paths_named(f"{task} {naming}", visible.tracked)
+    text, tracked = f"{task} {naming}", visible.tracked
+    # A file is named by its whole path, by its last part, or in a diff.
+    names = {*_PATH.findall(text), *re.findall(r"(?m)^(?:--- a|\+\+\+ b)/([^\t\n]+)", text)}
+    named = {path for path in tracked if path in names or path.rpartition("/")[2] in names}
     likely = _roughly_ranked(visible, words, folder)
     wanted = [*sorted(named), *(p for p in likely if p not in named and not NOISE.search(p))]
-    chosen = islice(filter(visible.allows, wanted), _MAX_CANDIDATES)
-    return _scored(_read(visible, [*chosen, *_background(visible.tracked)]), words, named, folder)
+    chosen = list(islice(filter(visible.allows, wanted), _MAX_CANDIDATES))
+    # A project's guides fill any spare room, or all the files of a small project.
+    guides = tracked if len(tracked) <= _SMALL_PROJECT else filter(_GUIDES.fullmatch, tracked)
+    chosen += filterfalse(NOISE.search, guides)
+    return _scored(_read(visible, chosen), words, named, folder)
 
 
 def _read(visible: SeatFiles, paths: Sequence[str]) -> list[CodeFile]:
@@ -161,12 +167,6 @@ def _read(visible: SeatFiles, paths: Sequence[str]) -> list[CodeFile]:
             size += sum(map(len, lines))
             files.append(CodeFile(path, lines))
     return files
-
-
-def _paths_named(text: str, tracked: Collection[str]) -> set[str]:
-    """Return the files that a text names, by their whole path, their file name or in a diff."""
-    names = {*_PATH.findall(text), *re.findall(r"(?m)^(?:--- a|\+\+\+ b)/([^\t\n]+)", text)}
-    return {path for path in tracked if path in names or path.rpartition("/")[2] in names}
 
 
 def worth(path: str) -> float:
@@ -192,13 +192,6 @@ def _roughly_ranked(visible: SeatFiles, words: Sequence[str], folder: str) -> li
 
 def _highest_first(scores: Mapping[str, float]) -> list[str]:
     return sorted(scores, key=lambda path: (-scores[path], path))
-
-
-def _background(tracked: Collection[str]) -> list[str]:
-    """Return the files that fill any spare room: a project's guides, or all of a small project."""
-    if len(tracked) > _SMALL_PROJECT:
-        tracked = [path for path in tracked if "/" not in path and _GUIDES.fullmatch(path)]
-    return [path for path in tracked if not NOISE.search(path)]
 
 
 def _counted(text: str, words: Sequence[str]) -> Counter[str]:
@@ -235,29 +228,24 @@ def _scored(
 
     scored = []
     for file in files:
-        total = sum(counts[file.path], Counter[str]())
-        shared = 0.5 * bm25(total, len(file.lines) / 300) + 1.2 * rarity_in(file.path)
+        path, in_file = file.path, counts[file.path]
+        shared = 0.5 * bm25(sum(in_file, Counter()), len(file.lines) / 300) + 1.2 * rarity_in(path)
         scores = []
-        for passage, found in zip(file.passages, counts[file.path], strict=True):
+        for passage, found in zip(file.passages, in_file, strict=True):
             own = bm25(found, len(passage.lines) / 25) + 0.3 * rarity_in(passage.name)
-            scores.append((shared + own + 0.01) * worth(file.path) * _nearness(file.path, folder))
-        bonus = 1 + sum(rarity.values()) / 2 if file.path in named else 0
+            scores.append((shared + own + 0.01) * worth(path) * _nearness(path, folder))
+        bonus = 1 + sum(rarity.values()) / 2 if path in named else 0
         for index, passage in enumerate(file.passages):
-            is_filler = not (shared or bonus) and len(file.lines) > _SHORT_FILE
-            if is_filler and passage.lines.start >= _FILE_HEAD:
+            in_head = passage.lines.start < _FILE_HEAD
+            if not (shared or bonus or in_head) and len(file.lines) > _SHORT_FILE:
                 break
-            score = bonus + _with_neighbours(file, scores, index)
-            scored.append(Scored(file, passage, score, counts[file.path][index]))
+            # A change tends to reach the passages beside its own, and the imports and constants.
+            near = scores[max(index - 1, 0) : index + 2]
+            if in_head and not passage.name and worth(path) == 1:
+                near = scores
+            score = bonus + max(scores[index], 0.72 * max(near))
+            scored.append(Scored(file, passage, score, in_file[index]))
     return sorted(scored, key=lambda each: -each.score)
-
-
-def _with_neighbours(file: CodeFile, scores: Sequence[float], index: int) -> float:
-    """A change tends to reach the passages beside its own, and the imports and constants above."""
-    passage = file.passages[index]
-    near = scores[max(index - 1, 0) : index + 2]
-    if not passage.name and passage.lines.start < _FILE_HEAD and worth(file.path) == 1:
-        near = scores
-    return max(scores[index], 0.72 * max(near))
 
 
 def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> list[Scored]:
@@ -281,24 +269,20 @@ def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> lis
         passages += [Scored(file, each, 0) for each in file.passages if (path, each) not in ranked]
     found = []
     for each in passages:
-        path, passage = each.file.path, each.passage
+        file, passage, path = each.file, each.passage, each.file.path
         lines = [index for where, index in cited if where == path and index in passage.lines]
         score = 4 * bool(lines)
         if passage.name.rpartition(".")[2] in symbols and worth(path) == 1:
             score += 2
-        if path in paths and _says_much(each):
+        # Filler and imports are not shown for no better reason than that their file is named.
+        is_filler = not each.words and len(file.lines) > _SHORT_FILE
+        if path in paths and (
+            passage.name or not (is_filler or _IMPORT.search(file.text(passage)))
+        ):
             score += 1
         if score:
             found.append(each._replace(score=score, cited=lines))
     return sorted(found, key=lambda each: -each.score)
-
-
-def _says_much(each: Scored) -> bool:
-    """Whether a passage is worth showing for no better reason than that its file is named."""
-    if each.passage.name:
-        return True
-    is_filler = not each.words and len(each.file.lines) > _SHORT_FILE
-    return not (is_filler or _IMPORT.search(each.file.text(each.passage)))
 
 
 # Writing the code that a prompt shows: the best passages that fit, as numbered lines.
@@ -327,20 +311,20 @@ def select(ranked: Sequence[Scored], budget: int, earlier: Excerpts | None = Non
     for each in ranked:
         if room < 100:
             break
-        path = each.file.path
-        if earlier and earlier.shown.get(path, set()).issuperset(each.passage.lines):
-            citable.append((each, list(each.passage.lines)))
+        file, own, path = each.file, each.passage.lines, each.file.path
+        if earlier and earlier.shown.get(path, set()).issuperset(own):
+            citable.append((each, list(own)))
             continue
-        lines = [*each.passage.headers, *each.passage.lines]
-        if _size(each.file, lines) > budget // 2:
-            best = max(each.passage.lines, key=partial(_weight, each))
-            lines = [index for index in each.passage.lines if abs(index - best) <= _AROUND]
-        size = _size(each.file, set(lines) - shown.get(path, set()))
+        lines = [*each.passage.headers, *own]
+        if _size(file, lines) > budget // 2:
+            best = max(own, key=partial(_weight, each))
+            lines = [index for index in own if abs(index - best) <= _AROUND]
+        size = _size(file, set(lines) - shown.get(path, set()))
         if path not in files:
             size += len(path) + 20
         if size <= room:
             room -= size
-            files[path] = each.file
+            files[path] = file
             shown.setdefault(path, set()).update(lines)
             citable.append((each, lines))
     text = "\n\n".join(_write_excerpt(file, shown[path]) for path, file in files.items())

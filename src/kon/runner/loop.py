@@ -35,117 +35,6 @@ def prompts_for(debate: DebateStore, sources: GitSources, commit: str) -> Prompt
     return Prompts(debate.repo, debate.visible(sources, commit), debate.record)
 
 
-class WaveCaller:
-    """Makes one run's calls. Its backends, its spending and its deadline last from wave to wave."""
-
-    def __init__(self, debate: DebateStore, options: RunOptions, sources: GitSources) -> None:
-        self._debate = debate
-        self._options = options
-        self._sources = sources
-        self.pool = BackendPool(replace(debate.config, notify=options.listener.line))
-        self._meter = options.meter or Meter(options.max_cost)
-        self._prompts: Prompts | None = None
-        self._deadline: float | None = None
-        settings = debate.record.settings
-        self._time_budget = options.time_budget or settings.time_budget
-        self._on_budget = options.on_budget or settings.on_budget
-
-    async def call(self, wave: Wave, owed: Sequence[Ask], saved: TurnsBySeat) -> TurnsBySeat | None:
-        """Ask for the `owed` turns, and return them with those that were `saved` before.
-
-        Where the wave allows it, a seat that fails or runs out of time gets a turn that records its
-        absence, unless its server may come back: that raises, and leaves the wave for `kon resume`.
-        So does None, which means that the time ran out.
-        """
-        asker = await self._prepare(owed)
-        turns, errors = await _gather(asker, owed, self._seconds_left(wave))
-        out_of_time = len(turns) + len(errors) < len(owed)
-        turns |= saved
-        failures = "\n".join(
-            f"{ask.seat.name} ({ask.seat.model}) failed. {errors[ask.seat.name]}"
-            for ask in owed
-            if ask.seat.name in errors
-        )
-        if errors and not (wave.on_absence and (turns or self._debate.record.turns)):
-            raise ModelError(failures)  # the wave needs every seat, or nobody has spoken yet
-        may_pass = any(isinstance(error, Unavailable) for error in errors.values())
-        if may_pass and not self._options.skip_unavailable:
-            raise ModelError(
-                f"{failures}\nIf a server stays down, `{self._debate.resume_command} "
-                "--skip-unavailable` records its seats as absent."
-            )
-        if out_of_time and self._on_budget == "resume":
-            self._options.listener.line("The time budget is spent. The replies that came are kept.")
-            return None
-        for ask in wave.asks:
-            name = ask.seat.name
-            if wave.on_absence and name not in turns and (out_of_time or name in errors):
-                cause = self._debate.scrub(str(errors.get(name, BUDGET)))
-                absence = wave.on_absence(ask, cause)
-                # Its marker holds the cost of the seat's calls, if it had any.
-                if paid := self._debate.spool.paid(spool_key(self._debate.record, ask)):
-                    meta = {**absence.meta, **paid.usage(), "id": paid.turn_id}
-                    absence = replace(absence, meta=meta)
-                turns[name] = marked(absence, "kon")
-        return turns
-
-    def _seconds_left(self, wave: Wave) -> float | None:
-        """The time that a wave may take. Only one that can do without a seat has a limit."""
-        if self._deadline is None:
-            self._deadline = time.monotonic() + self._time_budget
-        if wave.on_absence is None or not self._time_budget or self._on_budget == "continue":
-            return None
-        return self._deadline - time.monotonic()
-
-    async def _prepare(self, owed: Sequence[Ask]) -> Asker:
-        """Refuse what is sure to fail, and start the backends while the excerpts are chosen."""
-        debate = self._debate
-        if debate.record.has_plan:
-            debate.require_plan_unedited()
-        seats = [ask.seat for ask in owed]
-        if not debate.record.turns:  # the first call checks the seats of later waves too
-            seats = [effective_seat(debate, seat) for seat in debate.record.settings.seats]
-        seats = [seat for seat in seats if not (seat.manual or self.pool.has(seat))]
-        for seat in seats:
-            require_usable(debate, seat)
-            if self._options.max_cost is not None:
-                require_price(seat.model, debate.config)
-        for seat in seats:
-            self.pool.warm(seat)
-        debate.spool.reserve_space()
-        commit = debate.repo.last_code_commit()
-        if self._prompts is None or self._prompts.visible.commit != commit:
-            self._prompts = await asyncio.to_thread(prompts_for, debate, self._sources, commit)
-        if self._time_budget:
-            # Loading a model is not the debate's time. A seat that cannot load fails in its turn.
-            loading = [self.pool.get(ask.seat) for ask in owed]
-            await asyncio.gather(*loading, return_exceptions=True)
-        return Asker(debate, self._prompts, self.pool, self._meter, self._options)
-
-
-async def _gather(
-    asker: Asker, asks: Sequence[Ask], seconds: float | None
-) -> tuple[TurnsBySeat, dict[str, ModelError]]:
-    """Ask every seat at once. One that has not answered in time has neither a turn nor an error."""
-    tasks = [asyncio.create_task(asker.obtain(ask)) for ask in asks]
-    try:
-        if seconds is None or seconds > 0:  # or else they are cancelled before they begin
-            await asyncio.wait(tasks, timeout=seconds)
-    finally:
-        for task in tasks:
-            task.cancel()
-        results = await asyncio.gather(*tasks, return_exceptions=True)
-    turns, errors = {}, {}
-    for ask, result in zip(asks, results, strict=True):
-        if isinstance(result, Turn):
-            turns[ask.seat.name] = result
-        elif isinstance(result, ModelError):
-            errors[ask.seat.name] = result
-        elif not isinstance(result, asyncio.CancelledError):
-            raise result
-    return turns, errors
-
-
 def run(debate: DebateStore, options: RunOptions) -> None:
     """Go on until the debate is over or waits for a person. The caller holds the debate's lock."""
     how_to_resume = f"`{debate.resume_command}` goes on from here."
@@ -157,32 +46,37 @@ def run(debate: DebateStore, options: RunOptions) -> None:
         raise KeyboardInterrupt(how_to_resume) from None
     except BrokenPipeError:
         raise
-    except OSError as error:
-        raise _recorded(debate, GitError(f"{error.strerror or error}."), how_to_resume) from None
-    except KonError as error:
-        raise _recorded(debate, error, how_to_resume) from None
-
-
-def _recorded(debate: DebateStore, error: KonError, how_to_resume: str) -> KonError:
-    """Make the error's message fit to show, and keep it in the spool for `kon status`."""
-    message = debate.scrub(str(error))
-    may_pass = error.exit_code == KonError.exit_code  # neither a refusal nor wrong use
-    if may_pass and not error.suggests_resume:
-        message += f"\nNothing is lost: {how_to_resume}"
-    error.args = (message,)
-    with contextlib.suppress(KonError):
-        debate.spool.save_error(message)
-    return error
+    except (OSError, KonError) as cause:
+        error = cause if isinstance(cause, KonError) else GitError(f"{cause.strerror or cause}.")
+        message = debate.scrub(str(error))
+        may_pass = error.exit_code == KonError.exit_code  # neither a refusal nor wrong use
+        if may_pass and not error.suggests_resume:
+            message += f"\nNothing is lost: {how_to_resume}"
+        error.args = (message,)
+        with contextlib.suppress(KonError):
+            debate.spool.save_error(message)  # for `kon status`
+        raise error from None
 
 
 class _Loop:
-    """One run of one debate. Each step writes one commit, and returns whether to go on."""
+    """One run of one debate. Its backends, its spending and its deadline last from wave to wave.
+
+    Each step writes one commit, and returns whether to go on.
+    """
+
+    prompts: Prompts | None = None
+    deadline: float | None = None
 
     def __init__(self, debate: DebateStore, options: RunOptions, sources: GitSources) -> None:
         self.debate = debate
         self.options = options
         self.sources = sources
-        self.caller = WaveCaller(debate, options, sources)
+        self.say = options.listener.line
+        self.pool = BackendPool(replace(debate.config, notify=self.say))
+        self.meter = options.meter or Meter(options.max_cost)
+        settings = debate.record.settings
+        self.time_budget = options.time_budget or settings.time_budget
+        self.on_budget = options.on_budget or settings.on_budget
         self.may_call = options.calls
 
     async def run(self) -> None:
@@ -205,12 +99,12 @@ class _Loop:
             while await self._take_step():
                 await asyncio.sleep(0)  # lets an interrupt in between two turns
         finally:
-            await self.caller.pool.close()  # a later call starts the backends again
+            await self.pool.close()  # a later call starts the backends again
 
     async def _take_step(self) -> bool:
         step = protocols.step(self.debate.record)
         if isinstance(step, Turn):
-            self._write(marked(step, "kon"))
+            self._write(step, "kon")
             return True
         if isinstance(step, Wave):
             return await self._take_wave(step)
@@ -219,18 +113,95 @@ class _Loop:
     async def _take_wave(self, wave: Wave) -> bool:
         """Write the wave's turns that are in the spool or that models can give."""
         asks = [replace(ask, seat=effective_seat(self.debate, ask.seat)) for ask in wave.asks]
-        saved = {ask.seat.name: turn for ask in asks if (turn := self._saved_turn(ask))}
-        owed = [ask for ask in asks if ask.seat.name not in saved and not ask.seat.manual]
-        if saved and not owed:
-            return self._write_wave(wave, asks, saved)
+        turns = {ask.seat.name: turn for ask in asks if (turn := self._saved_turn(ask))}
+        owed = [ask for ask in asks if ask.seat.name not in turns and not ask.seat.manual]
+        if turns and not owed:
+            return self._write_wave(wave, asks, turns)
         if self._write_direction():
             return True
         if owed and not self.may_call:
             return False
-        if owed and (turns := await self.caller.call(wave, owed, saved)):
+        if owed and await self._call(wave, owed, turns):
             return self._write_wave(wave, asks, turns)
         self.debate.publish()  # it waits for a person, or for `kon resume`
         return False
+
+    async def _call(self, wave: Wave, owed: Sequence[Ask], turns: TurnsBySeat) -> bool:
+        """Ask for the `owed` turns, all at once, and add them to `turns`.
+
+        Where the wave allows it, a seat that fails or runs out of time gets a turn that records its
+        absence, unless its server may come back: that raises, and leaves the wave for `kon resume`.
+        So does False, which means that the time ran out.
+        """
+        debate = self.debate
+        asker = await self._prepare(owed)
+        tasks = [asyncio.create_task(asker.obtain(ask)) for ask in owed]
+        results = await _within(self._seconds_left(wave), tasks)
+        errors, failures, out_of_time = {}, [], False
+        for ask, result in zip(owed, results, strict=True):
+            name = ask.seat.name
+            if isinstance(result, Turn):
+                turns[name] = result
+            elif isinstance(result, ModelError):
+                errors[name] = result
+                failures.append(f"{name} ({ask.seat.model}) failed. {result}")
+            elif isinstance(result, asyncio.CancelledError):
+                out_of_time = True
+            else:
+                raise result
+        failed = "\n".join(failures)
+        if errors and not (wave.on_absence and (turns or debate.record.turns)):
+            raise ModelError(failed)  # the wave needs every seat, or nobody has spoken yet
+        may_pass = any(isinstance(error, Unavailable) for error in errors.values())
+        if may_pass and not self.options.skip_unavailable:
+            raise ModelError(
+                f"{failed}\nIf a server stays down, `{debate.resume_command} "
+                "--skip-unavailable` records its seats as absent."
+            )
+        if out_of_time and self.on_budget == "resume":
+            self.say("The time budget is spent. The replies that came are kept.")
+            return False
+        for ask in wave.asks:
+            name = ask.seat.name
+            if wave.on_absence and name not in turns and (out_of_time or name in errors):
+                absence = wave.on_absence(ask, debate.scrub(str(errors.get(name, BUDGET))))
+                # Its marker holds the cost of the seat's calls, if it had any.
+                if paid := debate.spool.paid(spool_key(debate.record, ask)):
+                    meta = {**absence.meta, **paid.usage(), "id": paid.turn_id}
+                    absence = replace(absence, meta=meta)
+                turns[name] = marked(absence, "kon")
+        return bool(turns)
+
+    def _seconds_left(self, wave: Wave) -> float | None:
+        """The time that a wave may take. Only one that can do without a seat has a limit."""
+        self.deadline = self.deadline or time.monotonic() + self.time_budget
+        if wave.on_absence and self.time_budget and self.on_budget != "continue":
+            return self.deadline - time.monotonic()
+        return None
+
+    async def _prepare(self, owed: Sequence[Ask]) -> Asker:
+        """Refuse what is sure to fail, and start the backends while the excerpts are chosen."""
+        debate, pool, record = self.debate, self.pool, self.debate.record
+        if record.has_plan:
+            debate.require_plan_unedited()
+        seats = [ask.seat for ask in owed]
+        if not record.turns:  # the first call checks the seats of later waves too
+            seats = [effective_seat(debate, seat) for seat in record.settings.seats]
+        seats = [seat for seat in seats if not (seat.manual or seat.name in pool.open)]
+        for seat in seats:
+            require_usable(debate, seat)
+            if self.options.max_cost is not None:
+                require_price(seat.model, debate.config)
+        for seat in seats:
+            pool.warm(seat)
+        debate.spool.reserve_space()
+        commit = debate.repo.last_code_commit()
+        if self.prompts is None or self.prompts.visible.commit != commit:
+            self.prompts = await asyncio.to_thread(prompts_for, debate, self.sources, commit)
+        if self.time_budget:
+            # Loading a model is not the debate's time. A seat that cannot load fails in its turn.
+            await asyncio.gather(*(pool.get(ask.seat) for ask in owed), return_exceptions=True)
+        return Asker(debate, self.prompts, pool, self.meter, self.options)
 
     def _saved_reply(self, ask: Ask) -> SavedReply | None:
         return self.debate.spool.reply(spool_key(self.debate.record, ask))
@@ -280,23 +251,21 @@ class _Loop:
             self._interview(ordered[0])
         return not (self.options.pause or debate.record.settings.pause)
 
-    def _write(self, turn: Turn) -> None:
-        self.debate.write([turn])
-        self._announce(turn)
+    def _write(self, turn: Turn, by: str) -> None:
+        self._announce(self.debate.add(turn, by))
 
     def _announce(self, turn: Turn, receipt: str = "") -> None:
         record = self.debate.record
         if any(each.id == turn.id for each in record.turns):  # a Verifier may have nothing to add
-            self.options.listener.line(receipt + base.line(record, turn))
+            self.say(receipt + base.line(record, turn))
 
     def _write_direction(self) -> bool:
         """Write the oldest direction that `kon steer` has queued. Return False if there is none."""
-        queued = self.debate.spool.directions()
-        if not queued:
-            return False
-        oldest = queued[0]
-        self._write(replace(people.direction(oldest.by, oldest.text), meta=oldest.marker))
-        return True
+        for queued in self.debate.spool.directions():
+            turn = people.direction(queued.by, queued.text)
+            self._write(replace(turn, meta=queued.marker), queued.by)
+            return True
+        return False
 
     def _interview(self, turn: Turn) -> None:
         """Put a turn's questions to the person at the terminal. The answers are a direction."""
@@ -306,7 +275,7 @@ class _Loop:
         questions = people.questions_in(turn.text)
         if questions and (answers := debate.scrub(self.options.interview(questions))):
             user = debate.repo.user()
-            self._write(marked(people.direction(user, answers), user))
+            self._write(people.direction(user, answers), user)
 
     def _accept_if_yolo(self) -> bool:
         """Approve a proposed record, if `--yolo` was given and nothing in it needs a person."""
@@ -320,7 +289,21 @@ class _Loop:
             and all(question.answer for question in protocols.decisions(record))
             and all(each.severity != "error" for each in self.debate.stored.check(self.sources))
         ):
-            self._write(marked(people.approval(record, "", "yolo", {}), "yolo"))
+            self._write(people.approval(record, "", "yolo", {}), "yolo")
             return True
-        self.options.listener.line("--yolo cannot accept this one: it needs a person.")
+        self.say("--yolo cannot accept this one: it needs a person.")
         return False
+
+
+async def _within(
+    seconds: float | None, tasks: list[asyncio.Task[Turn]]
+) -> list[Turn | BaseException]:
+    """Return each task's result or error. One that has not ended in time is cancelled."""
+    try:
+        if seconds is None or seconds > 0:  # or else they are cancelled before they begin
+            await asyncio.wait(tasks, timeout=seconds)
+    finally:
+        for task in tasks:
+            task.cancel()
+        results = await asyncio.gather(*tasks, return_exceptions=True)
+    return results

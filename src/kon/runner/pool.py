@@ -26,10 +26,9 @@ def runs_here(seat: Seat, config: Config) -> bool:
 
 def effective_seat(debate: DebateStore, seat: Seat) -> Seat:
     """The seat, with the model that has taken it over in this clone, if one has."""
-    takeover = debate.spool.takeovers().get(seat.name)
-    if takeover is None:
-        return seat
-    return replace(seat, model=takeover.model, effort=takeover.effort or seat.effort)
+    if takeover := debate.spool.takeovers().get(seat.name):
+        return replace(seat, model=takeover.model, effort=takeover.effort or seat.effort)
+    return seat
 
 
 def trust(debate: DebateStore, seats: Iterable[Seat]) -> None:
@@ -75,27 +74,23 @@ class BackendPool:
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._open: dict[str, tuple[Backend, asyncio.Task[Traits]]] = {}
-
-    def has(self, seat: Seat) -> bool:
-        """Whether a seat's backend has begun to start."""
-        return seat.name in self._open
+        self.open: dict[str, tuple[Backend, asyncio.Task[Traits]]] = {}
 
     def warm(self, seat: Seat) -> None:
         """Begin to start a seat's backend, without waiting for it."""
-        if not self.has(seat):
+        if seat.name not in self.open:
             backend = providers.open_backend(seat.provider, seat.model_name, self._access)
-            self._open[seat.name] = backend, asyncio.create_task(backend.traits())
+            self.open[seat.name] = backend, asyncio.create_task(backend.traits())
 
     async def get(self, seat: Seat) -> Backend:
         """A seat's backend, once it has started."""
         self.warm(seat)
-        backend, started = self._open[seat.name]
+        backend, started = self.open[seat.name]
         await asyncio.shield(started)
         return backend
 
     async def close(self) -> None:
-        opened, self._open = list(self._open.values()), {}
+        opened, self.open = self.open.values(), {}
         for _, started in opened:
             started.cancel()
         await asyncio.gather(*(started for _, started in opened), return_exceptions=True)

@@ -35,6 +35,8 @@ from kon.text.words import keywords
 BY_HAND = Traits(context=40_000, structured=False)  # a person or an agent, through `kon next`
 CHARS_PER_TOKEN = 3
 _SMALL_CONTEXT = 16_500  # tokens; a model with no more than this gets compact prompts
+_MOST_WORDS = 100  # of the commitments, to search for
+_MOST_CHANGED = 12  # files of a branch that lead the excerpts
 
 
 class Prompt(NamedTuple):
@@ -61,17 +63,23 @@ class Prompts:
         self.repo = repo
         self.visible = visible
         self.diffs: dict[str, str] = {}  # of the branch, by file
+        settings = record.settings
         if inquiry := record.inquiry:
             self.diffs = _likeliest_first(visible.diffs(inquiry.base), inquiry)
-            decision = record.settings.verifies
-            self.candidates = rank(visible, inquiry, self.diffs, decision)
+            asked = [f"{each.text} {each.objection}" for each in inquiry.commitments]
+            # The files that a commitment names, a row quoted or the branch changes lead.
+            naming = " ".join([*asked, *inquiry.earlier, *islice(self.diffs, _MOST_CHANGED)])
+            # Only so many words are looked for, so each commitment gives one in turn.
+            in_turn = zip_longest(*map(str.split, [*asked, inquiry.task]), fillvalue="")
+            ranked = excerpts.rank(visible, " ".join(chain(*in_turn)), naming, _MOST_WORDS)
+            documents = [settings.verifies, *inquiry.exports]
         else:
             goal = read_plan(record.imported).section("Goal")
-            words = " ".join([question(record.task), *record.settings.options, goal])
+            words = " ".join([question(record.task), *settings.options, goal])
             naming = f"{context_of(record.task)}\n{record.imported}"
-            ranked = excerpts.rank(visible, words, naming, folder=record.settings.folder)
-            sources = {turn.imported_from for turn in record.turns[:1]}  # shown as the plan
-            self.candidates = [each for each in ranked if each.file.path not in sources]
+            ranked = excerpts.rank(visible, words, naming, folder=settings.folder)
+            documents = [turn.imported_from for turn in record.turns[:1]]  # shown as the plan
+        self.candidates = [each for each in ranked if each.file.path not in documents]
         self.code_within = cache(self._code_within)
         self.renderer = Renderer(repo)
         self.render = self.renderer.render
@@ -104,12 +112,16 @@ class _PromptBuilder:
 
     def __init__(self, prompts: Prompts, traits: Traits, squeeze: int) -> None:
         self.prompts = prompts
-        self.traits = traits
         self.squeeze = squeeze
         self.compact = traits.context <= _SMALL_CONTEXT
+        self.takes_schema = self.compact and traits.structured
         self.reads_files = traits.tools or traits.workspace
         self.room = traits.context * CHARS_PER_TOKEN // squeeze  # characters
-        self.code, self.listing = prompts.code_within(self._code_budget())
+        most = 40_000 if self.reads_files else 100_000  # characters of code
+        if self.compact:
+            most = 3_500
+        self.code_budget = 31_000 if traits is BY_HAND else min(self.room // 5, most // squeeze)
+        self.code, self.listing = prompts.code_within(self.code_budget)
         self.model_values = {
             "compact": self.compact,
             "tools": traits.tools,
@@ -117,24 +129,29 @@ class _PromptBuilder:
             "by_hand": traits is BY_HAND,
         }
 
-    def _code_budget(self) -> int:
-        if self.traits is BY_HAND:
-            return 31_000
-        most = 40_000 if self.reads_files else 100_000
-        if self.compact:
-            most = 3_500
-        return min(self.room // 5, most // self.squeeze)
-
     def single_message(self, record: Record, ask: Ask) -> Message:
         """Put everything that the seat needs in one message."""
-        room = self.room // (4 if self.compact else 2)
         parts = [
             self._shared(record),
-            *_fitted_turns(record, ask, room, self.compact),
+            *self._fitted_turns(record, ask),
             self._named_code(record, ask).text,
             self._instructions(record, ask),
         ]
         return Message("user", tuple(filter(None, parts)))
+
+    def _fitted_turns(self, record: Record, ask: Ask) -> list[str]:
+        """Return the turns that a seat sees, cut to equal shares if there is no room for all."""
+        turns: Sequence[Turn] = ask.sees
+        if self.compact and (current_plan(record) or ask.answering):
+            return []  # the instructions hold the plan and the challenges, and more would distract
+        if self.compact and not record.settings.carry_forward:
+            latest = {turn.name: turn for turn in turns if turn.kind == "argument"}
+            turns = [turn for turn in turns if turn.kind != "argument" or latest[turn.name] is turn]
+        shown = list(filter(None, map(_as_shown, turns)))
+        room = self.room // (4 if self.compact else 2)
+        if sum(map(len, shown)) <= room:
+            return shown
+        return [clip(text, room // len(shown)) for text in shown]
 
     def conversation(self, record: Record, ask: Ask) -> list[Message]:
         """Replay the seat's earlier turns as messages, and end with this one. No turn repeats."""
@@ -160,7 +177,7 @@ class _PromptBuilder:
 
     def schema(self, record: Record, ask: Ask) -> Schema | None:
         """Return the JSON schema of a small model's reply. Any other answers in markdown."""
-        if not (self.compact and self.traits.structured):
+        if not self.takes_schema:
             return None
         from_plan = self._named_code(record, ask).evidence[:9]
         citations = list(dict.fromkeys([*from_plan, *self.code.evidence]))
@@ -177,7 +194,7 @@ class _PromptBuilder:
             excerpts=self.code.text,
             **self.model_values,
         )
-        diff = write_diff(self.prompts.diffs, self._code_budget())
+        diff = write_diff(self.prompts.diffs, self.code_budget)
         return "\n\n".join(filter(None, [opening, diff]))
 
     def _named_code(self, record: Record, ask: Ask) -> Excerpts:
@@ -200,6 +217,10 @@ class _PromptBuilder:
     def _instructions(self, record: Record, ask: Ask) -> str:
         """Render the form's template. No value names a model, or another seat's stance."""
         settings, seat = record.settings, ask.seat
+        role = f"roles/{seat.role}.md"
+        persona = seat.role and read_template(self.prompts.repo, role)
+        if persona is None:
+            raise UsageError(f"There is no role '{seat.role}'. Add {OVERRIDES}/{role}.")
         schema = self.schema(record, ask)
         plan = current_plan(record)
         if record.imported:
@@ -216,7 +237,7 @@ class _PromptBuilder:
             option=seat.option,
             lens=seat.brief,
             stance=seat.stance,
-            persona=self._persona(seat),
+            persona=persona.strip(),
             parity=seat.parity,
             round=ask.number,
             rounds=settings.rounds,
@@ -233,13 +254,6 @@ class _PromptBuilder:
             bounds=BOUNDS,
             schema=json.dumps(_example(schema)) if schema else "",
         )
-
-    def _persona(self, seat: Seat) -> str:
-        name = f"roles/{seat.role}.md"
-        persona = seat.role and read_template(self.prompts.repo, name)
-        if persona is None:
-            raise UsageError(f"There is no role '{seat.role}'. Add {OVERRIDES}/{name}.")
-        return persona.strip()
 
 
 def _example(schema: Schema) -> Any:
@@ -280,24 +294,8 @@ def _as_shown(turn: Turn) -> str:
 
 def _as_own_reply(turn: Turn) -> str:
     """Return a turn as its own author is reminded of it, with the plan or the change to it."""
-    parts = [body(turn), turn.plan]
-    if turn.diff:
-        parts.append(escape.fence(turn.diff, "diff"))
+    parts = [body(turn), turn.plan, turn.diff and escape.fence(turn.diff, "diff")]
     return "\n\n".join(filter(None, parts)) or "No change."
-
-
-def _fitted_turns(record: Record, ask: Ask, room: int, compact: bool) -> list[str]:
-    """Return the turns that a seat sees, cut to equal shares if they exceed `room` characters."""
-    turns: Sequence[Turn] = ask.sees
-    if compact and (current_plan(record) or ask.answering):
-        return []  # the instructions hold the plan and the challenges, and more would distract
-    if compact and not record.settings.carry_forward:
-        latest = {turn.name: turn for turn in turns if turn.kind == "argument"}
-        turns = [turn for turn in turns if turn.kind != "argument" or latest[turn.name] is turn]
-    shown = list(filter(None, map(_as_shown, turns)))
-    if sum(map(len, shown)) <= room:
-        return shown
-    return [clip(text, room // len(shown)) for text in shown]
 
 
 def clip(text: str, most: int) -> str:
@@ -307,26 +305,9 @@ def clip(text: str, most: int) -> str:
     return f"{text[:most]}\n\n… (cut to fit this model's context)"
 
 
-# Choosing the code that the Verifier is shown: what the commitments are about, and the diff.
+# The branch's diff, as the Verifier is shown it.
 
-_MOST_WORDS = 100
-_MOST_CHANGED = 12  # files that lead the excerpts
 _SHORTEST_DIFF = 300  # characters; of a file that gets less room, only the name is given
-
-
-def rank(
-    visible: SeatFiles, inquiry: Inquiry, changed: Collection[str], decision: str
-) -> list[excerpts.Scored]:
-    """Return the passages that are likely to keep the commitments, the likeliest first.
-
-    Those of the files that a commitment names, a row quoted or the branch changes lead.
-    """
-    asked = [f"{each.text} {each.objection}" for each in inquiry.commitments]
-    named = " ".join([*asked, *inquiry.earlier, *islice(changed, _MOST_CHANGED)])
-    # Only so many words are looked for, so each commitment gives one in turn.
-    in_turn = zip_longest(*map(str.split, [*asked, inquiry.task]), fillvalue="")
-    ranked = excerpts.rank(visible, " ".join(chain(*in_turn)), named, _MOST_WORDS)
-    return [each for each in ranked if each.file.path not in (decision, *inquiry.exports)]
 
 
 def _likeliest_first(diffs: Mapping[str, str], inquiry: Inquiry) -> dict[str, str]:

@@ -8,11 +8,11 @@ import faulthandler
 import json
 import os
 import re
-import subprocess
 import sys
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined, TemplateNotFound
@@ -37,13 +37,24 @@ class Renderer:
         self._repo = repo
         self._is_overridden = any(Path(repo.root, OVERRIDES).glob("*.j2"))
         self._shipped = _environment(None)
-        self._worker: subprocess.Popen[str] | None = None
+        self._worker: Popen[str] | None = None
 
     def render(self, name: str, /, **values: Any) -> str:
         """Return a template's text. Raises UsageError if a repository's template is at fault."""
         if not self._is_overridden:
             return self._shipped.get_template(name).render(values).strip()
-        worker = self._worker = self._worker or self._start_worker()
+        if self._worker is None:
+            # -P keeps the repository off the import path, where its files could stand in for kon's.
+            self._worker = Popen(
+                [sys.executable, "-P", "-m", __name__, self._repo.root],
+                stdin=PIPE,
+                stdout=PIPE,
+                text=True,
+                env=variables_named(f"{BASIC_VARIABLES} PYTHON*"),
+                start_new_session=True,
+            )
+            weakref.finalize(self, self._worker.communicate)  # it ends with its input
+        worker = self._worker
         assert worker.stdout
         with contextlib.suppress(BrokenPipeError):
             print(json.dumps([name, values]), file=worker.stdin, flush=True)
@@ -72,19 +83,6 @@ class Renderer:
             return text
         shipped = _environment(None, {_FRAME: "{% block form %}{% endblock %}"})
         return f"{text}\n\n{shipped.get_template(name).render(values).strip()}".strip()
-
-    def _start_worker(self) -> subprocess.Popen[str]:
-        # -P keeps the repository off the import path, where its files could stand in for kon's.
-        worker = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, self._repo.root],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=variables_named(f"{BASIC_VARIABLES} PYTHON*"),
-            start_new_session=True,
-        )
-        weakref.finalize(self, worker.communicate)  # it ends with its input
-        return worker
 
 
 def _environment(repo: QueryRepo | None, instead: Mapping[str, str] = {}) -> Environment:
@@ -130,9 +128,8 @@ def _try_render(templates: Environment, name: str, values: Mapping[str, Any]) ->
     return printable(text).strip(), ""
 
 
-def _serve(root: str) -> None:
-    """Run the worker: answer each line of JSON on stdin with one on stdout."""
-    templates = _environment(QueryRepo(root))
+if __name__ == "__main__":  # answer each line of JSON on stdin with one on stdout
+    templates = _environment(QueryRepo(sys.argv[1]))
     # A lower limit stands. macOS takes none, and Windows lacks the module.
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
@@ -145,7 +142,3 @@ def _serve(root: str) -> None:
             result = _try_render(templates, *json.loads(line))
             faulthandler.cancel_dump_traceback_later()
             print(json.dumps(result), flush=True)
-
-
-if __name__ == "__main__":
-    _serve(sys.argv[1])

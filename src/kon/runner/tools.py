@@ -23,12 +23,29 @@ _Lookup = Callable[..., Iterable[str]]  # from the files and a tool's arguments 
 
 def tools_for(visible: SeatFiles) -> list[Tool]:
     """Return one turn's tools, which share one allowance of output."""
-    allowance = _OutputBudget(visible)
+    left = TURN_BYTES
+
+    def run(lookup: _Lookup, arguments: Mapping[str, Any]) -> str:
+        """Run a call, and cut its output to what the turn has left."""
+        nonlocal left
+        if left <= 0:
+            return "This turn's reading is used up. Answer with what you have."
+        try:
+            result = "\n".join(islice(lookup(visible, **arguments), _CALL_LINES))
+        except (TypeError, ValueError, OverflowError, OSError, UsageError):
+            return "Those arguments do not fit this tool."
+        except GitError as error:  # as with a pattern that is malformed, or takes too long
+            return f"This failed, so nothing was searched or read: {str(error)[:500]}"
+        room = min(CALL_BYTES, left)
+        left -= min(len(result), room)
+        if len(result) > room or result.count("\n") + 1 == _CALL_LINES:
+            return result[:room] + "\n… (cut: ask for less, or go on from here)"
+        return result or "Nothing was found."
 
     def tool(name: str, about: str, lookup: _Lookup, **fields: Schema) -> Tool:
         """Only the first field is required."""
         schema = {"type": "object", "properties": fields, "required": list(fields)[:1]}
-        return Tool(name, about, schema, partial(allowance.run, lookup))
+        return Tool(name, about, schema, partial(run, lookup))
 
     folder = text("from the repository's root; empty for all of it")
     line = {"type": "integer"}
@@ -37,29 +54,6 @@ def tools_for(visible: SeatFiles) -> list[Tool]:
         tool("read", "Read a file as numbered lines.", _read, path=text(), first=line, last=line),
         tool("grep", "Search, ignoring case.", _grep, pattern=text("POSIX ERE"), path=folder),
     ]
-
-
-class _OutputBudget:
-    """Runs a turn's tool calls, and cuts their output to what the turn has left."""
-
-    def __init__(self, visible: SeatFiles) -> None:
-        self.visible = visible
-        self.left = TURN_BYTES
-
-    def run(self, lookup: _Lookup, arguments: Mapping[str, Any]) -> str:
-        if self.left <= 0:
-            return "This turn's reading is used up. Answer with what you have."
-        try:
-            result = "\n".join(islice(lookup(self.visible, **arguments), _CALL_LINES))
-        except (TypeError, ValueError, OverflowError, OSError, UsageError):
-            return "Those arguments do not fit this tool."
-        except GitError as error:  # as with a pattern that is malformed, or takes too long
-            return f"This failed, so nothing was searched or read: {str(error)[:500]}"
-        room = min(CALL_BYTES, self.left)
-        self.left -= min(len(result), room)
-        if len(result) > room or result.count("\n") + 1 == _CALL_LINES:
-            return result[:room] + "\n… (cut: ask for less, or go on from here)"
-        return result or "Nothing was found."
 
 
 def _clean(path: str) -> str:
@@ -76,9 +70,7 @@ def _read(visible: SeatFiles, path: str, first: int = 1, last: int | None = None
     if lines is None:
         return ["There is no such text file among those that you may see."]
     start = max(int(first), 1)
-    if last is None:
-        last = len(lines)
-    shown = lines[start - 1 : int(last)]
+    shown = lines[start - 1 : None if last is None else int(last)]
     return (f"{number}| {line[:500]}" for number, line in enumerate(shown, start))
 
 
