@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evals.cases import BuildCase, Case
-from kon.api import conclude, turns, verify
+from kon.api import review, turns, verify
 from kon.api.turns import Confirm, start
 from kon.protocols.base import Motion
 from kon.runner.options import RunOptions
@@ -48,7 +48,7 @@ def staged(case: Case, model: str = "manual") -> Iterator[DebateStore]:
             return
         debate = _planned(repo, case, "manual")
         turns.submit(debate, _NO_CHALLENGES, NO_CALLS)
-        conclude.approve(debate, NO_CALLS, {})
+        review.approve(debate, NO_CALLS, {})
         scope = verify.Scope(model=model)
         [store], _ = verify.verify(
             repo, verify.choose(repo, debate.record.id, scope), scope, NO_CALLS

@@ -20,7 +20,7 @@ from kon.api import PROTOCOLS, agent_api, audit, open_repo
 from kon.api.check import check_all
 from kon.api.export import show
 from kon.api.subject import locate
-from kon.api.turns import Motion
+from kon.api.turns import Motion, next_prompt
 from kon.api.verify import Scope
 from kon.errors import KonError, listening
 from kon.index.entry import Filter, Results
@@ -174,7 +174,7 @@ class _Tools:
 
         seat is needed only where several are waiting.
         """
-        return dict(locate(self._repo(), id).next(seat))
+        return dict(next_prompt(locate(self._repo(), id).in_turn, seat))
 
     def submit(
         self, id: str, text: str, by: str, seat: str | None = None, max_cost: Cost = None

@@ -10,10 +10,9 @@ from typing import Any, TypeVar, overload
 
 from kon.api import audit, open_repo, subject
 from kon.api import verify as verifying
-from kon.api.background import in_own_process
 from kon.api.check import Finding, check_all
 from kon.api.lookup import decision
-from kon.api.turns import Confirm, Motion, start
+from kon.api.turns import Confirm, Motion, in_own_process, start
 from kon.errors import KonError as KonError
 from kon.errors import UsageError
 
@@ -178,7 +177,10 @@ def run(
     """Run a new debate until it is over or waits for a person. A string is a design's task."""
     if isinstance(motion, str):
         motion = Motion(motion)
-    _require_sound(motion, max_cost=max_cost, timeout=timeout)
+    for field in fields(motion):
+        if field.default == () and isinstance(getattr(motion, field.name), str):
+            raise UsageError(f"Motion.{field.name} is a list of strings, not one string.")
+    _require_runnable("run", max_cost=max_cost, timeout=timeout, time_budget=motion.time_budget)
     opened = open_repo(repo)
     context = [str(Path(repo, path).absolute()) for path in motion.context]
     options = in_own_process(progress, max_cost=max_cost, timeout=timeout)
@@ -239,15 +241,8 @@ def waive(
     return _copy(Verification, subject.Verification(store).status())
 
 
-def _require_sound(motion: Motion, **amounts: float | None) -> None:
-    """What click refuses for the command, and a program can pass."""
-    for field in fields(motion):
-        if field.default == () and isinstance(getattr(motion, field.name), str):
-            raise UsageError(f"Motion.{field.name} is a list of strings, not one string.")
-    _require_runnable("run", **amounts, time_budget=motion.time_budget)
-
-
 def _require_runnable(function: str, **amounts: float | None) -> None:
+    """Refuse an amount that click would refuse, and a call from inside an event loop."""
     for name, amount in amounts.items():
         if amount is not None and not 0 < amount < float("inf"):
             raise UsageError(f"{name} must be a number above 0.")

@@ -4,15 +4,13 @@ import contextlib
 import os
 from dataclasses import replace
 
-from kon import protocols
-from kon.api import background, turns
+from kon.api import turns
 from kon.api import verify as verifying
 from kon.api.subject import Debate, Subject, Verification
 from kon.errors import KonError, UsageError, notify
 from kon.protocols.base import Motion
 from kon.reports.debate import StatusReport
 from kon.runner.options import Listener, RunOptions
-from kon.runner.pool import effective_seat
 from kon.storage import files
 from kon.storage.config import Config, load_config
 from kon.storage.debate import DebateStore
@@ -53,7 +51,9 @@ def submit(
         raise UsageError("Say which model wrote the turn, or the record would name the user.")
     if len(text.encode(errors="replace")) > MAX_FILE:
         raise UsageError(f"The turn is over the limit of {size_in_words(MAX_FILE)}.")
-    subject.submit(text, RunOptions(calls=False, listener=Listener(notify)), seat, by)
+    turns.submit(
+        subject.in_turn, text, RunOptions(calls=False, listener=Listener(notify)), seat, by
+    )
     try:
         _leave_to_models(subject.in_turn, max_cost)
     except KonError as error:  # as a failure, this would invite the same turn again
@@ -72,9 +72,8 @@ def verify(
 
 def _leave_to_models(debate: DebateStore, max_cost: float | None) -> None:
     """Run the debate in a background process, unless it is paused or waits only for people."""
-    seats = (effective_seat(debate, ask.seat) for ask in protocols.waiting(debate.record))
-    if not (turns.paused(debate) or all(seat.manual for seat in seats)):
-        background.detach(debate, RunOptions(max_cost=max_cost))
+    if turns.models_awaited(debate) and not turns.paused(debate):
+        turns.detach(debate, RunOptions(max_cost=max_cost))
         debate.reload()
 
 

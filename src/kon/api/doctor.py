@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from kon import __version__, providers
-from kon.api.background import cancel_on_signals
 from kon.api.drafting import default_seat, seat_from, settings_for
+from kon.api.turns import cancel_on_signals
 from kon.errors import KonError, ModelError, NotARepository, UsageError, install_line
 from kon.protocols.base import Motion
 from kon.providers.base import Message, Request
@@ -27,7 +27,7 @@ from kon.providers.credentials import (
 )
 from kon.providers.faults import timeout_fault
 from kon.providers.local_worker import on_disk
-from kon.providers.table import EXTRAS, Agent, Provider, agents
+from kon.providers.table import EXTRAS, Provider, agents
 from kon.record.format import record_path
 from kon.record.model import Seat
 from kon.runner.pool import require_ready, runs_here
@@ -41,7 +41,7 @@ _QUESTION = (Message("user", ("This is a connection test. Reply with the one wor
 # The report. The fields are the keys of its JSON.
 
 
-@dataclass(frozen=True)
+@dataclass
 class GitCheck:
     """The repository and who would commit. All but `note` are None outside a repository."""
 
@@ -51,7 +51,7 @@ class GitCheck:
     note: str | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class ConfigFile:
     """A place where a config is looked for."""
 
@@ -59,7 +59,7 @@ class ConfigFile:
     exists: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class SettingInForce:
     """A setting's value, and what set it."""
 
@@ -67,7 +67,7 @@ class SettingInForce:
     origin: str  # a file, an environment variable, or "default"
 
 
-@dataclass(frozen=True)
+@dataclass
 class ConfigCheck:
     """The config files, and the settings that they come to."""
 
@@ -76,7 +76,7 @@ class ConfigCheck:
     settings: dict[str, SettingInForce]
 
 
-@dataclass(frozen=True)
+@dataclass
 class CredentialsCheck:
     """Whether a provider is ready, and where its key and server come from. Never the key."""
 
@@ -106,7 +106,7 @@ class ModelCheck:
         return self.detail.partition("\n")[0].removesuffix(ANY_WAY)
 
 
-@dataclass(frozen=True)
+@dataclass
 class AgentCheck:
     """A coding agent. Its command's arguments can hold a key, so only the program is given."""
 
@@ -118,7 +118,7 @@ class AgentCheck:
     line: str  # the shell line that seats it, or else installs it
 
 
-@dataclass(frozen=True)
+@dataclass
 class ExtraCheck:
     """Whether an optional extra is installed."""
 
@@ -127,7 +127,7 @@ class ExtraCheck:
     install: str  # the shell line that installs it
 
 
-@dataclass(frozen=True)
+@dataclass
 class PanelCheck:
     """A panel that the config saves, and whether it can run."""
 
@@ -140,7 +140,7 @@ class PanelCheck:
     converge: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class Diagnosis:
     """Everything that `kon doctor` found. `problems` is empty if a debate can run."""
 
@@ -191,7 +191,17 @@ def examine(model: str | None = None, *, offline: bool = False, timeout: float =
             _check_credentials(provider, config) for provider in known if not provider.is_agent
         ],
         models=models,
-        agents=[_check_agent(agent, config) for agent in agents(config).values()],
+        agents=[
+            AgentCheck(
+                name,
+                agent.command[0],
+                agent.path,
+                _origin(config, f"agents.{name}"),
+                agent.lacks_adapter,
+                way_to(agent),
+            )
+            for name, agent in agents(config).items()
+        ],
         extras=[ExtraCheck(name, has_extra(name), install_line(name)) for name in EXTRAS],
         roles=roles,
         panels=panels,
@@ -261,12 +271,6 @@ def _check_credentials(provider: Provider, config: Config) -> CredentialsCheck:
     if not has_extra(provider.extra):
         missing.insert(0, f"the {provider.extra} extra")
     return CredentialsCheck(provider.name, variable, source, server, origin, not missing, missing)
-
-
-def _check_agent(agent: Agent, config: Config) -> AgentCheck:
-    origin = _origin(config, f"agents.{agent.name}")
-    line = way_to(agent)
-    return AgentCheck(agent.name, agent.command[0], agent.path, origin, agent.lacks_adapter, line)
 
 
 def _check_panel(name: str, config: Config, roles: list[str]) -> PanelCheck:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TypedDict, cast
 
 from kon.adr.paths import next_path
-from kon.api.lookup import find
+from kon.api import audit, lookup
 from kon.errors import UsageError
 from kon.export.document import Shown, as_transcript, commits, document
 from kon.export.madr import date_of, madr, untouched_text
@@ -42,7 +42,7 @@ class SiteExport(TypedDict):
 
 def show(repo: Repo, wanted: str, challenge: str = "", *, history: bool = False) -> Shown:
     """Read a record or an ADR in full, or with `challenge`, only the thread of that ID."""
-    entry = find(repo, wanted)
+    entry = lookup.find(repo, wanted)
     with GitSources(repo) as sources:
         checker = QuoteChecker(sources)
         found = query(repo, lambda index: explain(index, checker, [index.row_at(entry.path)]))
@@ -66,18 +66,12 @@ def _threads_named(shown: Shown, name: str) -> list[ThreadReport]:
 
 def export_adr(repo: Repo, wanted: str) -> AdrExport:
     """Write a record as a MADR file, and commit nothing."""
-    entry = find(repo, wanted)
+    entry = lookup.find(repo, wanted)
     if entry.kind == ADR:
         raise UsageError(f"{entry.id} is an ADR already.")
     if entry.status == "open":
         raise UsageError(f"{entry.id} is still open. `kon status {entry.id}` says what is next.")
-    known, outcome = query(
-        repo,
-        lambda index: (
-            list(index.entries.values()),
-            index.tables.outcome(index.row_at(entry.path)),
-        ),
-    )
+    known, outcome = audit.listing(repo).entries, lookup.result(repo, entry.path)
     # An earlier export is written over. Otherwise it is the next in the team's series.
     earlier = [each.path for each in known if each.kind == ADR and each.id == entry.same_as]
     date = date_of(entry, outcome) or f"{datetime.now(UTC):%F}"

@@ -12,7 +12,7 @@ from kon.index.paths import debates_in
 from kon.index.store import Index, query
 from kon.proof.pins import Tree
 from kon.record import format
-from kon.reports.model import BuildReport, build_report
+from kon.reports.model import BuildReport, ResultReport, build_report
 from kon.storage.files import id_of
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -168,3 +168,8 @@ def build(repo: Repo, path: str) -> BuildReport:
 
     with GitSources(repo) as sources:
         return query(repo, ask)
+
+
+def result(repo: Repo, path: str) -> ResultReport:
+    """What the record or ADR at a path decided, and why."""
+    return query(repo, lambda index: index.tables.outcome(index.row_at(path)))

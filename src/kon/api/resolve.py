@@ -1,17 +1,15 @@
 """Resolves git's conflict in a record, during a merge, a rebase or a cherry-pick."""
 
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from kon.api import lookup
 from kon.api.review import errors_in
-from kon.errors import Refused, UsageError
+from kon.errors import Refused, UsageError, notify
 from kon.history.branch import text_at
 from kon.history.edits import Snapshot, snapshot_at
 from kon.history.merge import Merged, merge
 from kon.protocols.standing import plan_file
 from kon.record import format
-from kon.record.model import Turn
 from kon.record.plan import current_plan, split_status, to_file
 from kon.record.reader import parse
 from kon.record.sections import CONFLICT
@@ -33,15 +31,8 @@ _OPERATIONS = {
 _BASE, _OURS, _THEIRS = ":1", ":2", ":3"
 
 
-class Resolved(NamedTuple):
-    """The first record that was resolved, and the lines to tell the user."""
-
-    path: str
-    notes: tuple[str, ...]
-
-
-def resolve_conflicts(repo: Repo, wanted: str | None) -> Resolved | None:
-    """Join the two sides of a record, or of all, and stage them. None if there is no conflict."""
+def resolve_conflicts(repo: Repo, wanted: str | None) -> str | None:
+    """Join the two sides of a record, or of all, and stage them. Return the first one's path."""
     unmerged = repo.unmerged_files(format.FOLDER)
     if not unmerged:
         return None
@@ -55,7 +46,6 @@ def resolve_conflicts(repo: Repo, wanted: str | None) -> Resolved | None:
     if not paths:
         return None
     incoming, command = _OPERATIONS.get(commit.under_way(repo), ("", "git commit"))
-    notes: list[str] = []
     with GitSources(repo) as sources, ExitStack() as locks:
         for path in paths:
             locks.enter_context(Spool(repo, path).held())
@@ -65,9 +55,9 @@ def resolve_conflicts(repo: Repo, wanted: str | None) -> Resolved | None:
         }
         for path, merged in results.items():
             _write_and_stage(repo, path, merged.text)
-            notes.append(f"Resolved and staged {path}.")
-            notes += [f"  {change}" for change in merged.changes]
-    return Resolved(paths[0], (*notes, f"Nothing is committed. First finish with: {command}"))
+            notify("\n  ".join([f"Resolved and staged {path}.", *merged.changes]))
+    notify(f"Nothing is committed. First finish with: {command}")
+    return paths[0]
 
 
 def _meant(repo: Repo, wanted: str, debates: list[str], verifications: list[str]) -> list[str]:
@@ -103,7 +93,10 @@ def _checked_merge(path: str, in_conflict: bool, incoming: str, sources: GitSour
         merged = _merge_sides(path, in_conflict, incoming, sources)
         text = merged.text
         if merged.note:
-            text = _with_note(text, merged.note, path)
+            # Git must stop at each later commit of a rebase, whose turns have their old numbers.
+            # Every turn ends alike, so it takes a last line that no other copy has.
+            note = marked(merged.note, "kon")
+            text = f"{append(text, [note], path)}\n<!-- end of {note.id} -->\n"
         if errors := errors_in(text, path, sources):
             raise Refused(f"together they fail a check ({errors[0].message})")
     except Refused as cause:
@@ -115,16 +108,6 @@ def _checked_merge(path: str, in_conflict: bool, incoming: str, sources: GitSour
             f"was changed. Have git abort, or {by_hand}."
         ) from None
     return Merged(text, None, merged.changes)
-
-
-def _with_note(text: str, note: Turn, path: str) -> str:
-    """Append the merge's amendment, and a last line that no other copy has.
-
-    Git must stop at each later commit of a rebase, whose turns still have their old numbers. Every
-    turn ends in the same line, so without this one git could add such a turn with no conflict.
-    """
-    note = marked(note, "kon")
-    return f"{append(text, [note], path)}\n<!-- end of {note.id} -->\n"
 
 
 def _merge_sides(path: str, in_conflict: bool, incoming: str, sources: GitSources) -> Merged:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -34,21 +35,23 @@ _REMOTE = re.compile(
 # A teammate may have no kon, or one too old for the command. Neither may stop a tool call.
 _HOOK = {"type": "command", "command": "kon hook 2>/dev/null || true", "timeout": 5}
 
+Result = Literal["written", "replaced", "merged", "unchanged", "kept"]
 
-@dataclass(frozen=True)
+
+@dataclass
 class Placed:
     """One file of `kon init`, and what became of it. `kept` is a user's own, which differs."""
 
     path: str
-    result: Literal["written", "replaced", "merged", "unchanged", "kept"]
+    result: Result
 
 
-@dataclass(frozen=True)
+@dataclass
 class Setup:
     """What `kon init --json` prints."""
 
-    files: tuple[Placed, ...]
-    notes: tuple[str, ...]
+    files: list[Placed]
+    notes: list[str]
 
 
 def init(
@@ -82,17 +85,17 @@ def init(
     # Forcing a newer skill or workflow must not cost the team its config.
     if not wanted or not os.path.lexists(Path(repo.root, REPOSITORY_FILE)):
         wanted = {REPOSITORY_FILE: _shipped("init/config.yaml")} | wanted
-    placed = [_placement(repo, path, text, force) for path, text in wanted.items()]
+    placed = [Placed(path, _placement(repo, path, text, force)) for path, text in wanted.items()]
     for each in placed:
         if each.result in ("written", "replaced", "merged"):
             files.write_text(repo.root, each.path, wanted[each.path])
-    notes = tuple(
+    notes = [
         f"git ignores {path}, so it cannot be committed and your team will not get it. "
         f"To see the rule, run: git check-ignore -v {path}"
         for path in wanted
         if repo.is_ignored(path)
-    )
-    return Setup(tuple(placed), notes)
+    ]
+    return Setup(placed, notes)
 
 
 def _workflow(requirement: str, comment: bool, model: str | None) -> str:
@@ -141,24 +144,19 @@ def _skill_paths(repo: Repo) -> list[str]:
     return list(SKILLS)
 
 
-def _placement(repo: Repo, path: str, text: str, force: bool) -> Placed:
+def _placement(repo: Repo, path: str, text: str, force: bool) -> Result:
     """Decide what to do with one file. Every file is judged before any is written."""
     target = files.writable(repo.root, path)
     if not target.exists():
-        return Placed(path, "written")
+        return "written"
     if not target.is_file():
         raise UsageError(f"{path} is not a file, so kon will not write it.")
-    try:
-        same = files.read_text(repo.root, path) == text
-    except ValueError:
-        same = False
-    if same:
-        return Placed(path, "unchanged")
+    with suppress(ValueError):
+        if files.read_text(repo.root, path) == text:
+            return "unchanged"
     if path == HOOK_SETTINGS:
-        return Placed(path, "merged")
-    if force:
-        return Placed(path, "replaced")
-    return Placed(path, "kept")
+        return "merged"
+    return "replaced" if force else "kept"
 
 
 def _checked(requirement: str) -> str:
@@ -179,7 +177,7 @@ def _checked(requirement: str) -> str:
 
 def _installed_from() -> str:
     """The requirement for the commit that this kon came from. Raises if CI could not fetch it."""
-    try:
+    with suppress(metadata.PackageNotFoundError, ValueError, KeyError, OSError, KonError):
         origin = json.loads(metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "")
         url, folder = origin["url"], origin.get("subdirectory")
         commit = origin.get("vcs_info", {}).get("commit_id")
@@ -194,8 +192,6 @@ def _installed_from() -> str:
             # Always https: the workflow has no secret, and so no SSH key.
             address = f"git+https://{host}{port or ''}/{remote['path'].rstrip('/')}@{commit}"
             return _checked(f"{address}#subdirectory={folder}" if folder else address)
-    except (metadata.PackageNotFoundError, ValueError, KeyError, OSError, KonError):
-        pass
     raise UsageError(
         "Nothing is written, since the workflow could not install kon: this one did not come from "
         "a commit that is pushed to a git host. Add --requirement git+https://HOST/PATH@REF"

@@ -6,29 +6,26 @@ Every front end asks `locate` for one, and never has to tell the three apart.
 import math
 import os
 import shlex
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypedDict
 
 from kon import protocols
-from kon.api import audit, background, lookup, turns, verify
+from kon.api import audit, lookup, turns, verify
 from kon.errors import UsageError, notify
 from kon.index.entry import ADR, Entry
-from kon.index.store import query
 from kon.index.summary import adr_text
 from kon.proof import WAYS, ways_to_answer
-from kon.protocols.base import Ask
 from kon.protocols.people import open_questions
 from kon.record.format import is_verification
 from kon.record.model import Turn
 from kon.record.plan import from_file, without_end
 from kon.record.writer import body
 from kon.reports.debate import DebateView, StatusReport, Usage, adr_brief, brief, status_report
-from kon.reports.model import OWED, ResultReport
-from kon.runner.options import RunOptions
-from kon.runner.pool import effective_seat
+from kon.reports.model import OWED
 from kon.storage import files, records, spool
 from kon.storage.config import load_config
 from kon.storage.debate import DebateStore
@@ -76,27 +73,12 @@ class Subject(ABC):
     def in_turn(self) -> DebateStore:
         """The record in which seats take their turns: a debate's own, or a verification."""
 
-    def next(self, seat: str | None) -> turns.NextPrompt:
-        """A seat's full prompt."""
-        return turns.next_prompt(self.in_turn, seat)
-
-    def submit(self, text: str, options: RunOptions, seat: str | None, by: str | None) -> None:
-        """Take a seat's turn by hand."""
-        turns.submit(self.in_turn, text, options, seat, by)
-
-    def resume(self, options: RunOptions, model: str | None, trust_seats: bool) -> None:
-        """Go on from wherever it stopped. `model` takes over the remaining turns."""
-        if seat := turns.take_over(self.in_turn, model, trust_seats):
-            notify(f"{seat.model} takes over the remaining turns.")
-        turns.resume(self.in_turn, options)
-
     def wait(self, seconds: float = math.inf) -> None:
-        """Wait until no process is running it, or the time is up."""
-        background.wait(self.in_turn, seconds)
-
-    def cancel(self) -> bool:
-        """Stop the process that is running it. False if there is none."""
-        return background.cancel(self.in_turn)
+        """Wait until no process is running it, or the time is up. Then read it again."""
+        deadline = time.monotonic() + seconds
+        while self.in_turn.spool.holder() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        self.in_turn.reload()
 
     def discard(self) -> str:
         """Forget what was asked, unless it has a reply. Return the name of what is gone."""
@@ -127,10 +109,11 @@ class Subject(ABC):
             return [f"The last turn is saved, not committed. Next: {self.in_turn.resume_command}"]
         return []
 
-    def _by_hand(self, asks: tuple[Ask, ...]) -> list[str]:
+    def _by_hand(self) -> list[str]:
         """The commands that take the next turn if only people are awaited, and otherwise none."""
         store = self.in_turn
-        if not (asks and all(effective_seat(store, ask.seat).manual for ask in asks)):
+        asks = protocols.waiting(store.record)
+        if not asks or turns.models_awaited(store):
             return []
         name, seat = shlex.quote(store.handle), ""
         if not protocols.protocol_of(store.record).one_seat_at_a_time:
@@ -263,7 +246,7 @@ class Debate(Subject):
         if asks := protocols.waiting(record):
             when = f", in round {asks[0].number}" if asks[0].kind in _KINDS_WITH_ROUNDS else ""
             lines.append(f"Waiting for {', '.join(report['waiting_for'])}{when}.")
-        return lines + (self._by_hand(asks) or [f"Next: kon resume {name}"])
+        return lines + (self._by_hand() or [f"Next: kon resume {name}"])
 
 
 class _Exported(Debate):
@@ -276,11 +259,13 @@ class _Exported(Debate):
         )
 
 
+@dataclass
 class Adr(Subject):
     """An ADR, which has commitments and no debate."""
 
-    def __init__(self, repo: Repo, entry: Entry, commits: bool | None) -> None:
-        self.repo, self.entry, self.commits = repo, entry, commits
+    repo: Repo
+    entry: Entry
+    commits: bool | None
 
     def debate(self) -> Debate:
         name = shlex.quote(self.entry.id)
@@ -313,7 +298,7 @@ class Adr(Subject):
             "running": False,
             "error": None,
             "uncommitted": False,
-            "conclusion": self._result()["decision"] or None,
+            "conclusion": lookup.result(self.repo, entry.path)["decision"] or None,
             "verdict": None,
             "challenges": {},
             "absent": {},
@@ -331,11 +316,15 @@ class Adr(Subject):
         entry = self.entry
         asked = lookup.decision(self.repo, entry.path).commitments
         text = printable(adr_text(self.repo, entry.path))
-        page = adr_brief(entry.id, entry.title, entry.path, asked, self._result()["lost"], text)
+        page = adr_brief(
+            entry.id,
+            entry.title,
+            entry.path,
+            asked,
+            lookup.result(self.repo, entry.path)["lost"],
+            text,
+        )
         return {"id": entry.id, "brief": page}
-
-    def _result(self) -> ResultReport:
-        return query(self.repo, lambda index: index.tables.outcome(index.row_at(self.entry.path)))
 
 
 class Verification(Subject):
@@ -388,7 +377,7 @@ class Verification(Subject):
         name = shlex.quote(self.store.handle)
         by_model = [f"Next: kon resume {name}", f"  or: kon cancel {name} --discard"]
         ids = ", ".join(each.id for each in asks[0].commitments)
-        return [f"Waiting for the Verifier, on {ids}.", *(self._by_hand(asks) or by_model)]
+        return [f"Waiting for the Verifier, on {ids}.", *(self._by_hand() or by_model)]
 
 
 def locate(repo: Repo, name: str | None, commits: bool | None = None) -> Subject:

@@ -1,15 +1,22 @@
 """Starting a debate, and moving it on: by its models, by hand, or with a direction."""
 
+import asyncio
 import os
+import re
 import shlex
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from kon import protocols
-from kon.api import audit, background
+from kon.api import audit
 from kon.api.drafting import Draft, draft, seat_from
 from kon.errors import KonError, Refused, UsageError, notify
 from kon.export.madr import link
@@ -25,6 +32,7 @@ from kon.protocols.base import subject
 from kon.protocols.seats import EFFORTS as EFFORTS
 from kon.protocols.seats import ON_BUDGET as ON_BUDGET
 from kon.protocols.standing import successor_in
+from kon.providers import require_unix
 from kon.record.finding import Finding
 from kon.record.model import Record, Seat
 from kon.record.plan import current_plan, from_file
@@ -78,7 +86,7 @@ class TurnRefused(Refused):
 
 
 @contextmanager
-def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[DebateStore]:
+def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[None]:
     """Lock a debate for a new turn, and first finish whatever a crash left half done.
 
     A record with uncommitted edits is refused, unless `amending`. A turn can begin or end the
@@ -92,7 +100,7 @@ def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[DebateSto
         debate.settle()
         if debate.stored.plan_status is not None and not amending:
             debate.restore_plan_status(_successor(debate.repo, debate.path))
-        yield debate
+        yield
     if replaced := debate.record.settings.supersedes:
         mark_superseded(debate.repo, replaced, debate.commits)
 
@@ -135,7 +143,7 @@ def require_readable(debate: DebateStore) -> None:
 def resume(debate: DebateStore, options: RunOptions) -> None:
     """Run a debate from wherever it stopped: in this process, or in a new one if `background`."""
     if options.background:
-        background.detach(debate, options)
+        detach(debate, options)
         return
     with locked(debate):
         run(debate, options)
@@ -177,8 +185,10 @@ def _usable(debate: DebateStore, seat: Seat) -> bool:
     return True
 
 
-def _is_manual(debate: DebateStore, ask: Ask) -> bool:
-    return pool.effective_seat(debate, ask.seat).manual
+def models_awaited(debate: DebateStore) -> list[Seat]:
+    """The seats that have a turn now, without those that people fill."""
+    seats = (pool.effective_seat(debate, ask.seat) for ask in protocols.waiting(debate.record))
+    return [seat for seat in seats if not seat.manual]
 
 
 def activity(ask: Ask) -> str:
@@ -201,7 +211,7 @@ def whose_turn(debate: DebateStore, name: str | None) -> Ask:
         matching = [ask for ask in asks if ask.seat.name.casefold() == name.casefold()]
         problem = f"It is not {name}'s turn"
     else:
-        manual = [ask for ask in asks if _is_manual(debate, ask)]
+        manual = [ask for ask in asks if pool.effective_seat(debate, ask.seat).manual]
         unanswered = [ask for ask in manual if not debate.spool.reply(spool_key(record, ask))]
         matching = unanswered or manual or list(asks)
         problem = "Several seats have a turn"
@@ -235,11 +245,17 @@ def submit(
             return
         ask = whose_turn(debate, seat)
         reply = _reply_by_hand(debate, ask, text, by or debate.repo.user())
-        _require_valid(debate, ask, reply, options.listener)
+        with GitSources(debate.repo) as sources:
+            visible = debate.visible(sources)
+            reading = validate_reply(debate.stored.text, debate.record, ask, reply, visible)
+        if reading.turn is None:
+            raise TurnRefused([each for each in reading.findings if each.severity == "error"])
+        for finding in reading.findings:
+            if finding.severity == "warning":
+                options.listener.line(f"Warning: {finding.message}")
         debate.spool.save_reply(spool_key(debate.record, ask), reply)
-        others = [other for other in protocols.waiting(debate.record) if other.seat != ask.seat]
         # With a model in its wave it waits outside the work tree, where that model cannot read it.
-        if not all(_is_manual(debate, other) for other in others):
+        if any(each.name != ask.seat.name for each in models_awaited(debate)):
             options.listener.line("Saved. It is committed with the rest of its wave.")
         run(debate, options)
 
@@ -258,18 +274,6 @@ def _reply_by_hand(debate: DebateStore, ask: Ask, text: str, by: str) -> SavedRe
             debate.require_plan_unedited()
     marker = provenance(by, debate.repo.last_code_commit())
     return SavedReply(marker, [Attempt(reply)], by_hand=True, given=given, edited_plan=edited_plan)
-
-
-def _require_valid(debate: DebateStore, ask: Ask, reply: SavedReply, listener: Listener) -> None:
-    """Raise TurnRefused for a reply's errors, or tell the listener of its warnings."""
-    with GitSources(debate.repo) as sources:
-        visible = debate.visible(sources)
-        reading = validate_reply(debate.stored.text, debate.record, ask, reply, visible)
-    if reading.turn is None:
-        raise TurnRefused([each for each in reading.findings if each.severity == "error"])
-    for finding in reading.findings:
-        if finding.severity == "warning":
-            listener.line(f"Warning: {finding.message}")
 
 
 def _is_last_turn(debate: DebateStore, text: str, seat: str | None) -> bool:
@@ -461,3 +465,109 @@ def _is_retry_of(repo: Repo, new: Record, path: str) -> bool:
         and old.settings.options == new.settings.options
         and old.settings.paths == new.settings.paths
     )
+
+
+# A debate's process: running one that outlives the shell, and stopping one cleanly.
+
+_POLL = 0.05
+_STOP_WAIT = 15
+# The options of a run that `kon resume` takes as flags.
+_PASSED_ON = (
+    "yolo",
+    "pause",
+    "skip_unavailable",
+    "max_cost",
+    "timeout",
+    "time_budget",
+    "on_budget",
+)
+
+
+def detach(debate: DebateStore, options: RunOptions) -> None:
+    """Run `kon resume` in a new process, or raise the error with which it fails at once.
+
+    This returns when that process holds the debate's lock, so that `status` and `cancel` find it.
+    """
+    require_unix("A run in the background")
+    if holder := debate.spool.holder():
+        raise Busy(f"Another kon (process {holder}) is running this debate already.")
+    for seat in models_awaited(debate):  # refused here, where the user will see it
+        pool.require_usable(debate, seat)
+    # -P keeps the repository off the import path, where its files could stand in for kon's.
+    command = [sys.executable, "-P", "-m", "kon", "resume", debate.path]
+    for name in _PASSED_ON:
+        if value := getattr(options, name):
+            flag = "--" + name.replace("_", "-")
+            command += [flag] if value is True else [flag, str(value)]
+    command.append("--commit" if debate.commits else "--no-commit")
+    debate.spool.log.parent.mkdir(parents=True, exist_ok=True)
+    with debate.spool.log.open("wb") as log:
+        process = subprocess.Popen(
+            command,
+            cwd=debate.repo.root,
+            env={name: value for name, value in os.environ.items() if name != "KON_MODEL"},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    while process.poll() is None and debate.spool.holder() != process.pid:
+        time.sleep(_POLL)
+    if process.returncode:
+        output = debate.spool.log.read_text(errors="replace")
+        # A crash has no such line.
+        message = re.split("(?m)^Error: ", output, maxsplit=1)[-1].strip()
+        raise (UsageError if process.returncode == UsageError.exit_code else KonError)(message)
+    threading.Thread(target=process.wait, daemon=True).start()  # a server must leave no zombie
+
+
+def cancel(debate: DebateStore) -> bool:
+    """Stop the process that holds the debate. False if there is none."""
+    pid = debate.spool.holder()
+    if not pid:
+        return False
+    deadline = time.monotonic() + _STOP_WAIT
+    with suppress(ProcessLookupError):  # it may just have ended by itself
+        os.kill(pid, signal.SIGTERM)
+        while debate.spool.holder() == pid:
+            if time.monotonic() > deadline:
+                os.kill(pid, signal.SIGKILL)  # safe too: every step of a turn survives it
+            time.sleep(_POLL)
+    debate.reload()
+    return True
+
+
+def in_own_process(progress: Listener | Callable[[str], None] | None, **given: Any) -> RunOptions:
+    """The options of a front end that owns its process, and so lets `kon cancel` stop its run.
+
+    The runner touches no signal itself. `progress` hears of each turn and warning.
+    """
+    listener = progress if isinstance(progress, Listener) else Listener(progress)
+    return RunOptions(listener=listener, interruptible=cancel_on_signals, **given)
+
+
+@contextmanager
+def cancel_on_signals() -> Iterator[None]:
+    """Have SIGTERM and SIGHUP cancel the current asyncio task, as Ctrl-C does.
+
+    The task then stops its agents and unlocks its debate. The program's own handlers are put back
+    afterwards. Only the main thread can handle signals, so in any other this does nothing, as it
+    does on Windows.
+    """
+    task = asyncio.current_task()
+    loop = asyncio.get_running_loop()
+    replaced = {}
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if task and in_main_thread and hasattr(signal, "SIGHUP"):
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            handler = signal.getsignal(number)
+            if handler != signal.SIG_IGN:  # nohup ignores SIGHUP, and that stands
+                replaced[number] = handler
+                loop.add_signal_handler(number, task.cancel)
+    try:
+        yield
+    finally:
+        for number, handler in replaced.items():
+            loop.remove_signal_handler(number)
+            if handler is not None:  # None is a handler that was not installed from Python
+                signal.signal(number, handler)

@@ -11,11 +11,10 @@ from typing import Any
 
 import click
 
-from kon.api import conclude
-from kon.api.background import in_own_process
+from kon.api import review
 from kon.api.drafting import read_input
 from kon.api.subject import Subject
-from kon.api.turns import ON_BUDGET, Ask, Listener, RunOptions, activity
+from kon.api.turns import ON_BUDGET, Ask, Listener, RunOptions, activity, in_own_process
 from kon.cli.output import Screen, flags, may_ask, note, option, say, say_json, switch, wants_json
 from kon.errors import UsageError
 from kon.reports.debate import StatusReport, TokenCounts, challenge_noun
@@ -182,11 +181,11 @@ def _decide(subject: Subject, options: RunOptions, left: list[DecisionReport]) -
     while word := _ask(f"`go` {go}, `reject` rejects, Enter leaves it").lower():
         try:
             if word == "reject":
-                conclude.reject(debate, _ask("Why"))
+                review.reject(debate, _ask("Why"))
                 return True
             if word in ("go", "each"):
                 asked = [each for each in left if word == "each" or not each["default"]]
-                conclude.approve(debate, options, _choices(asked), "terminal")
+                review.approve(debate, options, _choices(asked), "terminal")
                 return True
         except UsageError as error:
             note(str(error))

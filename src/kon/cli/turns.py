@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from kon.api import conclude, open_repo, review, turns
+from kon.api import open_repo, review, turns
 from kon.api.resolve import resolve_conflicts
 from kon.api.subject import Subject, locate
 from kon.cli.output import (
@@ -85,7 +85,7 @@ def steer(subject: Subject, text: str, by: str | None, **run: Any) -> None:
 @pass_subject
 def next_turn(subject: Subject, seat: str | None) -> None:
     """Print a seat's full prompt, with the form of the answer."""
-    turn = subject.next(seat)
+    turn = turns.next_prompt(subject.in_turn, seat)
     answer(turn, turn["prompt"])
     if not wants_json():
         flags = f"--seat {shlex.quote(turn['seat'])} [--by NAME]"
@@ -104,7 +104,7 @@ def submit(subject: Subject, file: str, seat: str | None, by: str | None, **run:
     """Take a seat's turn by hand. A refused turn changes nothing."""
     options = run_options(**run)
     try:
-        subject.submit(text_from(file, MAX_FILE), options, seat, by)
+        turns.submit(subject.in_turn, text_from(file, MAX_FILE), options, seat, by)
         finish(subject, options)
     except turns.TurnRefused as refusal:
         if wants_json():
@@ -135,12 +135,13 @@ def resume(
     """
     repo = open_repo()
     if resolved := resolve_conflicts(repo, name):
-        note("\n".join(resolved.notes))
-        print_status(locate(repo, resolved.path))
+        print_status(locate(repo, resolved))
         return
     subject = locate(repo, name, commit)
     options = run_options(**run)
-    subject.resume(options, model, trust_seats)
+    if seat := turns.take_over(subject.in_turn, model, trust_seats):
+        note(f"{seat.model} takes over the remaining turns.")
+    turns.resume(subject.in_turn, options)
     finish(subject, options)
 
 
@@ -167,7 +168,7 @@ def cancel(subject: Subject, drop: bool) -> None:
         report = {"id": subject.in_turn.record.id, "discarded": True}
         answer(report, f"Discarded {subject.discard()}.")
         return
-    note("Stopped." if subject.cancel() else "No process is running this debate.")
+    note("Stopped." if turns.cancel(subject.in_turn) else "No process is running this debate.")
     print_status(subject)
 
 
@@ -196,7 +197,7 @@ def approve(
     how = "terminal" if interactive() else "script"
     if not wants_json() and (lines := commitment_lines(debate.status())):
         say("\n".join([*lines[1:], ""]))
-    conclude.approve(debate.store, run_options(**run), picks, how, by, message)
+    review.approve(debate.store, run_options(**run), picks, how, by, message)
     print_status(debate)
 
 
@@ -220,7 +221,7 @@ def _read_picks(choose: tuple[str, ...]) -> dict[str, str]:
 def reject(subject: Subject, why: str, by: str | None) -> None:
     """Reject a debate's result, or abandon accepted work."""
     debate = subject.debate()
-    conclude.reject(debate.store, why, by)
+    review.reject(debate.store, why, by)
     print_status(debate)
 
 
@@ -250,7 +251,7 @@ def handoff(name: str | None) -> None:
     the debate that was accepted last.
     """
     repo = open_repo()
-    report = locate(repo, name or conclude.latest_accepted(repo)).handoff()
+    report = locate(repo, name or review.latest_accepted(repo)).handoff()
     answer(report, report["brief"], say_markdown)
 
 
@@ -268,7 +269,7 @@ def record(no_commit: bool, **given: Any) -> None:
     It asks no model. It writes an accepted ADR, named and placed like your others, and commits
     it. `kon why` finds it by its paths.
     """
-    report = conclude.record(open_repo(), commits=not no_commit, **given)
+    report = review.record(open_repo(), commits=not no_commit, **given)
     done = "written to {}, and is not" if no_commit else "recorded in {}, and"
     answer(report, f"{report['id']} is {done.format(report['path'])} committed.")
 
