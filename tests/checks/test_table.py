@@ -2,16 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 import kon
-from kon import checks
-from kon.checks import CHECKS, Check, Needs, needing
+from kon.checks import CHECKS, needing
 from kon.record.finding import Finding
 
-NAMES = {name for check in CHECKS for name in check.names.split()}
+ROWS = [names for rows in CHECKS.values() for names in rows.values()]
+NAMES = {name for names in ROWS for name in names.split()}
 ONLY_FOR_REPLIES = {"form", "advice", "severity"}
 
 
@@ -25,8 +24,8 @@ def test_the_manual_lists_the_checks_of_the_table():
 
 
 def test_every_row_names_a_function():
-    functions = [each for needs in get_args(Needs) for each in needing(needs)]
-    assert len(set(filter(callable, functions))) == len(CHECKS)
+    functions = [each for needs in CHECKS for each in needing(needs)]
+    assert len(set(filter(callable, functions))) == len(ROWS)
 
 
 def test_every_finding_in_the_source_has_a_row():
@@ -42,6 +41,5 @@ def objects(*given):
 @pytest.mark.parametrize("needs", ["text", "debate", "sound record", "history", "all records"])
 def test_a_new_check_is_one_function_and_one_row(shop, monkeypatch, needs):
     shop.design()
-    row = Check("objection", needs, f"{__name__}:objects")
-    monkeypatch.setattr(checks, "CHECKS", (*CHECKS, row))
+    monkeypatch.setitem(CHECKS[needs], f"{__name__}:objects", "objection")
     assert [each.rule for each in kon.check(repo=shop.root)] == ["objection"]

@@ -1,6 +1,6 @@
 import pytest
 
-from kon.text.redact import redact, redact_content
+from kon.text.redact import redact, redact_content, redact_message
 from kon.text.strings import REDACTED
 
 FILL = "a1B2c3D4" * 5  # joined to its prefix at run time, so that no scanner takes this for a leak
@@ -57,7 +57,8 @@ def test_code_and_prose_are_left_alone(text):
 
 
 def test_known_values():
-    assert redact("a hunter b", ["hunter", ""]) == f"a {REDACTED} b"
+    environ = {"MINE": "hunter-two", "EMPTY_KEY": ""}
+    assert redact_message("a hunter-two b", environ, ["MINE"]) == f"a {REDACTED} b"
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def rounds_are_capped(record: Record, context: CheckContext) -> Iterator[Finding
     most = record.format.max_rounds
     if most is None:
         return
-    numbers = set()
+    numbers: set[int] = set()
     for turn in record.of("challenges", "responses"):
         numbers.add(turn.number)
         if turn.number > most or len(numbers) > most:

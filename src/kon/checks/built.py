@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from kon.checks.citations import check_at
 from kon.checks.context import CheckContext, Stricter
@@ -13,7 +13,7 @@ from kon.record.citations import find_citations
 from kon.record.finding import Finding
 from kon.record.format import WITH_ROWS
 from kon.record.model import Record, Row, Turn
-from kon.record.verification import asked_of, claim_of, states_of
+from kon.record.verification import claim_of, states_of
 from kon.text.markdown import plain
 from kon.text.quotes import Place
 
@@ -26,28 +26,27 @@ _NO_NOTE = ("", "none", "n a", "na", "tbd", "todo")
 def commitments_are_answered(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Each ID that a turn was asked has one row, in a state that it can have."""
     for turn in record.of(*WITH_ROWS):
-        asked = asked_of(turn)
         counts = Counter(row.id for row in turn.rows)
-        for name in asked:
+        for name in turn.asked:
             if counts[name] == 0:
                 yield Finding(UNANSWERED, f"{name} has no row. Add one.", turn.line)
             elif counts[name] > 1:
                 yield Finding(UNANSWERED, f"{name} has {counts[name]} rows. Keep one.", turn.line)
         for row in turn.rows:
-            if problem := _answer_problem(record, row, turn, asked):
-                yield Finding(UNANSWERED, problem, row.line)
-
-
-def _answer_problem(record: Record, row: Row, turn: Turn, asked: Collection[str]) -> str:
-    if row.id not in asked:
-        return f"'{row.id[:40]}' is not a commitment that was asked. Remove its row."
-    states = states_of(record, row.id, turn.kind)
-    if row.state not in states:
-        return f"{row.id} cannot be '{row.state[:40]}'. Give one of: {', '.join(states)}."
-    note = " ".join(re.findall(r"[^\W_]+", plain(row.note))).lower()
-    if row.state in (*GAPS, "waived") and note in _NO_NOTE:
-        return f"{row.id} is marked {row.state}, with no note. Say what is wrong, or why."
-    return ""
+            states = states_of(record, row.id, turn.kind)
+            note = " ".join(re.findall(r"[^\W_]+", plain(row.note))).lower()
+            if row.id not in turn.asked:
+                problem = f"'{row.id[:40]}' is not a commitment that was asked. Remove its row."
+            elif row.state not in states:
+                allowed = ", ".join(states)
+                problem = f"{row.id} cannot be '{row.state[:40]}'. Give one of: {allowed}."
+            elif row.state in (*GAPS, "waived") and note in _NO_NOTE:
+                problem = (
+                    f"{row.id} is marked {row.state}, with no note. Say what is wrong, or why."
+                )
+            else:
+                continue
+            yield Finding(UNANSWERED, problem, row.line)
 
 
 def built_has_evidence(record: Record, context: CheckContext) -> Iterator[Finding]:

@@ -231,7 +231,7 @@ class _Checker:
 
     def __init__(self, record: Record, sources: Sources) -> None:
         self._record, self._sources = record, sources
-        self._known: dict[object, CheckedCitation | None] = {}
+        self._known: dict[tuple[object, ...], CheckedCitation | None] = {}
 
     def in_turn(self, citation: Citation, turn: Turn | None) -> CheckedCitation | None:
         """Check a citation of a turn or, with no turn, of a typed plan."""
@@ -379,7 +379,7 @@ def _places_of(text: str, lines: Sequence[str]) -> list[tuple[int, int]]:
 
     The writer may have numbered the lines, left some out, or added remarks as comments.
     """
-    found = []
+    found: list[tuple[int, int]] = []
     for line in text.split("\n"):
         bare = _REMARK.sub("", _LINE_NUMBER.sub("", line)).strip().rstrip(".,")
         if not re.search(r"\w", bare):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import TypedDict, cast
 
-from kon.checks import Needs, needing
+from kon.checks import needing
 from kon.record.finding import Finding, Severity
 from kon.record.model import Record
 from kon.text.markdown import OverLimit, Page
@@ -80,7 +80,7 @@ def check_record(record: Record, context: CheckContext) -> list[Finding]:
     return [replace(finding, path=finding.path or record.path) for finding in found]
 
 
-def _run(needs: Needs, record: Record, context: CheckContext) -> list[Finding]:
+def _run(needs: str, record: Record, context: CheckContext) -> list[Finding]:
     found: list[Finding] = []
     for check in needing(needs):
         try:

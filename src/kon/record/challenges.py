@@ -80,11 +80,9 @@ def _lead(line: str) -> tuple[str, str] | None:
 
 def _parts(page: Page, block: Block) -> list[Block]:
     """A block, cut before each of its lines that starts with an ID and is not code."""
-    if block.level or (block.kind == "html_block" and IGNORED_HTML.match(block.text)):
+    if block.level or IGNORED_HTML.match(block.html):
         return [block]
-    runs = list(page.runs([block]))
-    if block.kind == "html_block":
-        runs = [(block.start, block.text)]
+    runs = [(block.start, block.html)] if block.html else page.runs([block])
     cuts = [
         start + offset
         for start, run in runs

@@ -74,68 +74,64 @@ def find_citations(text: str) -> list[Citation]:
         return []
     page = Page(text)
     offsets = [0, *accumulate(len(line) + 1 for line in page.lines)]
-    return [
-        citation
-        for line, run in page.runs(page.blocks)
-        for citation in _in_run(run, offsets[line], line, page.lines, line)
-    ]
+    return list(cited_in(page.runs(page.blocks), text, offsets=offsets))
 
 
 def cited_in(
-    runs: Iterable[tuple[int, str]], source: str = "", first_line: int = 0
+    runs: Iterable[tuple[int, str]],
+    source: str = "",
+    first_line: int = 0,
+    offsets: Sequence[int] = (),
 ) -> Iterator[Citation]:
     """Find the citations in paragraphs that are parsed already, each given with its line.
 
     `source` is the text that they are from, which starts at `first_line`. It is searched for
-    quotes in blocks. A citation's `start` and `end` are within its paragraph.
+    quotes in blocks. A citation's `start` and `end` are within its paragraph, unless `offsets`
+    says where each line starts.
     """
     lines = source.split("\n")
     for line, run in runs:
-        yield from _in_run(run, 0, line, lines, line - first_line)
-
-
-def _in_run(run: str, offset: int, line: int, lines: list[str], index: int) -> Iterator[Citation]:
-    """The citations of one paragraph, which is at `offset` and `line`, and is `lines[index]`."""
-    if not _CANDIDATE.search(run):
-        return
-    run = without_html_comments(run)
-    matches = list(_with_colon(run))
-    if _SPELLED_OUT.search(run):
-        matches = sorted([*matches, *_in_words(run)], key=lambda each: each.start)
-    position = 0  # where the last citation began
-    free_from = 0  # where the last citation and its quote ended
-    for number, found in enumerate(matches, 1):
-        start, end = found.start, found.end
-        if start < free_from:
+        if not _CANDIDATE.search(run):
             continue
-        line += run.count("\n", position, start)
-        position = start
-        nearby = None
-        if not found.quote:
-            nearby = in_paragraph(run, start, end, free_from)
-            if nearby and _ANOTHER.fullmatch(nearby.text):
-                nearby = None
-            if not nearby and number == len(matches):
-                nearby = in_block(run, start, end, lines, index)
-        free_from = found.quote_end or end
-        if nearby:
-            free_from += nearby.reach
-        before = run[max(0, start - 400) : start]
-        yield found._replace(
-            path=found.path.replace("\\_", "_").removeprefix("./"),
-            start=offset + start,
-            end=offset + end,
-            line=line,
-            nearby=nearby,
-            has_url="://" in before.rpartition(" ")[2] or run.startswith("](http", end),
-            in_log=bool(_LOG.search(before[-200:])) or run.startswith("] ", end),
-        )
+        index, offset = line - first_line, offsets[line] if offsets else 0
+        run = without_html_comments(run)
+        matches = list(_with_colon(run))
+        if _SPELLED_OUT.search(run):
+            matches = sorted([*matches, *_in_words(run)], key=lambda each: each.start)
+        position = 0  # where the last citation began
+        free_from = 0  # where the last citation and its quote ended
+        for found in matches:
+            start, end = found.start, found.end
+            if start < free_from:
+                continue
+            line += run.count("\n", position, start)
+            position = start
+            nearby = None
+            if not found.quote:
+                nearby = in_paragraph(run, start, end, free_from)
+                if nearby and _ANOTHER.fullmatch(nearby.text):
+                    nearby = None
+                if not nearby and found is matches[-1]:
+                    nearby = in_block(run, start, end, lines, index)
+            free_from = found.quote_end or end
+            if nearby:
+                free_from += nearby.reach
+            before = run[max(0, start - 400) : start]
+            yield found._replace(
+                path=found.path.replace("\\_", "_").removeprefix("./"),
+                start=offset + start,
+                end=offset + end,
+                line=line,
+                nearby=nearby,
+                has_url="://" in before.rpartition(" ")[2] or run.startswith("](http", end),
+                in_log=bool(_LOG.search(before[-200:])) or run.startswith("] ", end),
+            )
 
 
 def _with_colon(run: str) -> Iterator[Citation]:
     """Each `path:line` in a paragraph, with the code span straight after it as its quote."""
     spans: dict[int, tuple[str, int]] = {}  # those that may be a quote, with their ends
-    places = []  # the start, end and match of each citation
+    places: list[tuple[int, int, re.Match[str]]] = []  # each citation's start, end and match
     position = 0
     for start, end, content in [*code_spans(run), (len(run), len(run), "")]:
         if _CANDIDATE.search(run, position, start):

@@ -47,7 +47,8 @@ class OpenQuestion:
 def read_decisions(section: str) -> tuple[list[OpenQuestion], str]:
     """The decisions in a section's body, and its other prose. One with no ID has an empty one."""
     page = Page(section)
-    found, prose = [], []
+    found: list[OpenQuestion | None] = []
+    prose: list[Block] = []
     blocks = [block for block in page.blocks if not block.is_shield]
     while blocks:
         block = blocks.pop(0)

@@ -132,15 +132,15 @@ class Turn:
     edits = _InMarker("edits", dict[str, Any]())
     # For an amendment: whether it changed the result, so that it must be approved again.
     reopens = _InMarker("reopens", False)
+    # For a turn of a verification: the key of each commitment that it was asked about, by its ID.
+    asked = _InMarker("asked", dict[str, Any]())
+    _after = _InMarker("after", list[Any]())
     _missed = _InMarker("round", 0)  # for an absence: the round that the seat missed
 
     @property
     def after(self) -> list[str]:
         """For a turn of a verification: the IDs of the latest turns that its writer had."""
-        value = self.meta.get("after")
-        if not isinstance(value, list):
-            return []
-        return [each for each in value if isinstance(each, str)]
+        return [each for each in self._after if isinstance(each, str)]
 
     @property
     def is_imported(self) -> bool:

@@ -268,8 +268,7 @@ def without_end(plan: str) -> str:
 
 def end_line(page: Page) -> int | None:
     """The index of the line that ends the document, if the page has one."""
-    ends = (b.start for b in page.blocks if b.kind == "html_block" and b.text.strip() == END)
-    return next(ends, None)
+    return next((block.start for block in page.blocks if block.html.strip() == END), None)
 
 
 def page_without_front_matter(document: str) -> Page:

@@ -77,9 +77,14 @@ def _read(text: str, path: str) -> tuple[Record, list[Finding]]:
     typed = not is_kons(matter)
     try:
         settings = _settings_by_name(path) if typed else read_settings(matter or "")
-        verification.require_fitting(settings, path)
     except ValueError as error:
         return unreadable(path, str(error))
+    if settings.protocol == VERIFY and not settings.verifies:
+        cause = "its front matter lacks `verifies`; restore its first lines from git"
+        return unreadable(path, cause)
+    if path and (settings.protocol == VERIFY) != format.is_verification(path):
+        cause = f"only a file named {format.verification_path('ID')} is a verification"
+        return unreadable(path, cause)
 
     page = Page(plain_spaces(body) if typed else body)
     findings = list(syntax_errors(page, typed))
@@ -179,7 +184,7 @@ def _read_body(
     if turn.meta and blocks and blocks[0].kind == "paragraph" and blocks[0].text[:5] == "<sub>":
         blocks = blocks[1:]  # the byline, which repeats the marker
     for index, block in enumerate(blocks[:-2]):
-        label = block.kind == "html_block" and _ATTACHMENT.match(block.text)
+        label = _ATTACHMENT.match(block.html)
         if label and blocks[index + 1].kind == "fence":
             content = blocks[index + 1].text.rstrip("\n")
             if label[1] == "The plan as first drafted":
@@ -218,10 +223,8 @@ def read_answers(turn: Turn, page: Page, blocks: Sequence[Block], findings: list
             rows += islice(read, _MAX_ANSWERS + 1 - len(rows))
         else:
             findings += tables.stray_rows(page, block)
-            if rows is None:
-                before.append(block)
-            else:
-                after.append(block)
+            prose = before if rows is None else after
+            prose.append(block)
     table = None if rows is None else tuple(rows)
     return replace(turn, text=page.source(before), responses=table, closing=page.source(after))
 
@@ -267,7 +270,7 @@ def read_settings(front: str) -> Settings:
     version = _VERSION.search(front)
     if version and version[1] and float(version[1]) > FORMAT:
         raise ValueError(f"it is in format {version[1]}, and this kon reads {FORMAT}: upgrade kon")
-    data = load(front, first_line=2)
+    data = load(f"\n{front}")  # so that its lines count as in the file
     if not isinstance(data, dict) or data.get("kon") != str(FORMAT):
         raise ValueError(f"its front matter needs `kon: {FORMAT}`")
     seats = data.get("seats") or {}
@@ -296,7 +299,7 @@ def _values(shape: type[Seat] | type[Settings], data: Mapping[str, Any]) -> dict
 
 def write_settings(settings: Settings) -> str:
     """Write the settings as front matter, with its `---` lines."""
-    data = {"kon": FORMAT, **_stated(settings, always="rounds")}
+    data = {"kon": FORMAT, **_stated(settings)}
     data["seats"] = {seat.name: _stated(seat) for seat in settings.seats}
     for seat in data["seats"].values():
         del seat["name"]
@@ -329,10 +332,7 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, style)
 
 
-def _stated(values: Seat | Settings, always: str = "") -> dict[str, Any]:
-    """The fields that differ from their defaults, and the one named by `always`."""
-    stated = asdict(values)
-    for field in fields(values):
-        if stated[field.name] == field.default and field.name != always:
-            del stated[field.name]
-    return stated
+def _stated(values: Seat | Settings) -> dict[str, Any]:
+    """The fields that differ from their defaults. The number of rounds is always stated."""
+    unsaid = {field.name: field.default for field in fields(values) if field.name != "rounds"}
+    return {name: value for name, value in asdict(values).items() if value != unsaid.get(name)}

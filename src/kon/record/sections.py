@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -43,7 +44,7 @@ def lost(message: str, line: int) -> Finding:
 
 def marker_of(block: Block) -> re.Match[str] | None:
     """Match a turn's marker: the `<!-- kon:turn {…} -->` comment under its heading."""
-    return _MARKER.match(block.text) if block.kind == "html_block" else None
+    return _MARKER.match(block.html)
 
 
 def sections(
@@ -77,16 +78,13 @@ def sections(
 def _read_marker(heading: Block, block: Block, findings: list[Finding]) -> dict[str, Any] | None:
     """The JSON object of the marker under a heading. None if the block is no marker."""
     match = marker_of(block)
-    if not match and block.kind == "html_block" and heading.text.startswith("Amendment"):
-        match = _TYPED_AMENDMENT.match(block.text)
+    if not match and heading.text.startswith("Amendment"):
+        match = _TYPED_AMENDMENT.match(block.html)
     if not match:
         return None
-    try:
-        meta = json.loads(match[1])
-    except (ValueError, RecursionError):
-        meta = None
-    if isinstance(meta, dict):
-        return meta
+    with suppress(ValueError, RecursionError):
+        if isinstance(meta := json.loads(match[1]), dict):
+            return meta
     problem = "This turn marker is not a JSON object. Restore it from git"
     findings.append(lost(problem, block.start + 1))
     return {}
@@ -192,11 +190,7 @@ def syntax_errors(page: Page, typed: bool = False) -> Iterator[Finding]:
         if unclosed(block.tokens[0]) or _closed_by_another(block, typed):
             opener = page.lines[block.start].strip()[:20]
             message = f"'{opener}' is never closed, so it hides what follows. Close it."
-        elif (
-            block.kind == "html_block"
-            and not IGNORED_HTML.match(block.text)
-            and _STRUCTURE.search(block.text)
-        ):
+        elif _STRUCTURE.search(block.html) and not IGNORED_HTML.match(block.html):
             message = "This HTML swallows the heading or row under it. Put a blank line after it."
         else:
             continue
@@ -205,9 +199,9 @@ def syntax_errors(page: Page, typed: bool = False) -> Iterator[Finding]:
 
 def _closed_by_another(block: Block, typed: bool) -> bool:
     """Whether a block runs over part of the record, to the end of the next block of its kind."""
-    if block.kind == "html_block":
-        hidden, opener, _ = block.text.lstrip().rpartition("<!--")
-        return bool(opener) and hidden.startswith("<!--") and bool(_STRUCTURE.search(hidden))
+    if block.html:
+        hidden = block.html.lstrip().rpartition("<!--")[0]
+        return hidden.startswith("<!--") and bool(_STRUCTURE.search(hidden))
     if not typed:
         return False
     fence = re.escape(block.tokens[0].markup[:40])

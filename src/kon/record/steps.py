@@ -72,7 +72,7 @@ _BOX = re.compile(r"\[[ xX~-]\]\*? (T\d+|\d+\.\d+)?")
 
 def read_document(document: str) -> tuple[list[str], bool]:
     """A document's plainly headed steps and its tasks, and whether it says more than those."""
-    blocks = [b for b in page_without_front_matter(document).blocks if b.kind != "html_block"]
+    blocks = [b for b in page_without_front_matter(document).blocks if not b.html]
     if [block for block in blocks if block.level == 1] == blocks[:1]:
         del blocks[:1]  # its title
     above: list[Block] = []
@@ -108,7 +108,7 @@ def _words(text: str) -> Counter[str]:
 
 def read_steps(plan: Plan) -> list[str]:
     """Each step with its acceptance, as plain text without its number, in the plan's order."""
-    blocks = [block for block in _body_blocks(plan) if block.kind != "html_block"]
+    blocks = [block for block in _body_blocks(plan) if not block.html]
     if blocks and blocks[0].level == 1:
         del blocks[0]
     for test in (lambda heading: section_name(heading) == "Steps", _STEPS.match, _WORK.match):

@@ -6,19 +6,19 @@ Each of its turns holds a table of rows, and after it comments with the proofs o
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from kon.proof import GAPS, KINDS, Answer, Commitment, following
 from kon.proof.base import Claim, Proof
-from kon.record import format, tables
+from kon.record import tables
 from kon.record.citations import find_citations
 from kon.record.finding import Finding
-from kon.record.format import VERIFY, WITH_ROWS
+from kon.record.format import FOLDER, WITH_ROWS
 from kon.record.headings import visible
-from kon.record.model import Record, Row, Settings, Turn
+from kon.record.model import Record, Row, Turn
 from kon.record.sections import lost
 from kon.text import escape
 from kon.text.markdown import Block, Page, printable_line
@@ -29,15 +29,6 @@ HEADER = ("ID", "State", "Evidence", "Note", "Commitment")
 AS_BEFORE: list[Any] = []  # stored in place of the proofs of a kind that a row only repeats
 
 _PROOFS = re.compile(r"\s*<!--\s*kon:([a-z-]+)s\b(.*)-->\s*", re.DOTALL)
-
-
-def require_fitting(settings: Settings, path: str) -> None:
-    """Raise ValueError unless a file is named like a verification just when it is one."""
-    is_verification = settings.protocol == VERIFY
-    if is_verification and not settings.verifies:
-        raise ValueError("its front matter lacks `verifies`; restore its first lines from git")
-    if path and is_verification != format.is_verification(path):
-        raise ValueError(f"only a file named {format.verification_path('ID')} is a verification")
 
 
 def new_row(commitment: Commitment, key: str, state: str, evidence: str, note: str) -> Row:
@@ -62,14 +53,6 @@ def marker(record: Record, keys: Mapping[str, str]) -> dict[str, object]:
     return {"asked": dict(keys), "after": heads(record), "gap_wins": True}
 
 
-def asked_of(turn: Turn) -> dict[str, str]:
-    """The key of each commitment that a turn was asked about, by its ID at the time."""
-    asked = turn.meta.get("asked")
-    if not isinstance(asked, dict):
-        return {}
-    return {name: str(key) for name, key in asked.items()}
-
-
 def claim_of(record: Record, turn: Turn, row: Row) -> Claim:
     """A built row, as the kinds of proof read it."""
     return Claim(
@@ -89,7 +72,7 @@ def may_be_evidence(path: str, decision: Collection[str]) -> bool:
     """Whether a file is something other than the decision's own words."""
     # An entry of a decision log is named `FILE#ENTRY`.
     states_it = any(each == path or each.startswith(f"{path}#") for each in decision)
-    return path.lower().partition("/")[0] != format.FOLDER and not states_it
+    return path.lower().partition("/")[0] != FOLDER and not states_it
 
 
 def heads(record: Record) -> list[str]:
@@ -107,12 +90,6 @@ def side_by_side(record: Record, earlier: Turn, later: Turn) -> bool:
     return earlier.id not in seen
 
 
-def write_rows(rows: Sequence[Row]) -> str:
-    """Write the rows as a table."""
-    cells = [(row.id, row.state, row.evidence, row.note, row.words) for row in rows]
-    return tables.write_table(HEADER, cells)
-
-
 def read_rows(turn: Turn, page: Page, blocks: Sequence[Block], findings: list[Finding]) -> Turn:
     """The turn with the rows and their proofs among these blocks, and the prose around them."""
     before: list[Block] = []
@@ -121,8 +98,8 @@ def read_rows(turn: Turn, page: Page, blocks: Sequence[Block], findings: list[Fi
     proofs: dict[str, dict[str, list[Any]]] = defaultdict(dict)  # by row, and then by kind
     for block in blocks:
         if block.kind == "table" and tuple(tables.cells(page.lines[block.start])) == HEADER:
-            rows += _read_table(page, block, findings)
-        elif block.kind == "html_block" and (comment := _PROOFS.fullmatch(block.text)):
+            rows += _read_table(turn, page, block, findings)
+        elif comment := _PROOFS.fullmatch(block.html):
             kind = comment[1]
             try:
                 for name, stored in json.loads(comment[2]).items():
@@ -138,22 +115,20 @@ def read_rows(turn: Turn, page: Page, blocks: Sequence[Block], findings: list[Fi
             before.append(block)
     if not rows:
         findings.append(lost("This turn has lost its table. Restore it from git", turn.line))
-    keys = asked_of(turn)
-    whole = tuple(replace(row, key=keys.get(row.id, ""), proofs=proofs[row.id]) for row in rows)
+    whole = tuple(replace(row, proofs=proofs[row.id]) for row in rows)
     return replace(turn, text=page.source(before), rows=whole, closing=page.source(after))
 
 
-def _read_table(page: Page, block: Block, findings: list[Finding]) -> list[Row]:
-    rows = []
+def _read_table(turn: Turn, page: Page, block: Block, findings: list[Finding]) -> Iterator[Row]:
     for number in range(block.start + 2, block.end):
-        cells = tables.cells(page.lines[number])
-        if len(cells) != len(HEADER):
-            problem = f"This row has {len(cells)} cells, and the header has {len(HEADER)}"
-            findings.append(lost(f"{problem}. Restore it from git", number + 1))
-            continue
-        name, state, evidence, note, words = cells
-        rows.append(Row(visible(name), visible(state), evidence, note, words, line=number + 1))
-    return rows
+        match tables.cells(page.lines[number]):
+            case name, state, evidence, note, words:
+                name = visible(name)
+                key = str(turn.asked.get(name, ""))
+                yield Row(name, visible(state), evidence, note, words, key, line=number + 1)
+            case cells:
+                problem = f"This row has {len(cells)} cells, and the header has {len(HEADER)}"
+                findings.append(lost(f"{problem}. Restore it from git", number + 1))
 
 
 # Which of a verification's rows counts for each commitment.
@@ -199,7 +174,7 @@ def states_of(record: Record, commitment_id: str, kind: str = "verification") ->
     """What a kind of turn may say of a commitment. A direction or an ADR can be a mere fact."""
     if kind != "verification":
         return ("waived",) if kind == "waiver" else ("built",)
-    if commitment_id.startswith("U") or not record.settings.verifies.startswith(format.FOLDER):
+    if commitment_id.startswith("U") or not record.settings.verifies.startswith(FOLDER):
         return ("built", *GAPS, "fact")
     return ("built", *GAPS)
 

@@ -14,7 +14,7 @@ from kon.record.model import Record, Settings, Turn
 from kon.record.plan import version_number
 from kon.record.reader import parse, write_settings
 from kon.record.tables import CHOICE_HEADER, RESPONSE_HEADER, write_table
-from kon.record.verification import write_rows
+from kon.record.verification import HEADER
 from kon.text import escape
 from kon.text.markdown import SHIELD_END, SHIELD_START, Page
 from kon.text.strings import MAX_FILE, one_line, size_in_words, tidy
@@ -106,7 +106,8 @@ def body(turn: Turn) -> str:
     if turn.choices:
         parts.append(write_table(CHOICE_HEADER, [astuple(choice) for choice in turn.choices]))
     if turn.rows:
-        parts.append(write_rows(turn.rows))
+        cells = [(row.id, row.state, row.evidence, row.note, row.words) for row in turn.rows]
+        parts.append(write_table(HEADER, cells))
     return "\n\n".join(filter(None, [*parts, turn.closing]))
 
 
@@ -143,7 +144,7 @@ def context_names(task: str) -> list[str]:
     """The names of the context files in a Task section."""
     if "<details>" not in task:
         return []
-    labels = (_CONTEXT.match(b.text) for b in Page(task).blocks if b.kind == "html_block")
+    labels = (_CONTEXT.match(block.html) for block in Page(task).blocks)
     return [html.unescape(label[1]) for label in labels if label]
 
 
@@ -159,6 +160,6 @@ def question(task: str) -> str:
     page = Page(task)
     for block in page.blocks:
         line = page.lines[block.start]
-        if line == _PRECEDENT or (block.kind == "html_block" and _CONTEXT.match(line)):
+        if line == _PRECEDENT or (block.html and _CONTEXT.match(line)):
             return page.between(0, block.start)
     return task

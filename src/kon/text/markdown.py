@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import zip_longest
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -119,13 +118,18 @@ class Block(NamedTuple):
         return self.tokens[1 if self.kind in ("heading", "paragraph") else 0].content
 
     @property
+    def html(self) -> str:
+        """The content of a block of HTML, and nothing for any other."""
+        return self.text if self.kind == "html_block" else ""
+
+    @property
     def is_list(self) -> bool:
         return self.kind.endswith("_list")
 
     @property
     def is_shield(self) -> bool:
         """A comment addressed to a formatter or a linter."""
-        return self.kind == "html_block" and bool(_SHIELD.fullmatch(self.text))
+        return bool(_SHIELD.fullmatch(self.html))
 
     def children(self) -> list["Block"]:
         """The blocks directly inside this one, such as a list's items."""
@@ -244,22 +248,19 @@ def canonical(text: str) -> list[str]:
 
     Amendments store hashes of this output, so it is part of format 1 and must not change.
     """
-    return list(_canonical(text))
-
-
-def _canonical(text: str) -> Iterator[str]:
+    parts = []
     for token in BLOCKS.parse(text):
         if token.type == "inline":
             pieces = _PIECE.findall(token.content)
-            yield " ".join("".join(map(_respelled, pieces)).split())
+            parts.append(" ".join("".join(map(_respelled, pieces)).split()))
         elif token.type in ("fence", "code_block"):
             code = "\n".join(line.rstrip() for line in token.content.split("\n")).strip("\n")
-            yield f"<code {token.info.strip()}>{code}"
-        elif token.type == "html_block":
-            if not _SHIELD.fullmatch(token.content):
-                yield "<html>" + " ".join(token.content.split())
-        else:
-            yield f"<{token.nesting}{token.tag}>"
+            parts.append(f"<code {token.info.strip()}>{code}")
+        elif token.type != "html_block":
+            parts.append(f"<{token.nesting}{token.tag}>")
+        elif not _SHIELD.fullmatch(token.content):
+            parts.append("<html>" + " ".join(token.content.split()))
+    return parts
 
 
 @lru_cache(maxsize=256)
@@ -286,14 +287,12 @@ def front_matter(document: str) -> str:
 
 def same_text(first: str, second: str) -> bool:
     """Whether two texts differ only in what a formatter may change."""
-    pairs = zip_longest(_comparable(first), _comparable(second))
-    return first == second or all(one == other for one, other in pairs)
+    return first == second or _comparable(first) == _comparable(second)
 
 
-def _comparable(text: str) -> Iterator[str]:
+def _comparable(text: str) -> list[str]:
     front = front_matter(text)
-    yield from _FRONT_MATTER_WORD.findall(front)
-    yield from _canonical(text[len(front) :])
+    return _FRONT_MATTER_WORD.findall(front) + canonical(text.removeprefix(front))
 
 
 def wording(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Keeping credentials out of prompts, records and error messages."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from kon.errors import notify
 from kon.text.strings import REDACTED, printable
@@ -72,7 +72,7 @@ def redact_content(text: str, environ: Mapping[str, str], key_names: Collection[
         if _holds_secret(name, value, key_names) and value in redacted:
             _tell(f"the value of ${name}")
             redacted = redacted.replace(value, REDACTED)
-    redacted = redact(redacted, tell=_tell)
+    redacted = redact(redacted, _tell)
     return text if redacted == plain else redacted
 
 
@@ -89,26 +89,24 @@ def _holds_secret(name: str, value: str, key_names: Collection[str]) -> bool:
 
 def redact_message(text: str, environ: Mapping[str, str], key_names: Collection[str]) -> str:
     """What a server or a program said, as one line with nothing in it that may be a key."""
-    known = []
-    for name, value in environ.items():
-        suspect = name in key_names or _SUSPECT_NAME.search(name)
-        if suspect and len(value.strip()) >= _SHORTEST_SUSPECT:
-            known.append(value.strip())
-    known.sort(key=len, reverse=True)  # one key may be the start of another
-    text = redact(printable(text), known)
-    return " ".join(_SUSPECT_SHAPE.sub(REDACTED, text).split())
+    suspects = [
+        value.strip()
+        for name, value in environ.items()
+        if name in key_names or _SUSPECT_NAME.search(name)
+    ]
+    text = printable(text)
+    for value in sorted(suspects, key=len, reverse=True):  # one key may be the start of another
+        if len(value) >= _SHORTEST_SUSPECT:
+            text = text.replace(value, REDACTED)
+    return " ".join(_SUSPECT_SHAPE.sub(REDACTED, redact(text)).split())
 
 
-def redact(text: str, known: Iterable[str] = (), tell: Callable[[str], object] = str) -> str:
+def redact(text: str, tell: Callable[[str], object] = str) -> str:
     """The text with each credential replaced. Lines keep their numbers."""
-    for value in filter(None, known):
-        text = text.replace(value, REDACTED)
 
     def without_token(match: re.Match[str]) -> str:
-        if match[0].startswith("-----"):
-            tell("a private key")
-        else:
-            tell(f"a key that starts with `{match[0][:4]}`")
+        start = match[0][:4]
+        tell("a private key" if start == "----" else f"a key that starts with `{start}`")
         return REDACTED + "\n" * match[0].count("\n")
 
     def without_value(match: re.Match[str]) -> str:

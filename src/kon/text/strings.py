@@ -11,8 +11,8 @@ REDACTED = "[redacted]"  # what stands in place of a secret
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 # Controls, and the bidirectional overrides that make a line read as something that it is not.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
-_NO_WIDTH = r"\u200b\u200e\u200f\u2060\ufeff"
-_ODD_SPACE = rf"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000{_NO_WIDTH}]+"
+_NO_WIDTH = r"[\u200b\u200e\u200f\u2060\ufeff]"
+_ODD_SPACE = r"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"
 
 
 def decode(data: bytes, *, source: bool = False) -> str:
@@ -45,15 +45,11 @@ def newlines(text: str) -> str:
 def plain_spaces(text: str) -> str:
     """Replace a word processor's special spaces, which would break a heading or a table row."""
     text = re.sub(_ESCAPE_SEQUENCE, "", text)  # it may have been saved from a terminal
-    return text if text.isascii() else re.sub(_ODD_SPACE, _ordinary, text)
-
-
-def _ordinary(match: re.Match[str]) -> str:
-    spaces = re.sub(f"[{_NO_WIDTH}]", "", match[0])
-    indents = match.start() == 0 or match.string[match.start() - 1] == "\n"
-    if indents:
-        spaces = spaces[:3]  # four would make the line code
-    return " " * len(spaces)
+    if text.isascii():
+        return text
+    text = re.sub(_NO_WIDTH, "", text)
+    text = re.sub(f"(?m)^{_ODD_SPACE}{{4,}}", "   ", text)  # four would make the line code
+    return re.sub(_ODD_SPACE, " ", text)
 
 
 def printable(text: str) -> str:

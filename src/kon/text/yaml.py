@@ -18,18 +18,15 @@ class AliasError(ValueError):
     """The text uses a YAML alias (`*name`), which can expand without limit."""
 
 
-def load(text: str, first_line: int = 1) -> Any:
+def load(text: str) -> Any:
     """Read one YAML document. Raises ValueError with the line and the cause."""
     try:
-        documents = [_value(node, first_line) for node in _nodes(text, first_line)]
+        documents = [each for each in map(_value, _nodes(text)) if each != ""]
     except yaml.MarkedYAMLError as error:
-        line = first_line
-        if error.problem_mark:
-            line += error.problem_mark.line
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ValueError(f"line {line} is not valid YAML ({error.problem})") from None
     except (yaml.YAMLError, UnicodeError):
         raise ValueError("it holds characters that YAML does not allow") from None
-    documents = [document for document in documents if document != ""]
     if len(documents) > 1:
         raise ValueError("it holds more than one YAML document")
     return documents[0] if documents else {}
@@ -42,7 +39,7 @@ def flatten(text: str) -> dict[str, list[str]]:
     """
     found: dict[str, list[str]] = {}
     try:
-        for root in _nodes(text, 1):
+        for root in _nodes(text):
             for key, value in root.value if root.id == "mapping" else ():
                 found.setdefault(" ".join(_strings(key)), []).extend(_strings(value))
     except AliasError:
@@ -69,12 +66,12 @@ def convert(key: str, value: Any, kind: type) -> Any:
     raise ValueError(f"`{key}` must be {wanted.get(kind, 'text')}")
 
 
-def _nodes(text: str, first_line: int) -> Iterator[Any]:
+def _nodes(text: str) -> Iterator[Any]:
     """The root of each document. Raises at an alias, or at nesting that is too deep."""
     depth = 0
     event: Any
     for event in yaml.parse(text, Loader=_LOADER):
-        line = event.start_mark.line + first_line
+        line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             raise AliasError(f"line {line} has a YAML alias; write the value out")
         depth += isinstance(event, yaml.CollectionStartEvent)
@@ -84,19 +81,19 @@ def _nodes(text: str, first_line: int) -> Iterator[Any]:
     return yaml.compose_all(text, Loader=_LOADER)
 
 
-def _value(node: Any, first_line: int) -> Any:
+def _value(node: Any) -> Any:
     if node.id == "scalar":
         return "" if not node.style and node.value in ("~", "null") else node.value
     if node.id == "sequence":
-        return [_value(each, first_line) for each in node.value]
+        return list(map(_value, node.value))
     mapping = {}
     for key, value in node.value:
-        line = key.start_mark.line + first_line
+        line = key.start_mark.line + 1
         if key.id != "scalar":
             raise ValueError(f"line {line} has a bad key")
         if key.value in mapping:
             raise ValueError(f"line {line} repeats the key '{key.value}'")
-        mapping[key.value] = _value(value, first_line)
+        mapping[key.value] = _value(value)
     return mapping
 
 
