@@ -109,7 +109,7 @@ class _Tools:
 
         Any unambiguous part of an ID will do. history adds its commits.
         """
-        return str(show(self._repo(), id, challenge, history=history)["markdown"])
+        return show(self._repo(), id, challenge, history)["markdown"]
 
     def check(
         self,

@@ -159,7 +159,7 @@ class Diagnosis:
 # Making the report.
 
 
-def examine(model: str | None = None, *, offline: bool = False, timeout: float = 60) -> Diagnosis:
+def examine(model: str | None, offline: bool, timeout: float) -> Diagnosis:
     """Check git, the config and the models. `model` is asked in place of the default one."""
     problems: list[str] = []
     repo, git_check = _check_git(problems)
@@ -245,8 +245,8 @@ def _check_config(repo: Repo | None, config: Config, loaded: bool) -> ConfigChec
         for whose, path in paths.items()
     }
     values = {key: getattr(config, key) for key in SETTINGS}
-    values |= {f"prices.{name}": price for name, price in config.prices.items()}
-    values |= {f"contexts.{name}": tokens for name, tokens in config.contexts.items()}
+    for table in ("prices", "contexts"):
+        values |= {f"{table}.{name}": value for name, value in getattr(config, table).items()}
     settings = {key: SettingInForce(value, _origin(config, key)) for key, value in values.items()}
     return ConfigCheck(files, loaded, settings)
 
@@ -287,9 +287,9 @@ def _named_models(config: Config, model: str | None, problems: list[str]) -> lis
     """One check, not yet made, for the default model and for each model on a panel."""
     checks: dict[str, ModelCheck] = {}
 
-    def add(seat: Seat, use: str, origin: str, default: bool = False) -> None:
+    def add(seat: Seat, use: str, setting: str, default: bool = False) -> None:
         check = checks.setdefault(seat.model, ModelCheck(seat.model, default))
-        check.yours |= origin != REPOSITORY_FILE
+        check.yours |= _origin(config, setting) != REPOSITORY_FILE
         if use not in check.used_by:
             check.used_by.append(use)
 
@@ -297,14 +297,14 @@ def _named_models(config: Config, model: str | None, problems: list[str]) -> lis
         add(seat_from(model, config), "--model", "--model", default=True)
     else:
         try:
-            add(default_seat(config), "model", _origin(config, "model"), default=True)
+            add(default_seat(config), "model", "model", default=True)
         except UsageError as error:
             problems.append(f"The default model: {error}")
     for name, panel in config.panels.items():
         for spec in filter(None, (*panel.seats, panel.judge)):
             # A judge may be given by label, and the panel's own line reports any fault.
             with suppress(UsageError):
-                add(seat_from(spec, config), f"panel {name}", _origin(config, f"panels.{name}"))
+                add(seat_from(spec, config), f"panel {name}", f"panels.{name}")
     return list(checks.values())
 
 

@@ -40,7 +40,7 @@ class SiteExport(TypedDict):
     warnings: list[str]
 
 
-def show(repo: Repo, wanted: str, challenge: str = "", *, history: bool = False) -> Shown:
+def show(repo: Repo, wanted: str, challenge: str, history: bool) -> Shown:
     """Read a record or an ADR in full, or with `challenge`, only the thread of that ID."""
     entry = lookup.find(repo, wanted)
     with GitSources(repo) as sources:

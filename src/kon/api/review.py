@@ -22,7 +22,6 @@ from kon.history.plan_diff import PlanDiff, plan_diff
 from kon.index.entry import ADR, Entry
 from kon.index.summary import adr_text
 from kon.protocols import base, people
-from kon.record.approval import Approval
 from kon.record.challenges import opening_severity, unknown_severity
 from kon.record.citations import Citation
 from kon.record.finding import Finding
@@ -50,18 +49,14 @@ class DiffReport(PlanDiff):
     edited: bool  # whether the plan's file has edits that are in no version
 
 
-def diff(debate: DebateStore, first: str | None = None, last: str | None = None) -> DiffReport:
+def diff(debate: DebateStore, first: str | None, last: str | None) -> DiffReport:
     """Compare two versions of a plan: by default the first and the last."""
     require_readable(debate)
     return {**plan_diff(debate.record, first, last), "edited": debate.plan_is_edited()}
 
 
 def challenge(
-    debate: DebateStore,
-    text: str,
-    evidence: Sequence[str] = (),
-    by: str | None = None,
-    severity: str | None = None,
+    debate: DebateStore, text: str, evidence: Sequence[str], by: str | None, severity: str | None
 ) -> str:
     """Commit a reviewer's challenge, and return its ID. `kon resume` gets the answer."""
     text = own_words(debate, text, "A challenge")
@@ -69,7 +64,7 @@ def challenge(
     with locked(debate), GitSources(debate.repo) as sources:
         record = debate.record
         commit = debate.repo.last_code_commit()
-        require_result(record)
+        _require_result(record)
         cited = [_evidence(place, commit, sources) for place in evidence]
         context = context_names(record.task)
         text, false_citations = mend(text, commit, sources, context, record=record)
@@ -83,7 +78,7 @@ def challenge(
     return turn.challenges[0].id
 
 
-def require_result(record: Record) -> None:
+def _require_result(record: Record) -> None:
     """Refuse a record that has nothing to challenge."""
     if not record.has_result:
         raise UsageError(
@@ -107,7 +102,7 @@ def _evidence(place: str, commit: str, sources: GitSources) -> str:
     raise Refused(f"The evidence {place} is false: {problem}.")
 
 
-def amend(debate: DebateStore, why: str, by: str | None = None) -> None:
+def amend(debate: DebateStore, why: str, by: str | None) -> None:
     """Commit the edits of the plan and of the record, with a turn that names each one."""
     why = escape.as_typed(own_words(debate, why, "The reason"))
     who = debate.author(by)
@@ -207,8 +202,7 @@ def reject(debate: DebateStore, why: str, by: str | None = None) -> None:
 
 def latest_accepted(repo: Repo) -> str:
     """The path of the debate that was accepted last, of those that are in force."""
-    entries = audit.listing(repo).entries
-    accepted = [entry for entry in entries if entry.kind != ADR and entry.build]
+    accepted = [each for each in audit.listing(repo).entries if each.kind != ADR and each.build]
     if not accepted:
         raise UsageError("No debate has been accepted yet. `kon list` shows where each stands.")
     recent = sorted(accepted, key=lambda entry: entry.date or "")[-20:]
@@ -217,9 +211,9 @@ def latest_accepted(repo: Repo) -> str:
 
 def _approval_order(repo: Repo, path: str) -> tuple[str, int]:
     """A key that sorts records by when they were approved, and within a second by commit."""
-    approval = DebateView(records.load(repo, path).record).approval or Approval()
+    approval = DebateView(records.load(repo, path).record).approval
     commits_since = repo.commits_since(repo.last_commit(path) or "HEAD")
-    return approval.at, -commits_since
+    return approval.at if approval else "", -commits_since
 
 
 # `kon record`: write a decision that people have made as an accepted ADR, and commit it.
@@ -238,11 +232,11 @@ def record(
     repo: Repo,
     decision: str,
     why: str,
-    over: Sequence[str] = (),
-    paths: Sequence[str] = (),
-    supersedes: Sequence[str] = (),
-    by: str | None = None,
-    commits: bool = True,
+    over: Sequence[str],
+    paths: Sequence[str],
+    supersedes: Sequence[str],
+    by: str | None,
+    commits: bool,
 ) -> Recorded:
     """Write the ADR. `over` are the options that lost, and `paths` the code that it concerns."""
     config = load_config(repo)
@@ -298,16 +292,14 @@ def _recorded_already(repo: Repo, known: Sequence[Entry], minutes: Minutes) -> s
 def _concerned(repo: Repo, path: str) -> str:
     """A path from the root, with a slash at its end if it is a folder. It need not exist yet."""
     inside = repo.relative(path)
-    if inside in (None, "."):
+    if inside is None or inside == ".":
         raise UsageError(f"--path {path} is not a file or folder inside this repository.")
-    target = Path(repo.root, str(inside))
+    target = Path(repo.root, inside)
     if not target.exists():
         if "*" in path:
             raise UsageError(f"--path takes a file or a folder, not a pattern such as {path}.")
         notify(f"Warning: {inside} does not exist. `kon why` finds the decision once it does.")
-    if target.is_dir() or path.endswith("/"):
-        return f"{inside}/"
-    return str(inside)
+    return f"{inside}/" if target.is_dir() or path.endswith("/") else inside
 
 
 # `kon challenge --comments`: a pull request's review comments, as challenges.
@@ -326,7 +318,7 @@ def challenge_from(debate: DebateStore, text: str) -> dict[str, str]:
     comments = [each for each in _read(text) if _opens_thread(each, debate.paths)]
     raised = {}
     with locked(debate), GitSources(debate.repo) as sources:
-        require_result(debate.record)
+        _require_result(debate.record)
         commit = debate.repo.last_code_commit()
         for comment in sorted(comments, key=lambda each: each["id"]):
             record = debate.record

@@ -36,6 +36,7 @@ _REMOTE = re.compile(
 _HOOK = {"type": "command", "command": "kon hook 2>/dev/null || true", "timeout": 5}
 
 Result = Literal["written", "replaced", "merged", "unchanged", "kept"]
+CHANGED = ("written", "replaced", "merged")
 
 
 @dataclass
@@ -56,15 +57,14 @@ class Setup:
 
 def init(
     repo: Repo,
-    *,
-    templates: bool = False,
-    agent: bool = False,
-    hooks: bool = False,
-    github: bool = False,
-    comment: bool = False,
-    model: str | None = None,
-    requirement: str | None = None,
-    force: bool = False,
+    templates: bool,
+    agent: bool,
+    hooks: bool,
+    github: bool,
+    comment: bool,
+    model: str | None,
+    requirement: str | None,
+    force: bool,
 ) -> Setup:
     """Write the files that the flags ask for, and the config if there is none."""
     for flag, value in {"requirement": requirement, "comment": comment, "model": model}.items():
@@ -87,7 +87,7 @@ def init(
         wanted = {REPOSITORY_FILE: _shipped("init/config.yaml")} | wanted
     placed = [Placed(path, _placement(repo, path, text, force)) for path, text in wanted.items()]
     for each in placed:
-        if each.result in ("written", "replaced", "merged"):
+        if each.result in CHANGED:
             files.write_text(repo.root, each.path, wanted[each.path])
     notes = [
         f"git ignores {path}, so it cannot be committed and your team will not get it. "

@@ -95,11 +95,10 @@ def main() -> None:
     gc.set_threshold(500_000)  # parsing makes many short-lived objects, and no cycles
     # A stream that was closed before kon started is None.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
+    encoding = "utf-8" if sys.platform == "win32" else None  # a pipe there has a legacy code page
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")  # a narrow locale must not lose the output
-            if sys.platform == "win32":  # where a pipe would get a legacy code page
-                stream.reconfigure(encoding="utf-8", errors="replace")
+            stream.reconfigure(encoding=encoding, errors="replace")  # a locale may be narrow
     try:
         cli(
             prog_name="git kon" if sys.argv[0].endswith(f"{os.sep}git-kon") else "kon",

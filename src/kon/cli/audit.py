@@ -116,7 +116,7 @@ def show(name: str, challenge: str, history: bool) -> None:
     from kon.api.export import show
 
     with _explaining_delay():
-        shown = show(open_repo(), name, challenge, history=history)
+        shown = show(open_repo(), name, challenge, history)
     answer(shown, shown["markdown"], say_markdown)
 
 

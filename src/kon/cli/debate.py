@@ -147,10 +147,12 @@ def print_dry_run(plan: drafting.DryRun) -> None:
     for call in plan.calls:
         size = f"~{call.tokens_in:,} tokens in"
         say(f"  {call.turn:<{turn_width}}  {call.seat:<{seat_width}}  {call.model}  {size}")
-    say("\nFiles sent as excerpts (a model with tools may read other tracked files):")
-    say("\n".join(f"  {path}" for path in plan.files) or "  none")
-    say("A seat may also be sent files that the plan or an earlier turn names.")
-    say(f"\nLikely cost: {money(plan.cost)}, before re-asks and tool calls.")
+    say(
+        "\nFiles sent as excerpts (a model with tools may read other tracked files):",
+        *(f"  {path}" for path in plan.files or ["none"]),
+        "A seat may also be sent files that the plan or an earlier turn names.",
+        f"\nLikely cost: {money(plan.cost)}, before re-asks and tool calls.",
+    )
 
 
 # The commands.

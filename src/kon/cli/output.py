@@ -66,14 +66,14 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta["json"])
 
 
-def say(text: str) -> None:
+def say(*lines: str) -> None:
     """Print a result to stdout."""
-    click.echo(printable(text))
+    click.echo(printable("\n".join(lines)))
 
 
-def note(text: str) -> None:
+def note(*lines: str) -> None:
     """Print progress or a warning to stderr."""
-    click.echo(printable(text), err=True)
+    click.echo(printable("\n".join(lines)), err=True)
 
 
 def say_json(value: object) -> None:

@@ -146,9 +146,9 @@ def finish(subject: Subject, options: RunOptions) -> None:
         report = subject.status()
         if report["status"] != "proposed" or "verification" in report:
             break
-        say("\n".join(["", *summary(report), ""]))
+        say("", *summary(report), "")
         if not _decide(subject, replace(options, yolo=False), undecided(report)):
-            say("\n".join(next_steps(subject, report)))
+            say(*next_steps(subject, report))
             return
     if not wants_json() and sys.stderr.isatty():
         note("")
@@ -196,7 +196,7 @@ def _choices(decisions: Sequence[DecisionReport]) -> dict[str, str]:
     """Ask for each decision. Return the answers by ID, without those left at their default."""
     choices = {}
     for decision in decisions:
-        note("\n".join(decision_lines(decision)))
+        note(*decision_lines(decision))
         prompt = "A number, or your own words"
         if decision["default"]:
             prompt += " (Enter for the default)"
@@ -309,10 +309,8 @@ def decision_lines(decision: DecisionReport) -> list[str]:
         question += " (no default)"
     lines = [_wrapped(f"  {decision['id']}  ", question)]
     for number, choice in enumerate(decision["options"], 1):
-        line = f"      {number}. {choice}"
-        if choice == decision["default"]:
-            line += " (default)"
-        lines.append(line)
+        mark = " (default)" if choice == decision["default"] else ""
+        lines.append(f"      {number}. {choice}{mark}")
     return lines
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from kon.api import open_repo
+from kon.api import open_repo, setup
 from kon.api.doctor import (
     AgentCheck,
     ConfigCheck,
@@ -50,15 +50,13 @@ def init(**wanted: Any) -> None:
     kon works without any of them. Nothing is committed. With another flag, --force replaces only
     that flag's files, and leaves the config alone.
     """
-    from kon.api.setup import init
-
-    done = init(open_repo(), **wanted)
+    done = setup.init(open_repo(), **wanted)
     if wants_json():
         say_json(asdict(done))
         return
     for each in done.files:
         say(_PLACED[each.result].format(each.path))
-    if any(each.result in ("written", "replaced", "merged") for each in done.files):
+    if any(each.result in setup.CHANGED for each in done.files):
         say("Nothing is committed: that is left to you.")
     for line in done.notes:
         note(line)
@@ -68,13 +66,13 @@ def init(**wanted: Any) -> None:
 @option("--model", "SEAT", "Try this in place of the default model.")
 @switch("--offline", "Ask no model, and start no agent.")
 @option("--timeout", "S", "The wait for a model; 60 by default.", type=amount, default=60)
-def doctor(model: str | None, offline: bool, timeout: float) -> None:
+def doctor(**given: Any) -> None:
     """Show what is in force and why, and whether the models answer.
 
     Each configured model is sent one short line, and nothing of the repository. It exits 1 if it
     finds a problem.
     """
-    found = examine(model, offline=offline, timeout=timeout)
+    found = examine(**given)
     answer(asdict(found), "\n".join(_report(found)))
     if found.problems:
         sys.exit(1)

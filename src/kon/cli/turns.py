@@ -122,11 +122,7 @@ def submit(subject: Subject, file: str, seat: str | None, by: str | None, **run:
 @budget_flags
 @run_flags
 def resume(
-    name: str | None,
-    model: str | None,
-    trust_seats: bool,
-    commit: bool | None,
-    **run: Any,
+    name: str | None, model: str | None, trust_seats: bool, commit: bool | None, **run: Any
 ) -> None:
     """Go on from wherever a debate stopped.
 
@@ -174,7 +170,9 @@ def cancel(subject: Subject, drop: bool) -> None:
 
 # Concluding.
 
-_with_reason = flags(id_argument, why_option, by_option, commit_option)
+_command_with_reason = flags(
+    command(), id_argument, why_option, by_option, commit_option, pass_subject
+)
 
 
 @command()
@@ -196,7 +194,7 @@ def approve(
     picks, debate = _read_picks(choose), subject.debate()
     how = "terminal" if interactive() else "script"
     if not wants_json() and (lines := commitment_lines(debate.status())):
-        say("\n".join([*lines[1:], ""]))
+        say(*lines[1:], "")
     review.approve(debate.store, run_options(**run), picks, how, by, message)
     print_status(debate)
 
@@ -215,9 +213,7 @@ def _read_picks(choose: tuple[str, ...]) -> dict[str, str]:
     return picks
 
 
-@command()
-@_with_reason
-@pass_subject
+@_command_with_reason
 def reject(subject: Subject, why: str, by: str | None) -> None:
     """Reject a debate's result, or abandon accepted work."""
     debate = subject.debate()
@@ -225,9 +221,7 @@ def reject(subject: Subject, why: str, by: str | None) -> None:
     print_status(debate)
 
 
-@command()
-@_with_reason
-@pass_subject
+@_command_with_reason
 def amend(subject: Subject, why: str, by: str | None) -> None:
     """Record a deliberate edit of the plan or of an earlier turn.
 
@@ -293,7 +287,7 @@ def diff(subject: Subject, first: str | None, last: str | None) -> None:
     if wants_json():
         say_json(report)
         return
-    say("\n".join(_cause_lines(report)))
+    say(*_cause_lines(report))
     if report["diff"]:
         say(f"\n--- v{report['from']}\n+++ v{report['to']}")
         for line in printable(report["diff"]).split("\n"):
@@ -365,5 +359,5 @@ def challenge(
     if wants_json():
         say_json({**debate.status(), "challenge": next(iter(ids), None), "raised": ids})
     else:
-        say("\n".join([*lines, ""]))
+        say(*lines, "")
         print_status(debate)
