@@ -5,29 +5,29 @@ from dataclasses import replace
 import pytest
 
 from kon.forms import FORMS
-from kon.forms.base import Form, fault, line, shape
+from kon.forms.base import Form, line, shape
 from kon.protocols.base import protocol_named
 from kon.storage.config import read_template
 
 
-@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-def test_every_form_has_its_template(form):
-    assert read_template(None, form.template)
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_has_its_template(name):
+    assert read_template(None, f"{name}.j2")
 
 
-def read_motto(record, ask, turn, reply, faults):
-    if len(reply.split()) > 3:
-        faults.append(fault("A motto has three words at most."))
-    return replace(turn, text=f"Motto: {reply}")
+class Motto(Form):
+    progress = "is thinking of a motto"
 
+    def read(self, turn, reply):
+        if len(reply.split()) > 3:
+            self.refuse("A motto has three words at most.")
+        return replace(turn, text=f"Motto: {reply}")
 
-MOTTO = Form(
-    name="motto",
-    progress="is thinking of a motto",
-    read=read_motto,
-    compact_schema=lambda record, ask, citations: shape(motto=line(30)),
-    from_json=lambda record, ask, data: [data["motto"]],
-)
+    def compact_schema(self, citations):
+        return shape(motto=line(30))
+
+    def from_json(self, data):
+        return [data["motto"]]
 
 
 def test_a_new_form_is_asked_for_validated_and_recorded(shop, monkeypatch):
@@ -40,7 +40,7 @@ def test_a_new_form_is_asked_for_validated_and_recorded(shop, monkeypatch):
             return wave
         return replace(wave, asks=(replace(wave.asks[0], form="motto"),))
 
-    monkeypatch.setitem(FORMS, "motto", MOTTO)
+    monkeypatch.setitem(FORMS, "motto", Motto)
     monkeypatch.setattr(design, "step", open_with_a_motto)
     shop.write(".kon/templates/motto.j2", "Give {{ name }} a motto.")
     shop.design(turns=0)

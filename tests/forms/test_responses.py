@@ -3,7 +3,7 @@
 import pytest
 
 from fixtures.replies import PLAN, RECORD, STEPS, TABLE
-from kon.forms.response_table import with_verdict
+from kon.forms.plan import with_verdict
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ ROW = """
     "memo": ProtocolFormat("memo", "Memo", "Exploration — Author"),"""
 
 MODULE = """
-from kon.protocols.base import Conclusion, Done, Protocol, answers, solo
+from kon.protocols.base import Conclusion, Protocol, answers, solo
 from kon.protocols.seats import seat_named
 from kon.record.model import Settings, Turn
 
@@ -29,7 +29,7 @@ class MemoProtocol(Protocol):
             return solo(record, KIND, KIND, author)
         if not record.has_result:
             return Turn("outcome", "written", text="The memo is written.")
-        return answers(record, author) or Done()
+        return answers(record, author)
 
     def conclusion(self, record):
         return Conclusion(" ".join(turn.text for turn in record.of(KIND)))
@@ -52,11 +52,11 @@ KIND_ROW = """
     "opinion": TurnKind("Opinion — {name}", "seat", is_result=True),"""
 
 FORM = """
-from dataclasses import replace
+from kon.forms.base import Exploration
 
-from kon.forms.base import EXPLORATION
 
-OPINION = replace(EXPLORATION, name="opinion", progress="is thinking")
+class Opinion(Exploration):
+    progress = "is thinking"
 """
 
 TEMPLATE = """\
@@ -89,7 +89,7 @@ def add_turn_kind(package):
     (package / "forms/opinion.py").write_text(FORM)
     forms = package / "forms/__init__.py"
     insert_after(forms, "from kon.forms.base import Form\n", "from kon.forms import opinion\n")
-    insert_after(forms, "base.EXPLORATION,", " opinion.OPINION,")
+    insert_after(forms, "base.Exploration,", ' "opinion": opinion.Opinion,')
     (package / "templates/opinion.j2").write_text(TEMPLATE)
 
 

@@ -79,7 +79,7 @@ def test_a_reviewer_gives_it_by_flag_or_in_words(shop):
 def test_a_small_models_verdict_follows_from_its_severities(last, verdict):
     record, form = Record(Settings("cache", "design"), "Cache"), FORMS["challenges"]
     ask = Ask("challenges", "challenges", Seat("Azusa", "local"), ())
-    fields = form.compact_schema(record, ask, [])["properties"]["failure"]["properties"]
+    fields = form(record, ask).compact_schema([])["properties"]["failure"]["properties"]
     assert fields["severity"]["enum"] == ["blocking", "minor"]
     data = {
         "failure": {"title": "It fails", "argument": "Always.", "severity": "minor"},

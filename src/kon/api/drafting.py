@@ -13,7 +13,7 @@ from kon.api import audit, lookup
 from kon.checks.citations import check_at
 from kon.errors import UsageError, notify
 from kon.protocols.base import Motion, ignored_fields_warning, protocol_named
-from kon.protocols.seats import EFFORTS, Seating, nearest, parse_seat, require_distinct
+from kon.protocols.seats import EFFORTS, Seating, distinct_lines, nearest, parse_seat
 from kon.record import format
 from kon.record.citations import find_citations
 from kon.record.format import PROTOCOL_FORMATS
@@ -81,7 +81,7 @@ def settings_for(motion: Motion, config: Config, roles: Sequence[str]) -> Settin
     for seat in settings.seats:
         if seat.role and seat.role not in roles:
             raise UsageError(f"There is no role '{seat.role}'. {nearest(seat.role, roles)}")
-    require_distinct([seat.name for seat in settings.seats], "seats are named")
+    distinct_lines([seat.name for seat in settings.seats], "seats are named")
     return replace(settings, yolo=motion.yolo, commit=motion.commit)
 
 

@@ -26,7 +26,7 @@ from kon.index.why import explain
 from kon.proof.base import FAILED, Change
 from kon.proof.pins import Tree
 from kon.protocols.debate import first_sentences
-from kon.protocols.seats import normal, spelled
+from kon.protocols.seats import spelled
 from kon.record.format import files_of
 from kon.record.model import Record
 from kon.reports.debate import DebateView
@@ -262,7 +262,7 @@ def _votes(record: Record) -> dict[str, dict[int, tuple[str, int, bool]]]:
     for turn in record.of("argument", "absent"):
         said, last = "absent" if turn.kind == "absent" else "no verdict", held.get(turn.name)
         if turn.verdict:
-            said = held[turn.name] = spelled(record, normal(turn.verdict))
+            said = held[turn.name] = spelled(record, turn.verdict)
         is_changed = last not in (None, held.get(turn.name))
         votes.setdefault(turn.name, {})[turn.round] = said, turn.index, is_changed
     return votes

@@ -1,16 +1,15 @@
 """Validating a reply and turning it into a Turn. Models and `kon submit` both come through here."""
 
 import json
-import math
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kon.checks.citations import mend
 from kon.checks.context import CheckContext, check_record, enforce
 from kon.errors import Refused
-from kon.forms import FORMS, response_table
+from kon.forms import FORMS
 from kon.forms.base import JsonObject, as_text, fault, max_length
 from kon.forms.document_changes import escaped
 from kon.forms.options import SECOND_SENTENCE
@@ -18,10 +17,10 @@ from kon.protocols.base import Ask
 from kon.record.finding import Finding
 from kon.record.headings import read_turn
 from kon.record.model import Record, Turn
-from kon.record.plan import current_plan, document_of, to_file
+from kon.record.plan import current_plan, to_file
 from kon.record.reader import parse
 from kon.record.writer import append, context_names
-from kon.text.markdown import SHIELD_END, SHIELD_START, Block, Page, may_have_too_many_tokens
+from kon.text.markdown import SHIELD_END, SHIELD_START, Page, may_have_too_many_tokens
 from kon.text.quotes import Sources
 from kon.text.strings import shorten, tidy
 
@@ -35,7 +34,7 @@ class Reading(NamedTuple):
     """The result of validating a reply. The turn is None if any finding is an error."""
 
     turn: Turn | None
-    findings: tuple[Finding, ...]
+    findings: Sequence[Finding]
 
 
 def accept(
@@ -43,7 +42,7 @@ def accept(
     record: Record,
     ask: Ask,
     reply: str,
-    meta: Mapping[str, Any],
+    meta: JsonObject,
     sources: Sources,
     *,
     last_chance: bool = False,
@@ -58,25 +57,27 @@ def accept(
     With `quick`, a form that stands alone is checked without the record's other turns. The limits
     of the whole record are then proved only when the turn is written.
     """
-    form = FORMS[ask.form]
-    document = _document_revised(record, ask)
-    reply = escaped(normalised(reply, record, ask), document)
+    form = FORMS[ask.form](record, ask)
+    reply = escaped(normalised(reply, record, ask), form.document)
     if not reply:
-        return Reading(None, (fault("The turn is empty."),))
+        return Reading(None, [fault("The turn is empty.")])
 
     blank = Turn(ask.kind, ask.seat.name, ask.number, meta)
-    commit, context = blank.commit, context_names(record.task)
-    mended, findings = mend(reply, commit, sources, context, strike=last_chance, record=record)
+    context = context_names(record.task)
+    mended, findings = mend(
+        reply, blank.commit, sources, context, strike=last_chance, record=record
+    )
     if mended != reply:
-        reply = escaped(mended, document)
-    turn = form.read(record, ask, blank, reply, findings)
+        reply = escaped(mended, form.document)
+    turn = form.read(blank, reply)
+    findings += form.faults
 
-    if quick and form.stands_alone and not may_have_too_many_tokens(text + reply):
-        text = _before_turns(text, record)
-        record, _ = parse(text, record.path)
+    if quick and form.stands_alone and record.turns and not may_have_too_many_tokens(text + reply):
+        text = "\n".join(text.split("\n")[: record.turns[0].line - 1])  # as before its first turn
+        record = record.first_turns(0)
     reported = {finding.rule for finding in findings if finding.severity == "error"}
     if turn.meta.get("asked") == {} and not reported:
-        return Reading(turn, ())  # all is unaffected, and nothing will be written
+        return Reading(turn, [])  # all is unaffected, and nothing will be written
     try:
         after, _ = parse(append(text, [turn], record.path), record.path)
     except Refused as refusal:
@@ -84,36 +85,19 @@ def accept(
             findings.append(fault(str(refusal)))
     else:
         findings += [f for f in _new_findings(record, after, sources) if f.rule not in reported]
-    if any(finding.severity == "error" for finding in findings):
-        return Reading(None, tuple(findings))
-    return Reading(turn, tuple(findings))
+    is_refused = any(finding.severity == "error" for finding in findings)
+    return Reading(None if is_refused else turn, findings)
 
 
 def normalised(reply: str, record: Record, ask: Ask) -> str:
     """The reply with nothing around it, and its parts where its form looks for them."""
+    form = FORMS[ask.form](record, ask)
     # After a word processor's space, a heading would be lost among the prose.
-    reply = _ODD_SPACE_IN_HEADING.sub(r"\1 ", tidy(reply))
-    reply = unfenced(reply)
-    if not _document_revised(record, ask):
-        return FORMS[ask.form].normalise(_without_frame(reply, record, ask), ask)
-    # A document's headings can be anything, so none is moved or taken for the turn's own.
-    if ask.answering:
-        return response_table.move_to_front(_without_frame(reply, record, ask))
-    return reply
-
-
-def _before_turns(text: str, record: Record) -> str:
-    """A record's text, as it was before its first turn."""
-    if not record.turns:
-        return text
-    return "\n".join(text.split("\n")[: record.turns[0].line - 1])
-
-
-def _document_revised(record: Record, ask: Ask) -> str:
-    """The imported document, if there is one and this turn can change it."""
-    if not FORMS[ask.form].takes_plan_edits:
-        return ""
-    return document_of(current_plan(record))
+    reply = unfenced(_ODD_SPACE_IN_HEADING.sub(r"\1 ", tidy(reply)))
+    # A document's headings can be anything, so none is taken for the turn's own.
+    if form.document and not ask.answering:
+        return reply
+    return form.normalise(_without_frame(reply, record, ask))
 
 
 def _new_findings(before: Record, after: Record, sources: Sources) -> list[Finding]:
@@ -152,7 +136,10 @@ def _without_frame(reply: str, record: Record, ask: Ask) -> str:
     """Remove the turn's own heading and marker, if a reply repeats them."""
     page = Page(reply)
     blocks = page.blocks
-    if not blocks or not _is_turn_heading(blocks[0], record, ask):
+    deepest = 2 if ask.kind == "report" else 6  # a finding's title can read as a report's
+    has_heading = blocks and 0 < blocks[0].level <= deepest
+    found = has_heading and read_turn(blocks[0].text, record.protocol, False)
+    if not found or found[0] not in (ask.kind, ask.form):
         return page.between(0, None)
     frame_end = blocks[0].end
     for block in blocks[1:]:
@@ -160,16 +147,6 @@ def _without_frame(reply: str, record: Record, ask: Ask) -> str:
             break
         frame_end = block.end
     return page.between(frame_end, None).removesuffix(SHIELD_END).strip("\n")
-
-
-def _is_turn_heading(block: Block, record: Record, ask: Ask) -> bool:
-    """Whether a block is the heading that kon itself would write above this turn."""
-    if not block.level:
-        return False
-    if block.level > 2 and ask.kind == "report":  # a finding's title can read as a report's
-        return False
-    found = read_turn(block.text, record.protocol, False)
-    return found is not None and found[0] in (ask.kind, ask.form)
 
 
 # Turning a model's JSON reply into the markdown that a person would submit.
@@ -207,44 +184,26 @@ def finished(value: Any, schema: JsonObject) -> Any:
     """Return a JSON value with every string mended that was cut off at its schema's bound."""
     for branch in schema.get("anyOf", ()):
         value = finished(value, branch)
-    if isinstance(value, dict) and "properties" in schema:
-        return _finished_object(value, schema["properties"])
+    if isinstance(value, dict) and (fields := schema.get("properties")):
+        value = {key: finished(each, fields.get(key, {})) for key, each in value.items()}
+        # A small model is held to its first sentence. Any other is asked again, and loses no words.
+        decision = as_text(value.get("decision"))
+        if max_length(fields.get("decision", {})) and (second := SECOND_SENTENCE.search(decision)):
+            value["decision"] = decision[: second.start() + 1]
     if isinstance(value, list) and "items" in schema:
         return [finished(each, schema["items"]) for each in value]
-    if isinstance(value, str):
-        return _finished_string(value, schema)
+    if not isinstance(value, str):
+        return value
+    # The embedded model's reply can hold only the start of a long choice.
+    matching = [each for each in schema.get("enum", ()) if each.startswith(value)]
+    if len(matching) == 1:
+        return matching[0]
+    # A decoder stops up to a token short of the bound, and at a quote inside a span of code.
+    bound = max_length(schema)
+    if bound and (len(value) > bound - _LONGEST_TOKEN or value.count("`") % 2):
+        whole = _WHOLE_SENTENCES.match(value)
+        return whole[0] if whole else shorten(value, len(value) - 1)
     return value
-
-
-def _finished_object(value: JsonObject, fields: JsonObject) -> JsonObject:
-    done = {key: finished(each, fields.get(key, {})) for key, each in value.items()}
-    # A small model is held to its first sentence. Any other is asked again, and loses no words.
-    if max_length(fields.get("decision", {})) < math.inf:
-        decision = as_text(done.get("decision"))
-        if second := SECOND_SENTENCE.search(decision):
-            done["decision"] = decision[: second.start() + 1]
-    return done
-
-
-def _finished_string(value: str, schema: JsonObject) -> str:
-    if "enum" in schema and value not in schema["enum"]:
-        # The embedded model's reply can hold only the start of a long choice.
-        matching = [each for each in schema["enum"] if each.startswith(value)]
-        if len(matching) == 1:
-            return str(matching[0])
-        return value
-    if not _is_cut(value, max_length(schema)):
-        return value
-    if whole := _WHOLE_SENTENCES.match(value):
-        return whole[0]
-    return shorten(value, len(value) - 1)
-
-
-def _is_cut(text: str, bound: float) -> bool:
-    """A decoder stops up to a token short of the bound, and at a quote inside a span of code."""
-    if bound == math.inf:
-        return False
-    return len(text) > bound - _LONGEST_TOKEN or text.count("`") % 2 == 1
 
 
 def as_markdown(record: Record, ask: Ask, data: JsonObject) -> str:
@@ -252,5 +211,5 @@ def as_markdown(record: Record, ask: Ask, data: JsonObject) -> str:
 
     Every field is escaped on its own, so none can add a section, a row or a verdict.
     """
-    blocks = FORMS[ask.form].from_json(record, ask, data)
+    blocks = FORMS[ask.form](record, ask).from_json(data)
     return "\n\n".join(filter(None, blocks))

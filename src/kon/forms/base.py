@@ -1,67 +1,83 @@
 """`Form`, which describes one kind of reply, and what forms share: JSON and free text."""
 
-import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from kon.protocols.base import Ask
 from kon.record.finding import Finding
 from kon.record.model import Record, Turn
+from kon.record.plan import current_plan, document_of
 from kon.text import escape
 
 JsonObject = Mapping[str, Any]
 Schema = dict[str, Any]
 
 
-def _unchanged(reply: str, ask: Ask) -> str:
-    return reply
-
-
-@dataclass(frozen=True, kw_only=True)
-class Form:
+class Form(ABC):
     """One kind of reply: how it is asked for, and how it becomes a turn of the record.
 
+    An instance serves one reply to one ask, and gathers whatever is wrong with it in `faults`.
     A reply is read as markdown. A small model's JSON goes through `from_json` first, and then
     every reply goes through `normalise` and `read`.
     """
 
-    # What a protocol puts in `Ask.form`. Scripts see it too.
-    name: str
     # What follows the seat's name while it works, such as "is arguing".
     progress: str
-    # Fills in the blank turn from the reply, and adds whatever is wrong to the list of findings.
-    read: Callable[[Record, Ask, Turn, str, list[Finding]], Turn]
-    # Rewrites other common layouts of the reply into the one that `read` expects.
-    normalise: Callable[[str, Ask], str] = _unchanged
-    # The short, bounded JSON that a small model is asked for. The last argument lists true
-    # citations, the most relevant first, for it to pick from.
-    compact_schema: Callable[[Record, Ask, Sequence[str]], Schema]
-    # The markdown blocks for an answer to that schema; empty ones are dropped. It also reads the
-    # fuller JSON that version 0.1 asked of large models, which an unfinished run may still hold.
-    from_json: Callable[[Record, Ask, JsonObject], Iterable[str]]
     # Whether even a small model, which has little room, is shown the code that the plan names.
-    needs_plan_code: bool = False
+    needs_plan_code = False
     # Whether `kon submit` adds to the reply what was edited in the plan's file.
-    takes_plan_edits: bool = False
+    takes_plan_edits = False
     # Whether no check compares such a turn with the others, so that it can be checked without them.
-    stands_alone: bool = False
+    stands_alone = False
 
-    @property
-    def template(self) -> str:
-        """The file under `templates/` that holds this form's prompt."""
-        return f"{self.name}.j2"
+    def __init__(self, record: Record, ask: Ask) -> None:
+        self.record, self.ask = record, ask
+        self.faults: list[Finding] = []
+        # The imported document, if there is one and this turn can change it.
+        self.document = document_of(current_plan(record)) if self.takes_plan_edits else ""
+
+    def normalise(self, reply: str) -> str:
+        """Rewrite other common layouts of the reply into the one that `read` expects."""
+        return reply
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        """Fill in the blank turn. By default its text is the whole reply, escaped."""
+        return replace(turn, text=escape.prose(reply))
+
+    @abstractmethod
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        """Return the short, bounded JSON that a small model is asked for.
+
+        `citations` are true ones, the most relevant first, for it to pick from.
+        """
+
+    @abstractmethod
+    def from_json(self, data: JsonObject) -> Iterable[str]:
+        """Return the markdown blocks for an answer to that schema. Empty ones are dropped.
+
+        It also reads the fuller JSON that version 0.1 asked of large models, which an unfinished
+        run may still hold.
+        """
+
+    def refuse(self, message: str, rule: str = "form") -> None:
+        """Add an error: the reply is refused, whoever wrote it."""
+        self.faults.append(Finding(rule, message))
+
+    def warn(self, message: str, rule: str) -> None:
+        """Add a warning: a model is asked again for it, but its last try is let stand."""
+        self.faults.append(Finding(rule, message, severity="warning"))
+
+    def advise(self, message: str) -> None:
+        """Add a notice, which has the same effect as a warning."""
+        self.faults.append(Finding("advice", message, severity="notice"))
 
 
 def fault(message: str) -> Finding:
     """Return an error: the reply is refused, whoever wrote it."""
     return Finding("form", message)
-
-
-def advice(message: str) -> Finding:
-    """Return a note: a model is asked again for it, but its last try is let stand."""
-    return Finding("advice", message, severity="notice")
 
 
 # Reading the fields of a model's JSON, which may not have the types that were asked for.
@@ -87,9 +103,7 @@ def as_list(value: Any) -> list[Any]:
 
 def as_object(value: Any, key: str) -> JsonObject:
     """Return an object as it is, and any other value as an object that holds it under `key`."""
-    if isinstance(value, dict):
-        return value
-    return {key: value}
+    return value if isinstance(value, dict) else {key: value}
 
 
 def as_objects(value: Any, key: str) -> list[JsonObject]:
@@ -112,9 +126,7 @@ def paragraph(value: Any, label: str = "") -> str:
     text = as_text(value)
     if label:
         text = without_label(text, re.escape(label.strip()))
-    if not text:
-        return ""
-    return escape.prose(join_text(label, text))
+    return text and escape.prose(join_text(label, text))
 
 
 def join_text(first: str, second: str) -> str:
@@ -140,14 +152,9 @@ def choice(values: Sequence[str]) -> Schema:
     return {"type": "string", "enum": list(values)}
 
 
-def array(items: Schema, least: int = 0, most: int = 0) -> Schema:
-    """A list. A bound of 0 is no bound."""
-    schema: Schema = {"type": "array", "items": items}
-    if least:
-        schema["minItems"] = least
-    if most:
-        schema["maxItems"] = most
-    return schema
+def array(items: Schema, least: int, most: int) -> Schema:
+    """A list with from `least` to `most` items."""
+    return {"type": "array", "items": items, "minItems": least, "maxItems": most}
 
 
 def shape(**fields: Schema) -> Schema:
@@ -169,13 +176,10 @@ def line(most: int, least: int = 20, opening: str = "[A-Z]") -> Schema:
     return {"type": "string", "pattern": pattern}  # decoders refuse this beside a maxLength
 
 
-def max_length(schema: Mapping[str, Any]) -> float:
-    """Return the length at which a `line` is cut off, or infinity for any other schema."""
-    pattern = schema.get("pattern", "")
-    most = re.search(r",(\d\d+)}\$$", pattern)
-    if most and "[^" in pattern:
-        return int(most[1])
-    return math.inf
+def max_length(schema: JsonObject) -> int | None:
+    """Return the length at which a `line` is cut off, or None for any other schema."""
+    most = re.search(r"\[\^.*,(\d\d+)}\$$", schema.get("pattern", ""))
+    return int(most[1]) if most else None
 
 
 def evidence_field(citations: Sequence[str], part: int = 0, parts: int = 1) -> dict[str, Schema]:
@@ -184,45 +188,36 @@ def evidence_field(citations: Sequence[str], part: int = 0, parts: int = 1) -> d
     Fields that are given different parts of the citations cannot repeat each other.
     """
     offered = citations[part::parts] or citations
-    if not offered:
-        return {}
-    return {"evidence": choice(offered)}
+    return {"evidence": choice(offered)} if offered else {}
 
 
-# The `exploration` form, which is free text, and what other forms of free text share.
+# The forms of free text.
 
 
-def demote_title(reply: str, ask: Ask) -> str:
-    """Make an opening `# title` second-level. A first-level one would be escaped, # and all."""
-    return re.sub(r"\A# (?=.*\n\n)", "## ", reply)
+class Prose(Form):
+    """A reply in free text."""
+
+    def normalise(self, reply: str) -> str:
+        """Make an opening `# title` second-level. A first-level one would be escaped, # and all."""
+        return re.sub(r"\A# (?=.*\n\n)", "## ", reply)
 
 
-def read_prose(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-    """Take the whole reply, escaped, as the turn's text."""
-    return replace(turn, text=escape.prose(reply))
+class Exploration(Prose):
+    """What the code does today, and what is not known yet."""
 
+    progress = "is exploring"
 
-def _compact_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    does = line(220, opening="This line ")
-    return shape(
-        fact_1=shape(**evidence_field(citations, 0, 2), what_it_does=does),
-        fact_2=shape(**evidence_field(citations, 1, 2), what_it_does=does),
-        open_question=line(160, 12, "How (many|often|long) "),
-    )
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        does = line(220, opening="This line ")
+        return shape(
+            fact_1=shape(**evidence_field(citations, 0, 2), what_it_does=does),
+            fact_2=shape(**evidence_field(citations, 1, 2), what_it_does=does),
+            open_question=line(160, 12, "How (many|often|long) "),
+        )
 
-
-def _from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    for fact in data.values():
-        if isinstance(fact, dict):
-            yield paragraph(f"{as_text(fact.get('evidence'))}\n{as_text(fact.get('what_it_does'))}")
-    yield paragraph(data.get("open_question"), "Question: ")
-
-
-EXPLORATION = Form(
-    name="exploration",
-    progress="is exploring",
-    read=read_prose,
-    normalise=demote_title,
-    compact_schema=_compact_schema,
-    from_json=_from_json,
-)
+    def from_json(self, data: JsonObject) -> Iterable[str]:
+        for fact in data.values():
+            if isinstance(fact, dict):
+                evidence = as_text(fact.get("evidence"))
+                yield paragraph(f"{evidence}\n{as_text(fact.get('what_it_does'))}")
+        yield paragraph(data.get("open_question"), "Question: ")

@@ -3,27 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from kon.checks.answers import is_placeholder
 from kon.forms.base import (
     Form,
     JsonObject,
     Schema,
-    advice,
     as_objects,
     as_text,
     choice,
     evidence_field,
-    fault,
     line,
     paragraph,
     shape,
     without_label,
 )
 from kon.forms.document_changes import with_list, without_list
-from kon.protocols.base import Ask
-from kon.protocols.planning import with_escalations
+from kon.protocols import with_escalations
 from kon.record.challenges import (
     BLOCKING,
     COUNT,
@@ -33,8 +29,7 @@ from kon.record.challenges import (
     stated_count,
     unknown_severity,
 )
-from kon.record.finding import Finding
-from kon.record.model import Challenge, Record, Turn
+from kon.record.model import Challenge, Turn
 from kon.record.plan import current_plan, diff, read_plan
 from kon.record.tables import holds_responses
 from kon.text import escape
@@ -65,76 +60,69 @@ _COMPACT_OPENINGS = {
 }
 
 
-class _Points(NamedTuple):
-    """Reads and writes a list of points, which kon numbers after those already in the record."""
+class Report(Form):
+    """A list of points, which kon numbers after those already in the record."""
 
-    letter: str  # of their IDs
-    noun: str
-    are_challenges: bool  # then there may be none, and a line on resource bounds is expected
+    progress = "is being studied"
+    letter, noun = "F", "finding"  # of their IDs, and what they are called
 
-    def read(self, record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-        page = Page(without_list(record, reply))
+    def read(self, turn: Turn, reply: str) -> Turn:
+        page = without_list(self, reply)
         given = read_submitted(turn, page)
-        faults += self._layout_faults(page, found_any=bool(given.challenges))
-        points = self._numbered(record, given.challenges, faults)
-        if self.are_challenges:
-            for message in filter(None, map(unknown_severity, points)):
-                faults.append(Finding("severity", message, severity="warning"))
+        has_responses = any(holds_responses(page, block) for block in page.blocks)
+        if not read_plan(page.text).missing() or (has_responses and not given.challenges):
+            self.refuse(f"This reads as a plan or its responses, and the turn is for {self.noun}s.")
+        elif not given.challenges:
+            self._found_none(page, f"Put each {self.noun} under a `### title` heading")
+        points = tuple(self._numbered(given.challenges))
         if stated_count(given.closing) not in (None, len(points)):
             message = f"The count is wrong: {len(points)} could be read, each under `### title`."
-            faults.append(Finding("count-mismatch", message, severity="warning"))
+            self.warn(message, "count-mismatch")
         closing = escape.prose(re.sub(rf"(?im){COUNT.pattern}[:;,]? *", "", given.closing))
         closing = f"{closing}\n\n{plural(len(points), self.noun)} raised.".strip("\n")
         turn = replace(turn, text=escape.prose(given.text), challenges=points, closing=closing)
-        if recorded := current_plan(record):
+        if recorded := current_plan(self.record):
             # A last round with nothing new can still leave a dispute for the plan's decisions.
             plan = read_plan(recorded)
-            text = with_list(plan, with_escalations(record, turn, plan), turn, reply, faults)
+            text = with_list(self, plan, with_escalations(self.record, turn, plan), turn, reply)
             turn = replace(turn, diff=diff(plan.text, text))
         return turn
 
-    def _layout_faults(self, page: Page, found_any: bool) -> Iterator[Finding]:
-        reply = page.text
-        is_plan = not read_plan(reply).missing()
-        is_responses = not found_any and any(holds_responses(page, block) for block in page.blocks)
-        if is_plan or is_responses:
-            yield fault(f"This reads as a plan or its responses, and the turn is for {self.noun}s.")
-        elif not found_any:
-            how = f"Put each {self.noun} under a `### title` heading"
-            says_zero = stated_count(reply) == 0
-            if not self.are_challenges or (_seems_to_list_points(reply, page) and not says_zero):
-                yield fault(f"No {self.noun} could be read. {how}.")
-            elif not says_zero:
-                yield advice(f"{how}, or say why there is none and end `0 challenges raised.`")
-        if self.are_challenges and "resource bounds" not in reply.lower():
-            yield advice("End with the `Resource bounds:` line, which covers all nine.")
+    def _found_none(self, page: Page, how: str) -> None:
+        self.refuse(f"No {self.noun} could be read. {how}.")
 
-    def _numbered(
-        self, record: Record, given: Sequence[Challenge], faults: list[Finding]
-    ) -> tuple[Challenge, ...]:
+    def _numbered(self, given: Sequence[Challenge]) -> Iterator[Challenge]:
         """Give each point the next ID. One that repeats a rejected point says so in its title."""
-        rejected = {
-            t.challenge.id: t.challenge for t in record.threads() if t.verdict == "rejected"
-        }
-        points = []
-        for number, point in enumerate(given, record.next_number(self.letter)):
+        threads = self.record.threads()
+        rejected = {t.challenge.id: t.challenge for t in threads if t.verdict == "rejected"}
+        for number, point in enumerate(given, self.record.next_number(self.letter)):
             title = point.title
             if is_placeholder(title):
-                message = f"The {self.noun} on line {point.line} has no title. Give it one."
-                faults.append(fault(message))
+                self.refuse(f"The {self.noun} on line {point.line} has no title. Give it one.")
             earlier = rejected.get(point.id)
             if earlier and (title == earlier.title or re.search("(?i)still|disput", title)):
                 title += f" (disputes {point.id})"
-            title = escape.heading(3, escape.inline(title))[len("### ") :]
-            points.append(Challenge(f"{self.letter}{number}", title, escape.prose(point.body)))
-        return tuple(points)
+            title = escape.heading(3, escape.inline(title)).removeprefix("### ")
+            yield Challenge(f"{self.letter}{number}", title, escape.prose(point.body))
 
-    def from_json(self, record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        argument, title = line(260), line(80, 12)
+        return shape(
+            finding_1=shape(**evidence_field(citations, 0, 2), argument=argument, title=title),
+            finding_2=shape(**evidence_field(citations, 1, 2), argument=argument, title=title),
+        )
+
+    def from_json(self, data: JsonObject) -> Iterator[str]:
         points = as_objects(data.get("challenges") or data.get("findings"), "title")
         for key in (*_COMPACT_OPENINGS, "finding_1", "finding_2"):
             points += as_objects(data.get(key), "title")
-        first = record.next_number(self.letter)
-        yield _verdict([as_text(point.get("severity")).lower() for point in points])
+        first = self.record.next_number(self.letter)
+        # The opening line follows from the severities, so that the two cannot disagree.
+        severities = {as_text(point.get("severity")).lower() for point in points}
+        if BLOCKING in severities:
+            yield "Verdict: the plan cannot go ahead as it stands."
+        elif severities and severities <= set(SEVERITIES):
+            yield "Verdict: the plan can go ahead."
         yield paragraph(data.get("summary"))
         yield paragraph(data.get("problem"), "Problem: ")
         yield paragraph(data.get("simpler"), "Simpler: ")
@@ -153,19 +141,49 @@ class _Points(NamedTuple):
             yield f"{len(points)} {self.noun}s raised."
 
 
-def _verdict(severities: Sequence[str]) -> str:
-    """Write the opening line that follows from the severities, so that the two cannot disagree."""
-    if BLOCKING in severities:
-        return "Verdict: the plan cannot go ahead as it stands."
-    if severities and set(severities) <= set(SEVERITIES):
-        return "Verdict: the plan can go ahead."
-    return ""
+class Challenges(Report):
+    """Points against a plan. There may be none, and a line on resource bounds is expected."""
 
+    progress = "is challenging"
+    letter, noun = "C", "challenge"
+    needs_plan_code = True
 
-def _seems_to_list_points(reply: str, page: Page) -> bool:
-    if EVIDENCE.search(reply):
-        return True
-    return any(block.is_list for block in page.blocks) and not _NO_CHALLENGES.search(reply)
+    def read(self, turn: Turn, reply: str) -> Turn:
+        turn = super().read(turn, reply)
+        if "resource bounds" not in reply.lower():
+            self.advise("End with the `Resource bounds:` line, which covers all nine.")
+        for message in filter(None, map(unknown_severity, turn.challenges)):
+            self.warn(message, "severity")
+        return turn
+
+    def _found_none(self, page: Page, how: str) -> None:
+        if stated_count(page.text) == 0:
+            return
+        has_list = any(block.is_list for block in page.blocks)
+        if EVIDENCE.search(page.text) or (has_list and not _NO_CHALLENGES.search(page.text)):
+            super()._found_none(page, how)
+        else:
+            self.advise(f"{how}, or say why there is none and end `0 challenges raised.`")
+
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        functions = re.findall(r"\b[A-Za-z_]{4,}(?=\()", " ".join(citations), re.ASCII)
+        # A pattern for the name of any function that the citations call.
+        call = f"`({'|'.join(dict.fromkeys(functions))})` " if functions else ""
+        challenges = {
+            name: shape(
+                argument=line(300, 40, opening.format(call=call)),
+                **evidence_field(citations),
+                title=line(80, 12),
+                severity=choice(SEVERITIES),
+            )
+            for name, opening in _COMPACT_OPENINGS.items()
+        }
+        return shape(
+            problem=line(220),
+            **challenges,
+            what_can_grow=choice(BOUNDS),
+            resource_bounds=shape(**dict.fromkeys(BOUNDS, choice([_BOUNDED, _NOT_APPLICABLE]))),
+        )
 
 
 def _bounds_line(data: JsonObject, first: int, count: int) -> str:
@@ -186,53 +204,3 @@ def _bounds_line(data: JsonObject, first: int, count: int) -> str:
     groups = [", ".join(challenged)]
     groups += [f"{state}: {', '.join(names)}" for state, names in others.items() if names]
     return f"Resource bounds: {'; '.join(filter(None, groups))}."
-
-
-def _compact_challenges_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    functions = re.findall(r"\b[A-Za-z_]{4,}(?=\()", " ".join(citations), re.ASCII)
-    call = ""  # a pattern for the name of any function that the citations call
-    if functions:
-        call = f"`({'|'.join(dict.fromkeys(functions))})` "
-    challenges = {}
-    for name, opening in _COMPACT_OPENINGS.items():
-        argument = line(300, 40, opening.format(call=call))
-        challenges[name] = shape(
-            argument=argument,
-            **evidence_field(citations),
-            title=line(80, 12),
-            severity=choice(SEVERITIES),
-        )
-    return shape(
-        problem=line(220),
-        **challenges,
-        what_can_grow=choice(BOUNDS),
-        resource_bounds=shape(**dict.fromkeys(BOUNDS, choice([_BOUNDED, _NOT_APPLICABLE]))),
-    )
-
-
-def _compact_report_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    argument, title = line(260), line(80, 12)
-    return shape(
-        finding_1=shape(**evidence_field(citations, 0, 2), argument=argument, title=title),
-        finding_2=shape(**evidence_field(citations, 1, 2), argument=argument, title=title),
-    )
-
-
-_CHALLENGES = _Points("C", "challenge", are_challenges=True)
-_FINDINGS = _Points("F", "finding", are_challenges=False)
-
-CHALLENGES = Form(
-    name="challenges",
-    progress="is challenging",
-    read=_CHALLENGES.read,
-    compact_schema=_compact_challenges_schema,
-    from_json=_CHALLENGES.from_json,
-    needs_plan_code=True,
-)
-REPORT = Form(
-    name="report",
-    progress="is being studied",
-    read=_FINDINGS.read,
-    compact_schema=_compact_report_schema,
-    from_json=_FINDINGS.from_json,
-)

@@ -4,10 +4,10 @@ import re
 from difflib import SequenceMatcher
 
 from kon.errors import Refused
-from kon.forms.base import fault
+from kon.forms.base import Form, fault
 from kon.record.finding import Finding
 from kon.record.listing import TABLE, misquotes, relisted
-from kon.record.model import Record, Turn
+from kon.record.model import Turn
 from kon.record.plan import (
     DECISIONS,
     DEFINITION,
@@ -182,15 +182,15 @@ def _as_typed(old: str, new: str) -> str:
 # The list of what the document commits to, which a reply may hold beside its own parts.
 
 
-def without_list(record: Record, reply: str) -> str:
+def without_list(form: Form, reply: str) -> Page:
     """The reply as its form reads it."""
-    return TABLE.sub("", reply) if record.imported else reply
+    return Page(TABLE.sub("", reply) if form.record.imported else reply)
 
 
-def with_list(old: Plan, new: Plan, turn: Turn, reply: str, faults: list[Finding]) -> str:
+def with_list(form: Form, old: Plan, new: Plan, turn: Turn, reply: str) -> str:
     """The text of the new plan, with a list that is true of its document."""
     # A model is asked again for a warning too, and its last try only loses the row.
-    faults += misquotes(reply, new, lenient=turn.is_model_call)
+    form.faults += misquotes(reply, new, lenient=turn.is_model_call)
     return relisted(old, new, reply).text
 
 

@@ -12,24 +12,19 @@ from kon.checks.answers import is_placeholder
 from kon.forms.base import (
     Form,
     JsonObject,
+    Prose,
     Schema,
-    advice,
     array,
     as_list,
     as_text,
     choice,
-    demote_title,
-    fault,
     line,
     list_item,
     paragraph,
-    read_prose,
     shape,
 )
-from kon.protocols import seats
-from kon.protocols.base import Ask
-from kon.record.finding import Finding
-from kon.record.model import Record, Turn
+from kon.protocols.seats import Vote, normal
+from kon.record.model import Turn
 from kon.record.ruling import Ruling, read_ruling, write_ruling
 from kon.text import escape
 from kon.text.markdown import plain, plain_with_code
@@ -47,47 +42,34 @@ def count_words(text: str) -> int:
     return len(words) + len(_UNSPACED_SCRIPT.findall(text)) // 2
 
 
-def _read_position(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-    settings, own = record.settings, ask.seat.option
-    words = count_words(reply)
-    if words > settings.words:
-        faults.append(fault(f"The paper has {words} words. Cut it to {settings.words}."))
-    for topic in settings.require:
-        if not covers(reply, topic):
-            faults.append(advice(f"The paper must cover {topic}. Name it where you do."))
-    if speakers.concedes(reply) or speakers.side_taken(reply, own, settings.options) != own:
-        faults.append(advice(f"The paper must defend {own}, with no concession to another option."))
-    text = f"{speakers.DEFENDS}{escape.literal(own)}\n\n{reply}"
-    return replace(turn, text=escape.prose(text))
+class Position(Prose):
+    """A paper that defends the seat's option, and covers each required topic."""
 
+    progress = "is making the case"
 
-def _compact_position_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    """The case and each required topic get an equal share, at three characters to a word."""
-    topics = record.settings.require
-    share = max(record.settings.words * 3 // (len(topics) + 1) - 25, 12)
-    fields = {"case": line(min(share, 420))}
-    for topic in topics:
-        fields[topic] = line(min(share, 300))
-    return shape(**fields)
+    def read(self, turn: Turn, reply: str) -> Turn:
+        settings, own = self.record.settings, self.ask.seat.option
+        words = count_words(reply)
+        if words > settings.words:
+            self.refuse(f"The paper has {words} words. Cut it to {settings.words}.")
+        for topic in settings.require:
+            if not covers(reply, topic):
+                self.advise(f"The paper must cover {topic}. Name it where you do.")
+        if speakers.concedes(reply) or speakers.side_taken(reply, own, settings.options) != own:
+            self.advise(f"The paper must defend {own}, with no concession to another option.")
+        return super().read(turn, f"{speakers.DEFENDS}{escape.literal(own)}\n\n{reply}")
 
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        """The case and each required topic get an equal share, at three characters to a word."""
+        topics = self.record.settings.require
+        share = max(self.record.settings.words * 3 // (len(topics) + 1) - 25, 12)
+        fields = {"case": line(min(share, 420))} | dict.fromkeys(topics, line(min(share, 300)))
+        return shape(**fields)
 
-def _position_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    """The first field is the case. Each later one is labelled with its topic."""
-    for index, (topic, said) in enumerate(data.items()):
-        if index == 0:
-            yield paragraph(said)
-        else:
-            yield paragraph(said, f"**{escape.literal(topic.capitalize())}:** ")
-
-
-POSITION = Form(
-    name="position",
-    progress="is making the case",
-    read=_read_position,
-    normalise=demote_title,
-    compact_schema=_compact_position_schema,
-    from_json=_position_from_json,
-)
+    def from_json(self, data: JsonObject) -> Iterator[str]:
+        """The first field is the case. Each later one is labelled with its topic."""
+        for index, (topic, said) in enumerate(data.items()):
+            yield paragraph(said, f"**{escape.literal(topic.capitalize())}:** " if index else "")
 
 
 # The `ruling` form: the chosen option, one sentence of decision, its reasons and its risks.
@@ -106,47 +88,27 @@ _VALUE = (
 )
 
 
-def match_option(answer: str, options: Sequence[str]) -> str | None:
-    """Return the option that an answer names, whatever its case, quotes or markup."""
-    spellings = {seats.normal(each) for each in (answer, plain(answer), plain_with_code(answer))}
-    for option in options:
-        if seats.normal(option) in spellings:
-            return option
-    return None
+def match_option(answer: str, options: Sequence[str]) -> str:
+    """Return the option that an answer names, whatever its case, quotes or markup, or nothing."""
+    spellings = set(map(normal, [answer, plain(answer), plain_with_code(answer)]))
+    return next((option for option in options if normal(option) in spellings), "")
 
 
-def checked_ruling(record: Record, reply: str, faults: list[Finding]) -> str:
-    """Return a ruling as the record writes it, and add whatever is wrong with it to `faults`."""
-    ruling = read_ruling(reply)
-    option = match_option(ruling.option, record.settings.options)
-    if option is None:
-        faults.append(fault(f"`Option:` must be one of: {'; '.join(record.settings.options)}."))
+def checked_ruling(form: Form, reply: str) -> str:
+    """Return a ruling as the record writes it, and tell the form whatever is wrong with it."""
+    ruling, options = read_ruling(reply), form.record.settings.options
+    option = match_option(ruling.option, options)
+    if not option:
+        form.refuse(f"`Option:` must be one of: {'; '.join(options)}.")
     without_code = re.sub("`[^`]*`", "code", ruling.decision)
     if is_placeholder(ruling.decision) or SECOND_SENTENCE.search(without_code):
-        faults.append(fault("`Decision:` must be followed by one sentence."))
+        form.refuse("`Decision:` must be followed by one sentence.")
     lists = (("Reasons", ruling.reasons, REASONS), ("Accepted risks", ruling.risks, RISKS))
     for title, items, wanted in lists:
         count = sum(not is_placeholder(item) for item in items)
         if count != wanted:
-            faults.append(fault(f"`### {title}` must list {wanted}, and lists {count}."))
-    return write_ruling(ruling._replace(option=escape.literal(option or "")))
-
-
-def _read_ruling(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-    return replace(turn, text=checked_ruling(record, reply, faults))
-
-
-def _normalise(reply: str, ask: Ask) -> str:
-    """Put `Option:` and `Decision:` first, a line each, and the two lists under `###` headings.
-
-    The labels may have been written as headings, bullets or bold lines, and in any order.
-    """
-    reply = re.sub(_LABEL.format("reasons|accepted risks") + " *$", r"\n### \g<name>\n", reply)
-    for name in ("Decision", "Option"):
-        if field := re.search(_LABEL.format(name) + _VALUE, reply):
-            value = _without_closing_emphasis(field) + field["more"].replace("\n", " ")
-            reply = f"{name}: {value}\n\n{reply[: field.start()]}{reply[field.end() :]}"
-    return reply
+            form.refuse(f"`### {title}` must list {wanted}, and lists {count}.")
+    return write_ruling(ruling._replace(option=escape.literal(option)))
 
 
 def _without_closing_emphasis(field: re.Match[str]) -> str:
@@ -156,30 +118,40 @@ def _without_closing_emphasis(field: re.Match[str]) -> str:
     return re.sub(rf"{re.escape(field['opened'])}(\.?)$", r"\1", field["value"])
 
 
-def _compact_ruling_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    return shape(
-        option=choice(record.settings.options),
-        decision=line(180),
-        reasons=array(line(180), REASONS, REASONS),
-        accepted_risks=array(line(180), RISKS, RISKS),
-    )
+class Judgement(Form):
+    """An Architect's ruling."""
 
+    progress = "is weighing the papers"
 
-def _ruling_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    option, decision = as_text(data.get("option")), as_text(data.get("decision"))
-    reasons = tuple(map(list_item, as_list(data.get("reasons"))))
-    risks = tuple(map(list_item, as_list(data.get("accepted_risks"))))
-    yield write_ruling(Ruling(option, decision, reasons, risks))
+    def normalise(self, reply: str) -> str:
+        """Put `Option:` and `Decision:` first, a line each, and the two lists under `###` headings.
 
+        The labels may have been written as headings, bullets or bold lines, and in any order.
+        """
+        reply = re.sub(_LABEL.format("reasons|accepted risks") + " *$", r"\n### \g<name>\n", reply)
+        for name in ("Decision", "Option"):
+            if field := re.search(_LABEL.format(name) + _VALUE, reply):
+                value = _without_closing_emphasis(field) + field["more"].replace("\n", " ")
+                reply = f"{name}: {value}\n\n{reply[: field.start()]}{reply[field.end() :]}"
+        return reply
 
-RULING = Form(
-    name="ruling",
-    progress="is weighing the papers",
-    read=_read_ruling,
-    normalise=_normalise,
-    compact_schema=_compact_ruling_schema,
-    from_json=_ruling_from_json,
-)
+    def read(self, turn: Turn, reply: str) -> Turn:
+        return replace(turn, text=checked_ruling(self, reply))
+
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        sentence = line(180)
+        return shape(
+            option=choice(self.record.settings.options),
+            decision=sentence,
+            reasons=array(sentence, REASONS, REASONS),
+            accepted_risks=array(sentence, RISKS, RISKS),
+        )
+
+    def from_json(self, data: JsonObject) -> Iterator[str]:
+        option, decision = as_text(data.get("option")), as_text(data.get("decision"))
+        reasons = tuple(map(list_item, as_list(data.get("reasons"))))
+        risks = tuple(map(list_item, as_list(data.get("accepted_risks"))))
+        yield write_ruling(Ruling(option, decision, reasons, risks))
 
 
 # The forms of a panel: a seat's `argument` in one round, and the `synthesis` that ends it.
@@ -191,7 +163,7 @@ _VERDICT = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _VERDICT_WITHIN = 1000  # characters of the reply's end
-_LONGEST_WORD = 60
+_ONE_WORD = {"type": "string", "pattern": "^[A-Za-z][A-Za-z0-9+#-]{0,19}$"}  # of a small model
 
 
 def split_verdict(reply: str) -> tuple[str, str]:
@@ -202,84 +174,62 @@ def split_verdict(reply: str) -> tuple[str, str]:
     return reply[: found.start()].rstrip(), _without_closing_emphasis(found)
 
 
-def _read_argument(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
+class Argument(Prose):
     """In a debate that seeks agreement, an argument ends in a verdict: an option, or one word."""
-    if not record.settings.converge:
-        return read_prose(record, ask, turn, reply, faults)
-    argument, given = split_verdict(reply)
-    if options := record.settings.options:
-        verdict = match_option(given, options)
-        valid = bool(verdict)
-        wanted = f"one of: {'; '.join(options)}"
-    else:
-        verdict = seats.normal(given.replace("\\", ""))
-        valid = 0 < len(verdict) <= _LONGEST_WORD and " " not in verdict
-        wanted = "one word"
-    if not valid:
-        faults.append(fault(f"The last line must be `Verdict:` and {wanted}."))
-    elif not argument.strip():
-        faults.append(fault("A verdict alone is no turn. Give the argument for it first."))
-    text = f"{escape.prose(argument)}\n\nVerdict: {escape.literal(verdict or '')}"
-    return replace(turn, text=text, meta={**turn.meta, "verdict": verdict})
+
+    progress = "is arguing"
+    stands_alone = True
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        if not self.record.settings.converge:
+            return super().read(turn, reply)
+        argument, given = split_verdict(reply)
+        if options := self.record.settings.options:
+            verdict = match_option(given, options)
+            wanted = f"one of: {'; '.join(options)}"
+        else:
+            verdict = normal(given.replace("\\", ""))
+            wanted = "one word"
+        if not verdict or not (options or re.fullmatch(r"\S{1,60}", verdict)):
+            self.refuse(f"The last line must be `Verdict:` and {wanted}.")
+        elif not argument.strip():
+            self.refuse("A verdict alone is no turn. Give the argument for it first.")
+        text = f"{escape.prose(argument)}\n\nVerdict: {escape.literal(verdict)}"
+        return replace(turn, text=text, meta={**turn.meta, "verdict": verdict})
+
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        settings, fields = self.record.settings, {"argument": line(480, 60)}
+        if settings.converge:
+            fields["verdict"] = choice(settings.options) if settings.options else _ONE_WORD
+        return shape(**fields)
+
+    def from_json(self, data: JsonObject) -> Iterator[str]:
+        yield paragraph(data.get("argument"))
+        yield paragraph(data.get("verdict"), "Verdict: ")
 
 
-def _compact_argument_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    argument = line(480, 60)
-    if not record.settings.converge:
-        return shape(argument=argument)
-    if record.settings.options:
-        return shape(argument=argument, verdict=choice(record.settings.options))
-    one_word = {"type": "string", "pattern": "^[A-Za-z][A-Za-z0-9+#-]{0,19}$"}
-    return shape(argument=argument, verdict=one_word)
-
-
-def _argument_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    yield paragraph(data.get("argument"))
-    yield paragraph(data.get("verdict"), "Verdict: ")
-
-
-def _read_synthesis(
-    record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]
-) -> Turn:
+class Synthesis(Prose):
     """A seat of the minority that the synthesis does not name is added, with its verdict."""
-    said = plain(reply).casefold()
-    left_out = []
-    for name, verdict in seats.minority(record).items():
-        if not re.search(rf"(?<!\w){re.escape(name.casefold())}(?!\w)", said, re.ASCII):
-            held = escape.code(seats.spelled(record, verdict))
-            left_out.append(f"{escape.literal(name)} held {held}")
-    if left_out:
-        views = "; ".join(left_out)
-        if "minority" not in said and "dissent" not in said:
-            faults.append(advice(f"Name the minority view, and its case: {views}."))
-        reply = f"{escape.prose(reply)}\n\n_Added by kon, from the verdicts:_ {views}."
-    return read_prose(record, ask, turn, reply, faults)
 
+    progress = "is summing up"
+    stands_alone = True
 
-def _compact_synthesis_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    return shape(answer=line(420, 60), minority_view=line(260))
+    def read(self, turn: Turn, reply: str) -> Turn:
+        said = plain(reply).casefold()
+        views = "; ".join(
+            f"{escape.literal(name)} held {escape.code(verdict)}"
+            for name, verdict in Vote(self.record).minority.items()
+            if not re.search(rf"(?<!\w){re.escape(name.casefold())}(?!\w)", said, re.ASCII)
+        )
+        if views:
+            if "minority" not in said and "dissent" not in said:
+                self.advise(f"Name the minority view, and its case: {views}.")
+            reply = f"{escape.prose(reply)}\n\n_Added by kon, from the verdicts:_ {views}."
+        return super().read(turn, reply)
 
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        return shape(answer=line(420, 60), minority_view=line(260))
 
-def _synthesis_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    yield paragraph(data.get("answer"))
-    yield paragraph(data.get("minority_view"), "The minority view: ")
-
-
-ARGUMENT = Form(
-    name="argument",
-    progress="is arguing",
-    read=_read_argument,
-    normalise=demote_title,
-    compact_schema=_compact_argument_schema,
-    from_json=_argument_from_json,
-    stands_alone=True,
-)
-SYNTHESIS = Form(
-    name="synthesis",
-    progress="is summing up",
-    read=_read_synthesis,
-    normalise=demote_title,
-    compact_schema=_compact_synthesis_schema,
-    from_json=_synthesis_from_json,
-    stands_alone=True,
-)
+    def from_json(self, data: JsonObject) -> Iterator[str]:
+        yield paragraph(data.get("answer"))
+        yield paragraph(data.get("minority_view"), "The minority view: ")

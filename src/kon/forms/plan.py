@@ -1,4 +1,4 @@
-"""The forms that write a plan, and that answer challenges by revising it.
+"""The forms that write a plan, and that answer challenges with a table and by revising it.
 
 `plan` is the first draft, and `phased-plan` is a draft that also answers analysts' findings.
 `revision` changes a plan after a person's direction. `responses` is a table that answers each
@@ -9,15 +9,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kon.forms import document_changes, response_table
 from kon.forms.base import (
     Form,
     JsonObject,
     Schema,
     array,
     as_list,
+    as_object,
     as_objects,
     as_text,
+    choice,
     evidence_field,
     join_text,
     line,
@@ -26,9 +27,9 @@ from kon.forms.base import (
     shape,
     without_label,
 )
+from kon.forms.document_changes import NEW, how_to_change, revise, with_list, without_list
 from kon.forms.options import checked_ruling
-from kon.protocols.base import Ask
-from kon.protocols.planning import with_escalations
+from kon.protocols import with_escalations
 from kon.record.decisions import (
     OpenQuestion,
     carry_over,
@@ -38,7 +39,6 @@ from kon.record.decisions import (
     with_decisions,
     write_decisions,
 )
-from kon.record.finding import Finding
 from kon.record.headings import mentioned, visible
 from kon.record.model import Record, Turn
 from kon.record.plan import (
@@ -51,7 +51,6 @@ from kon.record.plan import (
     counterpart,
     current_plan,
     diff,
-    document_of,
     from_file,
     parts_of,
     read_plan,
@@ -60,6 +59,7 @@ from kon.record.plan import (
 )
 from kon.record.reader import read_answers
 from kon.record.ruling import read_ruling
+from kon.record.tables import RESPONSE_HEADER, holds_responses, unread, write_table
 from kon.text import escape
 from kon.text.markdown import Block, Page, plain
 from kon.text.words import takes_up
@@ -70,15 +70,281 @@ _WRAPPER_HEADING = re.compile(
     re.IGNORECASE,
 )
 _RESPONSES_HEADING = re.compile(r"\W*(responses?|findings)\W*", re.IGNORECASE)
+_TABLE_HEADING = re.compile(r"\W*(responses?|answers|findings)\b.*", re.IGNORECASE)
 _NO_CHANGE = re.compile(r"\W*no change", re.IGNORECASE)
+# What a small model gives for a step, and for the cells of a response.
+_STEP = shape(action=line(220), acceptance=line(180, opening="Test that "))
+_ANSWER_FIELDS = ("verdict", "response", "plan_change")
+_NEW_STEPS = Part("Changes after review", 2, [], [], f"Changes after review{NEW}")
+_DETAILS = re.compile(r"\s(?:[-+*] )?[*_]*(?:Files|Acceptance|Also)[*_]*:")
 
 
-def normalise(reply: str, ask: Ask) -> str:
-    """Put any table of responses first, and the plan's sections at the level of `##`."""
-    reply = from_file(reply)  # it may have been copied from the plan's file
-    if ask.answering:
-        reply = response_table.move_to_front(reply)
-    return _promote_sections(reply)
+class Draft(Form):
+    """A plan's sections, after its opening words or its table of responses."""
+
+    progress = "is drafting the plan"
+
+    def normalise(self, reply: str) -> str:
+        """Put any table of responses first, and the plan's sections at the level of `##`."""
+        if self.document:  # its headings can be anything, so none is moved
+            return _table_first(reply)
+        reply = from_file(reply)  # it may have been copied from the plan's file
+        return _promote_sections(_table_first(reply) if self.ask.answering else reply)
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        page = without_list(self, reply)
+        opening, offered = self._split(page)
+        if self.ask.answering:
+            turn = self._read_table(turn, page, opening)
+        else:
+            turn = super().read(turn, page.source(opening))
+        recorded = current_plan(self.record)
+        old = read_plan(recorded)
+        text = with_list(self, old, self._next_plan(turn, old, offered), turn, reply)
+        # The first version is stored whole, and each later one as a diff.
+        return replace(turn, diff=diff(recorded, text)) if recorded else replace(turn, plan=text)
+
+    def _split(self, page: Page) -> tuple[Sequence[Block], str]:
+        """Split a reply into the blocks before its first section, and the text from there on."""
+        blocks = page.blocks
+        has_heading = blocks and blocks[0].level
+        if self.ask.answering and has_heading and _RESPONSES_HEADING.fullmatch(blocks[0].text):
+            blocks = blocks[1:]
+        deepest = 6 if self.document else 2
+        for index, block in enumerate(blocks):
+            if 0 < block.level <= deepest:
+                return blocks[:index], page.between(block.start, None)
+        return blocks, ""
+
+    def _read_table(self, turn: Turn, page: Page, blocks: Sequence[Block]) -> Turn:
+        """Read the responses and prose into the turn: escaped, and in the order of asking.
+
+        What a table holds beyond the record's four columns is kept as a list above it.
+        """
+        given = read_answers(turn, page, blocks, self.faults)
+        tables = [block for block in blocks if holds_responses(page, block)]
+        notes = "\n".join(f"- {escape.item(note)}" for t in tables for note in unread(page, t))
+        text = escape.prose(f"{given.text}\n\n{notes}")
+        order = {challenge.id: index for index, challenge in enumerate(self.ask.answering)}
+        rows = tuple(
+            replace(row, reason=escape.cell(row.reason), change=escape.cell(row.change) or "none")
+            for row in sorted(given.responses or (), key=lambda row: order.get(row.id, len(order)))
+        )
+        return replace(turn, text=text, responses=rows, closing=escape.prose(given.closing))
+
+    def _next_plan(self, turn: Turn, old: Plan, offered: str) -> Plan:
+        """The plan with the offered sections, and with the questions and revisions of this turn."""
+        if old.document:
+            plan = revise(old, offered, self.faults)
+            if not offered and _has_verdict(turn, "accepted"):
+                how = how_to_change(old.document)
+                self.refuse(f"The plan did not change. {how}", "accepted-without-change")
+        else:
+            plan = self._merge_sections(old, read_plan(offered))
+        # The old questions stay, unless the turn settles them. One that defers only adds to them.
+        defers = _has_verdict(turn, "deferred")
+        asked, prose = read_decisions(plan.section(DECISIONS))
+        decisions = carry_over(
+            decisions_of(old), asked, lambda each: not defers and self._settles(turn, each)
+        )
+        old_prose = read_decisions(old.section(DECISIONS))[1]
+        if defers and old_prose not in prose:
+            plan = plan.splice([Section.of(DECISIONS, f"{old_prose}\n\n{prose}".strip())])
+        after = replace(self.record, turns=(*self.record.turns, turn))
+        for thread in after.threads():
+            if thread.answered is turn and thread.verdict == "deferred":
+                self._check_deferral(thread.challenge.id, decisions)
+        plan = with_escalations(self.record, turn, with_decisions(plan, decisions))
+        return plan.splice([Section.of(REVISIONS, "\n".join(_accepted_changes(after)))])
+
+    def _merge_sections(self, old: Plan, offered: Plan) -> Plan:
+        """Put the offered sections in place of the old. The list of revisions is kon's to write."""
+        names = [section.name.lower() for section in offered.sections]
+        for name in sorted(set(names)):
+            if names.count(name) > 1:
+                self.refuse(f"The plan has two `## {name}`. Keep one.", "missing-plan")
+        head = old.head
+        if offered.head.startswith("# ") or not head:
+            head = offered.head or f"# Plan: {escape.literal(self.record.title)}"
+        sections = tuple(section for section in offered.sections if section.name != REVISIONS)
+        return Plan(head, old.sections).splice(sections) if old.head else Plan(head, sections)
+
+    def _settles(self, turn: Turn, decision: OpenQuestion) -> bool:
+        """Whether the turn names a question's ID, or follows a direction that is about it."""
+        rows = (f"{row.reason} {row.change}" for row in turn.responses or ())
+        earlier = self.record.since("plan", "responses")
+        directed = " ".join(each.text for each in earlier if each.kind == "direction")
+        named = re.search(
+            rf"\b{decision.id}\b", " ".join([turn.text, turn.closing, *rows, directed])
+        )
+        if named or (directed and takes_up(directed, decision.question)):
+            return True
+        message = f"{decision.id} stays in the plan. To drop a question, name it and say why."
+        self.warn(message, "missing-plan")
+        return False
+
+    def _check_deferral(self, name: str, decisions: Sequence[OpenQuestion]) -> None:
+        """A challenge that is deferred needs a decision, with a default."""
+        own = [each for each in decisions if name in each.challenges]
+        if not own:
+            self.refuse(
+                f"{name} is deferred, and no decision names it. After the table, give "
+                f"`## {DECISIONS}` with `1. D1 ({name}): The question?` and its options under it.",
+                "deferred-without-decision",
+            )
+        elif not any(each.answer for each in own):
+            message = f"{own[0].id} has no default. Mark one of its options `[**default**]`."
+            self.warn(message, "deferred-without-decision")
+
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        fields = {
+            "goal": line(240),
+            "current_status": line(280, opening="Today, "),
+            **evidence_field(citations),
+            "steps": array(_STEP, 2, 3),
+            "risks": array(line(180), 1, 1),
+        }
+        if self.ask.answering:
+            fields["responses"] = self._table_schema()
+        return shape(**fields)
+
+    def _table_schema(self) -> Schema:
+        """A small model gives a remedy for each ID, and then says whether it is worth making.
+
+        Asked for a verdict first, it defends the plan at any price.
+        """
+        remedy = {"response": line(200), "plan_change": line(200)}
+        if self.record.has_plan:
+            remedy["acceptance"] = line(160, opening="Test that ")
+        answers = [
+            shape(**remedy, worth_fixing=choice(["yes"])),
+            shape(**remedy, worth_fixing=choice(["no"]), why_not=line(200)),
+        ]
+        return shape(**{challenge.id: {"anyOf": answers} for challenge in self.ask.answering})
+
+    def from_json(self, data: JsonObject) -> Iterator[str]:
+        """Yield any table of responses, and then the sections."""
+        if self.ask.answering:
+            rows = [
+                [escape.cell(as_text(cell)) for cell in (name, *map(answer.get, _ANSWER_FIELDS))]
+                for name, answer in responses_in(data).items()
+                if mentioned(name)
+            ]
+            yield write_table(RESPONSE_HEADER, rows)
+        if self.record.has_plan:
+            yield from self._sections_from_json(data)
+
+    def _sections_from_json(self, data: JsonObject) -> Iterator[str]:
+        """Yield the title and the sections of a whole plan."""
+        title = re.sub(r"(?i)^#*\s*plan:\s*", "", as_text(data.get("title"))) or self.record.title
+        status = join_text(as_text(data.get("current_status")), as_text(data.get("evidence")))
+        diagram = re.sub(r"^```\w*\n|\n```$", "", as_text(data.get("diagram")))
+        steps = _write_steps(as_objects(data.get("steps"), "action"))
+        yield escape.heading(1, f"Plan: {escape.literal(title)}")
+        yield _section("Goal", paragraph(data.get("goal")))
+        yield _section("Current status", paragraph(status))
+        yield _section("Approaches", _bullets(data.get("approaches")))
+        yield _section("Diagrams", diagram and escape.fence(diagram, "mermaid"))
+        yield _section("Steps", _with_steps(steps, _accepted_steps(data), "\n"))
+        yield _section("Resource bounds", paragraph(data.get("resource_bounds")))
+        yield _section("Risks", _bullets(data.get("risks")))
+        yield _section(DECISIONS, write_decisions(list(_decisions(data))))
+
+
+class PhasedDraft(Draft):
+    """A triad's plan, which answers the analysts' findings."""
+
+    progress = "is planning"
+
+
+class Changes(Draft):
+    """A reply that gives only the sections that change."""
+
+    takes_plan_edits = True
+
+    def _sections_from_json(self, data: JsonObject) -> Iterator[str]:
+        """Yield each section of the plan that changes, whole."""
+        plan = read_plan(current_plan(self.record))
+        yield paragraph(data.get("summary"))
+        for section in as_objects(data.get("sections"), "markdown"):
+            name = section_name(escape.inline(as_text(section.get("name"))))
+            if name and name != DECISIONS:
+                yield Section.of(name, _section_body(name, as_text(section.get("markdown")))).source
+        heading, steps, gap = "Steps", plan.section("Steps"), "\n"
+        added, rewritten = _accepted_steps(data), as_objects(data.get("steps"), "action")
+        if self.document:  # a small model may add to a team's own document, and not rewrite it
+            earlier = (part for part in parts_of(self.document) if part.name == _NEW_STEPS.name)
+            part = counterpart(self.document, "Steps") or next(earlier, _NEW_STEPS)
+            heading, steps, gap = escape.literal(part.label), part.body, "\n\n"
+            added += rewritten
+        else:
+            yield _section(heading, _write_steps(rewritten))
+        if added:
+            yield _section(heading, _with_steps(steps, added, gap))
+        if new := list(_decisions(data)):
+            asked_again = {each.question for each in new}
+            old = [each for each in decisions_of(plan) if each.question not in asked_again]
+            yield _section(DECISIONS, write_decisions(old + new))
+
+
+class Revision(Changes):
+    """The changes that a person's direction calls for, or why there are none."""
+
+    progress = "is revising the plan"
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        turn = super().read(turn, reply)
+        if turn.plan is not None:  # there was no plan to revise
+            return turn
+        if not (read_plan(reply).sections or turn.changes_plan or _NO_CHANGE.match(turn.text)):
+            fix = "Give each changed `##` section whole, or say `No change:` and why"
+            self.refuse(f"This revises nothing. {fix}.", "missing-plan")
+        return replace(turn, number=version_number(self.record) + turn.changes_plan)
+
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        return shape(steps=array(_STEP, 2, 6))
+
+
+class Responses(Changes):
+    """The answer to each challenge, and what it changes in the plan or the ruling."""
+
+    progress = "is responding"
+
+    def read(self, turn: Turn, reply: str) -> Turn:
+        if self.record.has_plan:
+            return super().read(turn, reply)
+        page = Page(reply)
+        turn = self._read_table(turn, page, page.blocks)
+        closing = read_answers(turn, page, page.blocks, []).closing  # with its headings
+        if self.record.of("ruling") and read_ruling(closing).option:
+            return replace(turn, closing=checked_ruling(self, closing))
+        return turn
+
+    def compact_schema(self, citations: Sequence[str]) -> Schema:
+        return shape(responses=self._table_schema())
+
+
+def _table_first(reply: str) -> str:
+    """Move a table of responses that follows a plan's sections to the top of the reply.
+
+    Under a heading such as `## Responses`, the prose around the table moves with it.
+    """
+    page = Page(reply)
+    blocks = page.blocks
+    tables = [block for block in blocks if holds_responses(page, block)]
+    # A plan may have a table with a like header, such as `# | Approach | Verdict`.
+    answering = [t for t in tables if any(map(escape.is_answer, page.lines[t.start : t.end]))]
+    first = blocks.index((answering or tables)[0]) if tables else 0
+    headings = [index for index, block in enumerate(blocks) if block.level in (1, 2)]
+    above = [index for index in headings if index < first]
+    if not above:
+        return reply
+    start, end = first, first + 1  # what is cut out, of which all from `first` on is moved
+    if _TABLE_HEADING.fullmatch(visible(blocks[above[-1]].text[:200])):
+        end = min((index for index in headings if index > first), default=len(blocks))
+        start, first = above[-1], above[-1] + 1
+    rest = blocks[:start] + blocks[end:]
+    return f"{page.source(blocks[first:end])}\n\n{page.source(rest)}".strip("\n")
 
 
 def _promote_sections(reply: str) -> str:
@@ -98,138 +364,8 @@ def _promote_sections(reply: str) -> str:
     return "\n".join(lines)
 
 
-def _split(record: Record, page: Page, ask: Ask) -> tuple[Sequence[Block], str]:
-    """Split a reply into the blocks before its first section, and the text from there on."""
-    blocks = page.blocks
-    has_heading = blocks and blocks[0].level
-    if ask.answering and has_heading and _RESPONSES_HEADING.fullmatch(blocks[0].text):
-        blocks = blocks[1:]
-    deepest = 6 if document_of(current_plan(record)) else 2
-    for index, block in enumerate(blocks):
-        if 0 < block.level <= deepest:
-            return blocks[:index], page.between(block.start, None)
-    return blocks, ""
-
-
-def _read_plan(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-    """Read the opening words or the table of responses, and the sections that follow."""
-    page = Page(document_changes.without_list(record, reply))
-    opening, offered = _split(record, page, ask)
-    if ask.answering:
-        turn = response_table.read(turn, page, opening, ask, faults)
-    else:
-        turn = replace(turn, text=escape.prose(page.source(opening)))
-    recorded = current_plan(record)
-    old = read_plan(recorded)
-    new = _next_plan(record, turn, old, offered, faults)
-    text = document_changes.with_list(old, new, turn, reply, faults)
-    # The first version is stored whole, and each later one as a diff.
-    return replace(turn, diff=diff(recorded, text)) if recorded else replace(turn, plan=text)
-
-
-def _read_responses(
-    record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]
-) -> Turn:
-    if record.has_plan:
-        return _read_plan(record, ask, turn, reply, faults)
-    page = Page(reply)
-    turn = response_table.read(turn, page, page.blocks, ask, faults)
-    closing = read_answers(turn, page, page.blocks, []).closing  # with its headings
-    if record.of("ruling") and read_ruling(closing).option:
-        return replace(turn, closing=checked_ruling(record, closing, faults))
-    return turn
-
-
-def _read_revision(record: Record, ask: Ask, turn: Turn, reply: str, faults: list[Finding]) -> Turn:
-    turn = _read_plan(record, ask, turn, reply, faults)
-    if turn.plan is not None:  # there was no plan to revise
-        return turn
-    if not (read_plan(reply).sections or turn.changes_plan or _NO_CHANGE.match(turn.text)):
-        fix = "Give each changed `##` section whole, or say `No change:` and why"
-        faults.append(Finding("missing-plan", f"This revises nothing. {fix}."))
-    return replace(turn, number=version_number(record) + turn.changes_plan)
-
-
-def _next_plan(record: Record, turn: Turn, old: Plan, offered: str, faults: list[Finding]) -> Plan:
-    """The plan with the offered sections, and with the questions and revisions of this turn."""
-    if old.document:
-        plan = document_changes.revise(old, offered, faults)
-        if not offered and any(row.verdict == "accepted" for row in turn.responses or ()):
-            how = document_changes.how_to_change(old.document)
-            faults.append(Finding("accepted-without-change", f"The plan did not change. {how}"))
-    else:
-        plan = _merge_sections(record, old, read_plan(offered), faults)
-    after = replace(record, turns=(*record.turns, turn))
-    plan, decisions = _carry_questions(after, old, plan, faults)
-    faults += _deferral_faults(after, decisions)
-    plan = with_escalations(record, turn, plan)
-    return plan.splice([Section.of(REVISIONS, "\n".join(_accepted_changes(after)))])
-
-
-def _merge_sections(record: Record, old: Plan, offered: Plan, faults: list[Finding]) -> Plan:
-    """Put the offered sections in place of the old. The list of revisions is kon's to write."""
-    names = [section.name.lower() for section in offered.sections]
-    for name in sorted(set(names)):
-        if names.count(name) > 1:
-            faults.append(Finding("missing-plan", f"The plan has two `## {name}`. Keep one."))
-    head = old.head
-    if offered.head.startswith("# ") or not head:
-        head = offered.head or f"# Plan: {escape.literal(record.title)}"
-    sections = [section for section in offered.sections if section.name != REVISIONS]
-    if not old.head:
-        return Plan(head, tuple(sections))
-    return Plan(head, old.sections).splice(sections)
-
-
-def _carry_questions(
-    record: Record, old: Plan, plan: Plan, faults: list[Finding]
-) -> tuple[Plan, list[OpenQuestion]]:
-    """Keep the old plan's open questions, but for those that the record's last turn settles.
-
-    A turn that defers only adds to the section. Any other settles a question by naming its ID, or
-    by following a direction that is about it.
-    """
-    turn = record.turns[-1]
-    rows = turn.responses or ()
-    defers = any(row.verdict == "deferred" for row in rows)
-    said = " ".join([turn.text, turn.closing, *(f"{row.reason} {row.change}" for row in rows)])
-    earlier = replace(record, turns=record.turns[:-1]).since("plan", "responses")
-    directed = " ".join(each.text for each in earlier if each.kind == "direction")
-
-    def is_settled(decision: OpenQuestion) -> bool:
-        if defers:
-            return False
-        named = re.search(rf"\b{decision.id}\b", f"{said} {directed}")
-        if named or (directed and takes_up(directed, decision.question)):
-            return True
-        message = f"{decision.id} stays in the plan. To drop a question, name it and say why."
-        faults.append(Finding("missing-plan", message, severity="warning"))
-        return False
-
-    offered, prose = read_decisions(plan.section(DECISIONS))
-    decisions = carry_over(decisions_of(old), offered, is_settled)
-    old_prose = read_decisions(old.section(DECISIONS))[1]
-    if defers and old_prose not in prose:
-        plan = plan.splice([Section.of(DECISIONS, f"{old_prose}\n\n{prose}".strip())])
-    return with_decisions(plan, decisions), decisions
-
-
-def _deferral_faults(record: Record, decisions: Sequence[OpenQuestion]) -> Iterator[Finding]:
-    """Each challenge that the record's last turn defers needs a decision, with a default."""
-    for thread in record.threads():
-        if thread.answered is not record.turns[-1] or thread.verdict != "deferred":
-            continue
-        name = thread.challenge.id
-        own = [each for each in decisions if name in each.challenges]
-        if not own:
-            message = (
-                f"{name} is deferred, and no decision names it. After the table, give "
-                f"`## {DECISIONS}` with `1. D1 ({name}): The question?` and its options under it."
-            )
-            yield Finding("deferred-without-decision", message)
-        elif not any(each.answer for each in own):
-            message = f"{own[0].id} has no default. Mark one of its options `[**default**]`."
-            yield Finding("deferred-without-decision", message, severity="warning")
+def _has_verdict(turn: Turn, verdict: str) -> bool:
+    return any(row.verdict == verdict for row in turn.responses or ())
 
 
 def _accepted_changes(record: Record) -> Iterator[str]:
@@ -243,86 +379,26 @@ def _accepted_changes(record: Record) -> Iterator[str]:
             yield "- " + escape.inline(f"{row.id}: {change} Why: {why}")
 
 
-# What a small model is asked for.
-
-
-def _compact_steps(most: int) -> Schema:
-    step = shape(action=line(220), acceptance=line(180, opening="Test that "))
-    return array(step, 2, most)
-
-
-def _compact_plan_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    fields = {
-        "goal": line(240),
-        "current_status": line(280, opening="Today, "),
-        **evidence_field(citations),
-        "steps": _compact_steps(3),
-        "risks": array(line(180), 1, 1),
-    }
-    if ask.answering:
-        fields["responses"] = response_table.compact_schema(record, ask)
-    return shape(**fields)
-
-
-def _compact_revision_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    return shape(steps=_compact_steps(6))
-
-
-def _compact_responses_schema(record: Record, ask: Ask, citations: Sequence[str]) -> Schema:
-    return shape(responses=response_table.compact_schema(record, ask))
-
-
 # From a model's JSON to markdown. Fields that the schemas above lack are in the spools of 0.1.
 
-_NEW_STEPS = Part("Changes after review", 2, [], [], f"Changes after review{document_changes.NEW}")
-_DETAILS = re.compile(r"\s(?:[-+*] )?[*_]*(?:Files|Acceptance|Also)[*_]*:")
+
+def with_verdict(answer: JsonObject) -> JsonObject:
+    """Turn a small model's `worth_fixing` into a verdict. Any other answer is left as it is."""
+    worth_fixing = str(answer.get("worth_fixing")).lower()
+    if worth_fixing in ("yes", "true"):
+        return {**answer, "verdict": "accepted"}
+    if worth_fixing in ("no", "false"):
+        return {"verdict": "rejected", "response": answer.get("why_not") or answer.get("response")}
+    return answer
 
 
-def _plan_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    """Yield any table of responses, and then the title and the sections of a whole plan."""
-    yield response_table.from_json(ask, data)
-    title = re.sub(r"(?i)^#*\s*plan:\s*", "", as_text(data.get("title"))) or record.title
-    status = join_text(as_text(data.get("current_status")), as_text(data.get("evidence")))
-    diagram = re.sub(r"^```\w*\n|\n```$", "", as_text(data.get("diagram")))
-    steps = _write_steps(as_objects(data.get("steps"), "action"))
-    yield escape.heading(1, f"Plan: {escape.literal(title)}")
-    yield _section("Goal", paragraph(data.get("goal")))
-    yield _section("Current status", paragraph(status))
-    yield _section("Approaches", _bullets(data.get("approaches")))
-    if diagram:
-        yield _section("Diagrams", escape.fence(diagram, "mermaid"))
-    yield _section("Steps", _with_steps(steps, _accepted_steps(data), "\n"))
-    yield _section("Resource bounds", paragraph(data.get("resource_bounds")))
-    yield _section("Risks", _bullets(data.get("risks")))
-    yield _section(DECISIONS, write_decisions(list(_decisions(data))))
-
-
-def _changes_from_json(record: Record, ask: Ask, data: JsonObject) -> Iterator[str]:
-    """Yield any table of responses, and then each section of the plan that changes, whole."""
-    yield response_table.from_json(ask, data)
-    if not record.has_plan:
-        return
-    plan = read_plan(current_plan(record))
-    yield paragraph(data.get("summary"))
-    for section in as_objects(data.get("sections"), "markdown"):
-        name = section_name(escape.inline(as_text(section.get("name"))))
-        if name and name != DECISIONS:
-            yield Section.of(name, _section_body(name, as_text(section.get("markdown")))).source
-    heading, steps = "Steps", plan.section("Steps")
-    added, rewritten = _accepted_steps(data), as_objects(data.get("steps"), "action")
-    if plan.document:  # a small model may add to a team's own document, and not rewrite it
-        earlier = (part for part in parts_of(plan.document) if part.name == _NEW_STEPS.name)
-        part = counterpart(plan.document, "Steps") or next(earlier, _NEW_STEPS)
-        heading, steps, added = escape.literal(part.label), part.body, added + rewritten
-    else:
-        yield _section(heading, _write_steps(rewritten))
-    if added:
-        gap = "\n\n" if plan.document else "\n"
-        yield _section(heading, _with_steps(steps, added, gap))
-    if new := list(_decisions(data)):
-        asked_again = {each.question for each in new}
-        old = [each for each in decisions_of(plan) if each.question not in asked_again]
-        yield _section(DECISIONS, write_decisions(old + new))
+def responses_in(data: JsonObject) -> dict[str, JsonObject]:
+    """Return the answers in a model's JSON by their IDs, whether it gave an object or a list."""
+    given = data.get("responses", data)
+    if isinstance(given, list):
+        given = {as_text(as_object(each, "id").get("id")): each for each in given}
+    answers = as_object(given, "")
+    return {name: with_verdict(as_object(each, "response")) for name, each in answers.items()}
 
 
 def _section(name: str, body: str) -> str:
@@ -342,17 +418,16 @@ def _section_body(name: str, markdown: str) -> str:
 
 
 def _bullets(value: object) -> str:
-    items = [each for each in as_list(value) if as_text(each)]
-    return "\n".join(f"- {escape.item(list_item(each))}" for each in items)
+    return "\n".join(f"- {escape.item(list_item(it))}" for it in as_list(value) if as_text(it))
 
 
 def _accepted_steps(data: JsonObject) -> list[JsonObject]:
     """Return a step for each change that a small model accepted. It cannot rewrite a section."""
-    steps: list[JsonObject] = []
-    for answer in response_table.responses_in(data).values():
-        if "acceptance" in answer and as_text(answer.get("verdict")).lower() == "accepted":
-            steps.append({"action": answer.get("plan_change"), "acceptance": answer["acceptance"]})
-    return steps
+    return [
+        {"action": answer.get("plan_change"), "acceptance": answer["acceptance"]}
+        for answer in responses_in(data).values()
+        if "acceptance" in answer and as_text(answer.get("verdict")).lower() == "accepted"
+    ]
 
 
 def _with_steps(markdown: str, added: Sequence[JsonObject], gap: str) -> str:
@@ -362,23 +437,17 @@ def _with_steps(markdown: str, added: Sequence[JsonObject], gap: str) -> str:
     """
     for step in added:
         page = Page(markdown)
-        items = [item for block in page.blocks if block.is_list for item in block.children()]
-        sources = [page.source([item]) for item in items]
+        items = [page.source([item]) for b in page.blocks if b.is_list for item in b.children()]
         action = _action_words(_write_steps([{"action": step.get("action")}]))
-        if same := next((each for each in sources if _action_words(each) == action), None):
-            markdown = markdown.replace(same, _with_check(same, _acceptance(step)), 1)
+        if same := next((each for each in items if _action_words(each) == action), None):
+            check = _acceptance(step)
+            indent = " " * (len(same) - len(same.split(maxsplit=1)[-1]))
+            if check.casefold() not in same.casefold():
+                markdown = markdown.replace(same, f"{same}\n{indent}- Also: {check}", 1)
         else:
             markdown += gap + _write_steps([step], first=len(items) + 1)
             gap = "\n"
     return markdown.strip("\n")
-
-
-def _with_check(item: str, acceptance: str) -> str:
-    """A list item with one more acceptance, unless it has that one."""
-    if acceptance.casefold() in item.casefold():
-        return item
-    indent = " " * (len(item) - len(item.split(maxsplit=1)[-1]))
-    return f"{item}\n{indent}- Also: {acceptance}"
 
 
 def _acceptance(step: JsonObject) -> str:
@@ -421,30 +490,3 @@ def _decisions(data: JsonObject) -> Iterator[OpenQuestion]:
         options = tuple(dict.fromkeys(filter(None, [default, *others])))
         challenges = tuple(mentioned(as_text(entry.get("challenge"))))
         yield OpenQuestion("", question, options, default or None, None, challenges)
-
-
-PLAN = Form(
-    name="plan",
-    progress="is drafting the plan",
-    read=_read_plan,
-    normalise=normalise,
-    compact_schema=_compact_plan_schema,
-    from_json=_plan_from_json,
-)
-PHASED_PLAN = replace(PLAN, name="phased-plan", progress="is planning")
-REVISION = Form(
-    name="revision",
-    progress="is revising the plan",
-    read=_read_revision,
-    normalise=normalise,
-    compact_schema=_compact_revision_schema,
-    from_json=_changes_from_json,
-    takes_plan_edits=True,
-)
-RESPONSES = replace(
-    REVISION,
-    name="responses",
-    progress="is responding",
-    read=_read_responses,
-    compact_schema=_compact_responses_schema,
-)

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from importlib import import_module
 from typing import NamedTuple
@@ -51,13 +51,8 @@ class Wave:
     pause_after: bool = False
 
 
-@dataclass(frozen=True)
-class Done:
-    """No turn remains."""
-
-
-# What comes next. A `Turn` is one that kon writes itself, such as an outcome.
-Step = Wave | Turn | Done
+# What comes next. A `Turn` is one that kon writes itself, such as an outcome. None is the end.
+Step = Wave | Turn | None
 
 
 class Conclusion(NamedTuple):
@@ -211,7 +206,7 @@ class Protocol(ABC):
 
     @abstractmethod
     def step(self, record: Record) -> Step:
-        """Return what comes next: seats to ask, a turn for kon itself to write, or `Done`."""
+        """Return what comes next: seats to ask, a turn for kon to write, or None at the end."""
 
     def schedule(self, record: Record) -> Schedule:
         """Return the calls that a new record will take. By default each seat is asked once."""
@@ -272,34 +267,26 @@ def ignored_fields_warning(motion: Motion) -> str:
         for field in fields(motion)
         if field.name not in read and getattr(motion, field.name) not in (field.default, [], None)
     ]
-    if not ignored:
-        return ""
-    return f"The {motion.protocol} protocol ignores {', '.join(ignored)}."
+    return f"The {motion.protocol} protocol ignores {', '.join(ignored)}." if ignored else ""
 
 
 def as_sections(turns: Sequence[Turn]) -> list[str]:
     """Return each turn as two markdown blocks: its heading, and what it says."""
-    blocks = []
-    for turn in turns:
-        blocks += [f"## {title_of(turn)}", body(turn)]
-    return blocks
+    return [block for turn in turns for block in (f"## {title_of(turn)}", body(turn))]
 
 
 # Short descriptions of a turn: for its commit message, and for the person watching a run.
 
 
-def count_verdicts(verdicts: Sequence[str]) -> str:
-    """Count verdicts, as in "4/5 accepted, 1 deferred"."""
-    counts = Counter(verdicts)
-    accepted = f"{counts.pop('accepted', 0)}/{len(verdicts)} accepted"
-    return ", ".join([accepted, *(f"{count} {verdict}" for verdict, count in counts.items())])
+def counted(words: Iterable[str]) -> str:
+    """Count words, as in "4 built, 1 missing"."""
+    return ", ".join(f"{count} {word}" for word, count in sorted(Counter(words).items()))
 
 
 def subject(turns: Sequence[Turn]) -> str:
     """Return the summary for the commit of one turn, or of a wave's turns."""
     turn = turns[0]
     names = shorten(", ".join(each.name for each in turns), 50)
-    verdicts = count_verdicts([row.verdict for row in turn.responses or ()])
     match turn.kind:
         case "exploration":
             return "explore"
@@ -308,17 +295,17 @@ def subject(turns: Sequence[Turn]) -> str:
         case "challenges":
             return f"challenge R{turn.number}, {plural(len(turn.challenges), 'issue')} raised"
         case "responses":
-            return f"respond R{turn.number}, {verdicts}"
+            return f"respond R{turn.number}, {_verdicts(turn)}"
         case "review":
             return f"review {turn.number}, {turn.challenges[0].id} raised by {names}"
         case "review-responses":
-            return f"respond to review {turn.number}, {verdicts}"
+            return f"respond to review {turn.number}, {_verdicts(turn)}"
         case "argument" | "absent":
             return f"round {turn.round}, {names}"
         case "decision" | "outcome":
             return f"{turn.kind}, {turn.name}"
         case "verification":
-            return f"verify, {_states(turn)}"
+            return f"verify, {counted(row.state for row in turn.rows)}"
         case "pin" | "waiver":
             return f"{turn.kind} of {', '.join(row.id for row in turn.rows)} by {names}"
     if len(turns) > 1:
@@ -331,9 +318,8 @@ def line(record: Record, turn: Turn) -> str:
     label = title_of(turn)
     if turn.responses is not None and turn.changes_plan:
         label = f"Plan v{version_number(record)}"
-    if gist := _gist(turn):
-        return f"{label}: {gist}"
-    return label
+    gist = _gist(turn)
+    return f"{label}: {gist}" if gist else label
 
 
 def absence_reason(turn: Turn) -> str:
@@ -341,22 +327,22 @@ def absence_reason(turn: Turn) -> str:
     return plain(turn.text).partition(": ")[2]
 
 
-def _states(turn: Turn) -> str:
-    """Count a verification's rows, as in "4 built, 1 missing"."""
-    counts = Counter(row.state for row in turn.rows)
-    return ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
+def _verdicts(turn: Turn) -> str:
+    """Count a table's verdicts, as in "4/5 accepted, 1 deferred"."""
+    counts = Counter(row.verdict for row in turn.responses or ())
+    accepted = f"{counts['accepted']}/{counts.total()} accepted"
+    others = (f"{count} {verdict}" for verdict, count in counts.items() if verdict != "accepted")
+    return ", ".join([accepted, *others])
 
 
 def _gist(turn: Turn) -> str:
     if turn.rows:
-        return _states(turn)
+        return counted(row.state for row in turn.rows)
     if turn.responses is not None:
-        return count_verdicts([row.verdict for row in turn.responses])
+        return _verdicts(turn)
     if turn.kind in RAISING:
         ids = [challenge.id for challenge in turn.challenges]
-        if not ids:
-            return "0 raised"
-        return f"{len(ids)} raised ({', '.join(ids)})"
+        return f"{len(ids)} raised ({', '.join(ids)})" if ids else "0 raised"
     if turn.kind == "ruling":
         return plain(read_ruling(turn.text).option)
     if turn.kind == "absent":

@@ -13,7 +13,6 @@ from kon.protocols.base import (
     BUDGET,
     Ask,
     Conclusion,
-    Done,
     Motion,
     Protocol,
     Schedule,
@@ -27,15 +26,11 @@ from kon.protocols.seats import (
     ON_BUDGET,
     Panel,
     Seating,
+    Vote,
     distinct_lines,
-    leaders,
-    minority,
     nearest,
     normal,
     seat_named,
-    spelled,
-    verdicts,
-    weights,
 )
 from kon.record.decisions import OpenQuestion
 from kon.record.model import Record, Seat, Settings, Turn
@@ -73,7 +68,11 @@ class DebateProtocol(Protocol):
 
     def settings(self, motion: Motion, seating: Seating) -> Settings:
         panel = _chosen_panel(motion, seating)
-        rounds = _rounds(motion, panel, seating.max_rounds)
+        rounds, limit = motion.rounds, seating.max_rounds
+        if rounds is None:
+            rounds = panel.rounds or min(2, limit)
+        if not 1 <= rounds <= limit:
+            raise UsageError(f"--rounds is from 1 to {limit} (`max_debate_rounds` in the config).")
         converge = motion.converge or panel.converge
         options = distinct_lines(motion.options, "options are")
         if len(options) == 1 or (options and not converge):
@@ -117,12 +116,11 @@ class DebateProtocol(Protocol):
         directed = any(turn.kind == "direction" for turn in record.since("outcome", "synthesis"))
         if owed or directed:
             return solo(record, "synthesis", "synthesis", _judge(record))
-        return answers(record, _judge(record)) or Done()
+        return answers(record, _judge(record))
 
     def schedule(self, record: Record) -> Schedule:
-        waves = []
-        for number in range(1, record.settings.rounds + 1):
-            waves.append([(f"round {number}", seat) for seat in _debaters(record)])
+        rounds = range(1, record.settings.rounds + 1)
+        waves = [[(f"round {number}", seat) for seat in _debaters(record)] for number in rounds]
         if record.settings.synthesis:
             waves.append([("synthesis", _judge(record))])
         return waves
@@ -131,16 +129,17 @@ class DebateProtocol(Protocol):
         return super().prompt_values(record, ask) | {
             "debated": any(turn.name == ask.seat.name for turn in record.of("argument")),
             "weights": {seat.name: seat.weight for seat in _debaters(record)},
-            "minority": {name: spelled(record, held) for name, held in minority(record).items()},
+            "minority": Vote(record).minority,
         }
 
     def questions(self, record: Record) -> list[OpenQuestion]:
         """Ask which verdict stands, if a `parity` seat ended against the leading one."""
-        dissenters = [name for name in minority(record) if seat_named(record, name).parity]
+        vote = Vote(record)
+        dissenters = [name for name in vote.minority if seat_named(record, name).parity]
         if not dissenters or not record.of("outcome"):
             return []
         who = ", ".join(map(escape.literal, dissenters))
-        options = tuple(escape.literal(spelled(record, verdict)) for verdict in weights(record))
+        options = tuple(map(escape.literal, vote.weights))
         question = f"The counterweight ({who}) ended against the lead. Which verdict stands?"
         return [OpenQuestion("", question, options)]
 
@@ -151,27 +150,31 @@ class DebateProtocol(Protocol):
             return Conclusion()
         summary = first_sentences(closing.text)
         asked = self.questions(record)
-        choices = record.choices()
-        verdict = ""
+        choices, vote = record.choices(), Vote(record)
+        verdict = outcome.verdict if outcome and not asked else ""
         if asked and asked[0].question in choices:
             verdict = plain(choices[asked[0].question])
             parts = [verdict, f"chosen by the approver. The judge wrote: {summary}"]
-        else:
-            if outcome and not asked:
-                verdict = outcome.verdict
+        elif verdict.casefold() in summary.casefold():
             parts = [summary]
-            if verdict.casefold() not in summary.casefold():
-                parts.insert(0, verdict)
-        lost = tuple(
-            f"{spelled(record, held)} ({name})"
-            for name, held in verdicts(record).items()
-            if verdict and held != normal(verdict)
+        else:
+            parts = [verdict, summary]
+        lost = {
+            name: held
+            for name, held in vote.verdicts.items()
+            if verdict and normal(held) != normal(verdict)
+        }
+        # The last word of each seat that is against the verdict, or with none, against the lead.
+        last_words = {turn.name: turn.text for turn in record.of("argument")}
+        dissent = tuple(
+            f"{name} held “{held}”. {first_sentences(last_words[name])}".rstrip()
+            for name, held in (lost if verdict else vote.minority).items()
         )
         return Conclusion(
             ": ".join(filter(None, parts)),
-            lost=lost,
-            ending=_ending(record),
-            dissent=_dissent(record, verdict),
+            lost=tuple(f"{held} ({name})" for name, held in lost.items()),
+            ending=f"{first_sentences(outcome.text)} {_count(vote)}".rstrip() if outcome else "",
+            dissent=dissent if vote.verdicts else _minority_view(closing),
         )
 
     def can_auto_accept(self, record: Record) -> bool:
@@ -211,15 +214,6 @@ def _chosen_panel(motion: Motion, seating: Seating) -> Panel:
     return panel
 
 
-def _rounds(motion: Motion, panel: Panel, limit: int) -> int:
-    rounds = motion.rounds
-    if rounds is None:
-        rounds = panel.rounds or min(2, limit)
-    if not 1 <= rounds <= limit:
-        raise UsageError(f"--rounds is from 1 to {limit} (`max_debate_rounds` in the config).")
-    return rounds
-
-
 def _seat_judge(
     spec: str, debaters: list[Seat], given: list[Seat], motion: Motion, seating: Seating
 ) -> Seat:
@@ -231,34 +225,17 @@ def _seat_judge(
         raise UsageError("With --no-synthesis there is no judge to choose.")
     if not spec and not motion.independent_judge:
         return debaters[0]
-    if debater := _debater_named(spec, debaters, seating):
-        if motion.independent_judge:
-            raise _also_debates(debater.name)
-        return debater
-    if motion.independent_judge:
-        judge = seating.seat_for(spec)
-        twins = [seat for seat in given if seat.model == judge.model]
-        if judge.manual and spec:  # people are told apart by their labels
-            twins = [seat for seat in twins if seat.name == judge.name]
-        if twins:
-            raise _also_debates(judge.model)
-    return seating.named(JUDGE, spec)
-
-
-def _debater_named(spec: str, debaters: list[Seat], seating: Seating) -> Seat | None:
-    """Return the debater whose label is `spec`, or whose label and model `spec` repeats."""
-    for seat in debaters:
-        if seat.name.casefold() == spec.casefold():
-            return seat
-    written = seating.seat_for(spec)
-    for seat in debaters:
-        if (seat.name, seat.model) == (written.name, written.model):
-            return seat
-    return None
-
-
-def _also_debates(who: str) -> UsageError:
-    return UsageError(f"The judge, {who}, also debates. Name another with --judge.")
+    # A debater is named by its label, or by its label and model.
+    named = [seat for seat in debaters if seat.name.casefold() == spec.casefold()]
+    judge = named[0] if named else seating.seat_for(spec)
+    debater = next((s for s in debaters if (s.name, s.model) == (judge.name, judge.model)), None)
+    twins = [seat for seat in given if seat.model == judge.model]
+    if judge.manual and spec:  # people are told apart by their labels
+        twins = [seat for seat in twins if seat.name == judge.name]
+    if motion.independent_judge and (debater or twins):
+        who = debater.name if debater else judge.model
+        raise UsageError(f"The judge, {who}, also debates. Name another with --judge.")
+    return debater or seating.named(JUDGE, spec)
 
 
 # Running the rounds, and saying how they ended.
@@ -325,10 +302,10 @@ def _outcome_name(record: Record, number: int, this_round: list[Turn]) -> str | 
     if any(turn.cause == BUDGET for turn in this_round):
         return BUDGET
     if settings.converge:
-        if len(set(verdicts(record, number).values())) == 1 and _heard_out(record):
+        if len(Vote(record, number).weights) == 1 and _heard_out(record):
             return "converged"
         recent = range(number - settings.stall_tolerance, number + 1)
-        if recent[0] >= 1 and len({frozenset(leaders(record, each)) for each in recent}) == 1:
+        if recent[0] >= 1 and len({frozenset(Vote(record, n).leaders) for n in recent}) == 1:
             return "stalled"
     if number >= settings.rounds:
         return "unresolved"
@@ -337,12 +314,13 @@ def _outcome_name(record: Record, number: int, this_round: list[Turn]) -> str | 
 
 def _outcome_turn(record: Record, name: str, number: int) -> Turn:
     """Return the outcome: why the debate ended in this round, and where each seat stood."""
-    leading = [spelled(record, verdict) for verdict in leaders(record)]
-    held = " and ".join(escape.code(verdict) for verdict in leading)
+    vote = Vote(record)
+    leading = vote.leaders
+    held = " and ".join(map(escape.code, leading))
     if len(leading) > 1:
         held = f"a tie between {held}"
     rounds = plural(number, "round")
-    heard = f"{len(verdicts(record))} of {len(_debaters(record))}"
+    heard = f"{len(vote.verdicts)} of {len(_debaters(record))}"
     summary = {
         "converged": f"The {heard} seats that were heard agree on {held}, after {rounds}.",
         "stalled": f"The lead has not moved in {rounds}. The held verdict is {held}.",
@@ -351,58 +329,35 @@ def _outcome_turn(record: Record, name: str, number: int) -> Turn:
         "quorum_lost": f"Fewer than two seats were left in round {number}. This is no consensus.",
     }[name]
     lines = []
-    for verdict, weight in weights(record, number).items():
-        holders = [seat for seat, own in verdicts(record).items() if own == verdict]
-        label = escape.code(spelled(record, verdict))
+    for verdict, weight in Vote(record, number).weights.items():
+        holders = [seat for seat, own in vote.verdicts.items() if own == verdict]
+        label = escape.code(verdict)
         lines.append(f"- {label}, weight {weight:g}: {', '.join(map(escape.literal, holders))}")
     for turn in record.of("absent"):
         why = "out of time" if turn.cause == BUDGET else "its error is above"
         lines.append(f"- Absent from round {turn.round}: {escape.literal(turn.name)} ({why})")
-    meta = {}
-    if len(leading) == 1 and name != "quorum_lost":
-        meta["verdict"] = leading[0]
+    meta = {"verdict": leading[0]} if len(leading) == 1 and name != "quorum_lost" else {}
     return Turn("outcome", name, meta=meta, text=f"{summary}\n\n" + "\n".join(lines))
 
 
-def _ending(record: Record) -> str:
-    """Say why the panel stopped, and how the vote stood unless the seats agreed."""
-    outcome = record.last("outcome")
-    if outcome is None:
-        return ""
-    sentences = [first_sentences(outcome.text)]
-    votes = [f"“{spelled(record, held)}” {weight:g}" for held, weight in weights(record).items()]
-    if len(leaders(record)) > 1:
-        sentences.append(f"The vote is tied: {', '.join(votes)}.")
-    elif len(votes) > 1:
-        sentences.append(f"The vote is {', '.join(votes)}.")
-    elif not votes:
-        sentences.append("No vote was taken.")
-    return " ".join(sentences)
+def _count(vote: Vote) -> str:
+    """Say how the vote stood, unless the seats agreed."""
+    votes = ", ".join(f"“{held}” {weight:g}" for held, weight in vote.weights.items())
+    if len(vote.leaders) > 1:
+        return f"The vote is tied: {votes}."
+    if len(vote.weights) > 1:
+        return f"The vote is {votes}."
+    return "" if votes else "No vote was taken."
 
 
-def _dissent(record: Record, verdict: str) -> tuple[str, ...]:
-    """Return the last word of each seat that is against the verdict, or with none, the lead."""
-    if not verdicts(record):
-        return _minority_view(record)
-    against = minority(record)
-    if verdict:
-        against = {name: held for name, held in verdicts(record).items() if held != normal(verdict)}
-    last_words = {turn.name: turn.text for turn in record.of("argument")}
-    return tuple(
-        f"{name} held “{spelled(record, held)}”. {first_sentences(last_words[name])}".rstrip()
-        for name, held in against.items()
-    )
-
-
-def _minority_view(record: Record) -> tuple[str, ...]:
+def _minority_view(closing: Turn) -> tuple[str, ...]:
     """Return what the judge wrote of the minority. With no vote, nothing else names it."""
-    synthesis = record.last("synthesis")
-    page = Page(synthesis.text if synthesis else "")
+    page = Page(closing.text if closing.kind == "synthesis" else "")
     for block in page.blocks:
         text = plain_with_code(block.text)
         if label := _MINORITY.match(text):
             view = text[label.end() :] or first_sentences(page.between(block.end, None))
-            return tuple(filter(None, [view]))
+            return (view,) if view else ()
     return ()
 
 

@@ -11,7 +11,6 @@ from kon.errors import UsageError
 from kon.protocols.base import (
     Ask,
     Conclusion,
-    Done,
     Motion,
     Protocol,
     Schedule,
@@ -73,7 +72,6 @@ class DecideProtocol(Protocol):
             or _ask_for_rulings(record)
             or _split_outcome(record)
             or answers(record, seat_named(record, ARCHITECT))
-            or Done()
         )
 
     def schedule(self, record: Record) -> Schedule:
@@ -87,7 +85,7 @@ class DecideProtocol(Protocol):
         return [OpenQuestion("", SPLIT, tuple(map(escape.literal, options)))]
 
     def conclusion(self, record: Record) -> Conclusion:
-        ruling = effective_ruling(record)
+        ruling = _effective_ruling(record)
         option = plain_with_code(ruling.option)
         dissent = tuple(
             plain_with_code(f"{name} ruled for “{other.option}”. {other.decision}")
@@ -104,13 +102,13 @@ class DecideProtocol(Protocol):
         )
 
     def handoff(self, record: Record) -> list[str]:
-        return ["## The ruling", write_ruling(effective_ruling(record))]
+        return ["## The ruling", write_ruling(_effective_ruling(record))]
 
 
 PROTOCOL = DecideProtocol()
 
 
-def effective_ruling(record: Record) -> Ruling:
+def _effective_ruling(record: Record) -> Ruling:
     """Return the ruling that holds. If the Architects disagreed, it is the one a person chose."""
     rulings = list(_rulings(record).values())
     if not rulings:
@@ -131,19 +129,18 @@ def _advocates(record: Record) -> list[Seat]:
 
 
 def _architects(record: Record) -> list[Seat]:
-    seats = [seat_named(record, ARCHITECT)]
-    if second := record.seat(SECOND_ARCHITECT):
-        seats.append(second)
-    return seats
+    return list(filter(None, [seat_named(record, ARCHITECT), record.seat(SECOND_ARCHITECT)]))
 
 
 def _ask_for_rulings(record: Record) -> Wave | None:
     """Ask each Architect who has not ruled since a person last gave a direction."""
     ruled = {turn.name for turn in record.since("direction") if turn.kind == "ruling"}
-    owing = [seat for seat in _architects(record) if seat.name not in ruled]
-    if not owing:
-        return None
-    return Wave(tuple(Ask("ruling", "ruling", seat, _shown_to(record, seat)) for seat in owing))
+    asks = tuple(
+        Ask("ruling", "ruling", seat, _shown_to(record, seat))
+        for seat in _architects(record)
+        if seat.name not in ruled
+    )
+    return Wave(asks) if asks else None
 
 
 def _split_outcome(record: Record) -> Turn | None:
@@ -173,7 +170,7 @@ def _shown_to(record: Record, architect: Seat) -> tuple[Turn, ...]:
 
 def _rulings(record: Record) -> dict[str, Ruling]:
     """Return each Architect's latest ruling. An answer to a reviewer may end with a new one."""
-    found: dict[str, Ruling] = {}
+    found = {}
     for turn in record.of("ruling", "review-responses"):
         if turn.kind == "ruling":
             found[turn.name] = read_ruling(turn.text)

@@ -6,7 +6,7 @@ Its forms are in `forms/plan.py` and `forms/challenges.py`.
 from dataclasses import replace
 
 from kon.errors import UsageError
-from kon.protocols.base import Done, Motion, Protocol, Schedule, Step, answers, revision, solo
+from kon.protocols.base import Motion, Protocol, Schedule, Step, answers, revision, solo
 from kon.protocols.seats import Seating, seat_named
 from kon.record.format import MAX_ROUNDS
 from kon.record.model import Record, Settings
@@ -43,11 +43,10 @@ class DesignProtocol(Protocol):
         if owed := revision(record, planner) or answers(record, planner):
             return owed
         rounds = record.of("challenges")
-        if len(rounds) >= min(record.settings.rounds, MAX_ROUNDS):
-            return Done()
+        is_last = len(rounds) >= min(record.settings.rounds, MAX_ROUNDS)
         # After a round with nothing to answer, a second one would read the same plan again.
-        if not all(turn.challenges for turn in rounds):
-            return Done()
+        if is_last or not all(turn.challenges for turn in rounds):
+            return None
         return solo(record, "challenges", "challenges", challenger, len(rounds) + 1)
 
     def schedule(self, record: Record) -> Schedule:

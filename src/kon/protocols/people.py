@@ -1,15 +1,15 @@
 """The turns that a person takes: a direction, a review, an approval, a rejection."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from kon import protocols
 from kon.errors import UsageError
 from kon.protocols.standing import verdict_count
-from kon.protocols.verify import READING, upheld_ids
+from kon.protocols.verify import READING
 from kon.record.approval import Approval
-from kon.record.challenges import BLOCKING, opening_severity, severity_of
+from kon.record.challenges import opening_severity, severity_of
 from kon.record.decisions import KEEP, OpenQuestion, option, with_decisions
 from kon.record.model import Challenge, Choice, Record, Thread, Turn
 from kon.record.plan import current_plan, diff, read_plan, version_number, versions
@@ -108,7 +108,7 @@ def approval(record: Record, who: str, how: str, picks: Mapping[str, str], why: 
         turn = Turn("direction", who, text=text, choices=tuple(map(_row, departures)))
     else:
         made = [replace(each, chosen=picked.get(each.id, each.answer)) for each in decisions]
-        text = approval_text(record, Approval(by=escape.literal(who), how=how), why, made)
+        text = _approval_text(record, Approval(by=escape.literal(who), how=how), why, made)
         rows = tuple(map(_row, made))
         meta = {"how": how, READING: 2} if record.imported else {"how": how}
         turn = Turn("decision", "accepted", meta=meta, text=text, choices=rows)
@@ -125,10 +125,9 @@ def _read_picks(known: Mapping[str, OpenQuestion], picks: Mapping[str, str]) -> 
     """Return each answer in full, by ID. Refuse if a question with no default is left out."""
     picked = {}
     for name, answer in picks.items():
-        if not known:
-            raise UsageError(f"There is no decision {name}. There is none to make.")
         if name.upper() not in known:
-            raise UsageError(f"There is no decision {name}. The decisions are {', '.join(known)}.")
+            others = f"The decisions are {', '.join(known)}" if known else "There is none to make"
+            raise UsageError(f"There is no decision {name}. {others}.")
         picked[name.upper()] = _pick(known[name.upper()], answer)
     for decision in known.values():
         if not (decision.answer or decision.id in picked):
@@ -154,9 +153,8 @@ def _pick(decision: OpenQuestion, answer: str) -> str:
                 return text
         if own_words := option(escape.as_typed(answer)):
             return own_words
-    if not count:
-        raise UsageError(f"{decision.id} takes an answer in words.")
-    raise UsageError(f"{decision.id} takes a number from 1 to {count}, or an answer in words.")
+    by_number = f"a number from 1 to {count}, or " if count else ""
+    raise UsageError(f"{decision.id} takes {by_number}an answer in words.")
 
 
 def _row(decision: OpenQuestion) -> Choice:
@@ -180,7 +178,7 @@ _DECIDED = "**Decided:**"
 _LONGEST = 600
 
 
-def approval_text(record: Record, given: Approval, why: str, made: Sequence[OpenQuestion]) -> str:
+def _approval_text(record: Record, given: Approval, why: str, made: Sequence[OpenQuestion]) -> str:
     """Say who approved and why, what was decided, and what was overruled. The choices follow."""
     parts = [given.recorded(), escape.prose(why), f"{_DECIDED} {what_is_decided(record)}"]
     conclusion = protocols.conclusion(record)
@@ -193,12 +191,9 @@ def approval_text(record: Record, given: Approval, why: str, made: Sequence[Open
     threads = record.threads()
     if threads:
         parts.append(f"**Argued:** {verdict_count(record)}")
-    upheld = upheld_ids(made)
-    lost = [t for t in threads if t.verdict == "rejected" and t.challenge.id not in upheld]
-    lost.sort(key=lambda thread: severity_of(thread.challenge) != BLOCKING)
-    parts += _listed("Overruled", [_with_answer(thread) for thread in lost])
-    won = [_named(thread) for thread in threads if thread.challenge.id in upheld]
-    parts += _listed("Upheld against the answer", won)
+    upheld = protocols.upheld(threads, made)
+    parts += _listed("Overruled", map(_with_answer, protocols.overruled(threads, upheld)))
+    parts += _listed("Upheld against the answer", map(_named, upheld))
     return "\n\n".join(filter(None, parts))
 
 
@@ -215,10 +210,9 @@ def reason_given(approval: Turn) -> str:
     return approval.text.rpartition(_DECIDED)[0].partition("\n\n")[2].strip()
 
 
-def _listed(label: str, items: Sequence[str]) -> Iterator[str]:
-    if items:
-        yield f"**{label}:**"
-        yield "\n".join(f"- {escape.item(_line(item))}" for item in items)
+def _listed(label: str, items: Iterable[str]) -> list[str]:
+    bullets = "\n".join(f"- {escape.item(_line(item))}" for item in items)
+    return [f"**{label}:**", bullets] if bullets else []
 
 
 def _named(thread: Thread) -> str:

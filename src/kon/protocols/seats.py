@@ -3,8 +3,9 @@
 import difflib
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kon.errors import UsageError
 from kon.record.model import Record, Seat
@@ -45,20 +46,18 @@ class Seating(NamedTuple):
         return replace(seat, name=name)
 
 
-def require_distinct(values: Sequence[str], what: str) -> None:
-    """Refuse names that are empty, too long or alike. `what` completes "Two … 'NAME'"."""
-    keys = [normal(value) for value in values]
-    for value, key in zip(values, keys, strict=True):
-        if not key or len(value) > 300:
-            raise UsageError(f"Names and options must have 1 to 300 characters: '{value[:40]}'.")
-        if keys.count(key) > 1:
-            raise UsageError(f"Two {what} '{value}'. Each must be different.")
-
-
 def distinct_lines(values: Sequence[str], what: str) -> tuple[str, ...]:
-    """Return each value on one line, after the checks of `require_distinct`."""
+    """Return each name on one line. Refuse any that are empty, too long or alike.
+
+    `what` completes "Two … 'NAME'".
+    """
     lines = tuple(map(one_line, values))
-    require_distinct(lines, what)
+    keys = list(map(normal, lines))
+    for line, key in zip(lines, keys, strict=True):
+        if not key or len(line) > 300:
+            raise UsageError(f"Names and options must have 1 to 300 characters: '{line[:40]}'.")
+        if keys.count(key) > 1:
+            raise UsageError(f"Two {what} '{line}'. Each must be different.")
     return lines
 
 
@@ -82,46 +81,32 @@ def parse_seat(spec: str, providers: Collection[str]) -> Seat:
     provider = head.partition(":")[0]
     if provider not in (known := {*providers, "manual"}):
         raise UsageError(f"'{provider}' is not a provider. {nearest(provider, known)}")
-    seat = Seat("", head.removesuffix(":"))
-    keys = [setting.partition("=")[0].strip() for setting in settings]
-    for key, setting in zip(keys, settings, strict=True):
+    values: dict[str, Any] = {}
+    for setting in settings:
+        key, _, value = map(str.strip, setting.partition("="))
         if key not in _KEYS:
             raise UsageError(f"'{key}' is not a setting of a seat. {nearest(key, _KEYS)}")
-        if keys.count(key) > 1:
+        if key in values:
             raise UsageError(f"The seat '{spec}' sets {key} twice.")
-        seat = _with(seat, key, setting.partition("=")[2].strip())
-    return seat
+        values[key] = _setting(key, value)
+    return Seat(values.pop("label", ""), head.removesuffix(":"), **values)
 
 
-def _with(seat: Seat, key: str, value: str) -> Seat:
-    """Return the seat with one `key=value` applied."""
+def _setting(key: str, value: str) -> str | float:
+    """Return the value of one `key=value`, as a seat holds it."""
     allowed = {"stance": STANCES, "effort": EFFORTS, "parity": ("", "true", "false")}.get(key)
     if allowed and value not in allowed:
         raise UsageError(f"A seat's {key} is one of {', '.join(filter(None, allowed))}.")
     if not allowed and not value:
         raise UsageError(f"A seat's {key} needs a value, as in {key}=VALUE.")
-    match key:
-        case "weight":
-            return replace(seat, weight=_weight(value))
-        case "parity":
-            return replace(seat, parity=value != "false")
-        case "label":
-            return replace(seat, name=value)
-        case "stance":
-            return replace(seat, stance=value)
-        case "role":
-            return replace(seat, role=value)
-    return replace(seat, effort=value)
-
-
-def _weight(value: str) -> float:
-    try:
-        weight = float(value)
-    except ValueError:
-        weight = math.nan
-    if not 0 < weight < math.inf:
-        raise UsageError(f"A seat's weight is a number above 0, not '{value}'.")
-    return weight
+    if key == "parity":
+        return value != "false"
+    if key != "weight":
+        return value
+    with suppress(ValueError):
+        if 0 < float(value) < math.inf:
+            return float(value)
+    raise UsageError(f"A seat's weight is a number above 0, not '{value}'.")
 
 
 def seat_named(record: Record, name: str) -> Seat:
@@ -147,34 +132,29 @@ def normal(verdict: str) -> str:
 
 
 def spelled(record: Record, verdict: str) -> str:
-    """Return a normalised verdict as its `--option` spells it."""
-    for option in record.settings.options:
-        if normal(option) == verdict:
-            return option
-    return verdict
+    """Return a verdict as its `--option` spells it, or else in its normal form."""
+    word = normal(verdict)
+    return next((option for option in record.settings.options if normal(option) == word), word)
 
 
-def verdicts(record: Record, by_round: float = math.inf) -> dict[str, str]:
-    """Return each seat's latest verdict, normalised. A seat that dropped out keeps its last."""
-    turns = (turn for turn in record.of("argument") if turn.number <= by_round)
-    return {turn.name: normal(turn.verdict) for turn in turns if turn.verdict}
+class Vote:
+    """How a panel's seats stood after a round, or by default, how they stand now."""
 
-
-def weights(record: Record, by_round: float = math.inf) -> dict[str, float]:
-    """Return the total weight behind each verdict, the heaviest first."""
-    totals: dict[str, float] = {}
-    for name, verdict in verdicts(record, by_round).items():
-        totals[verdict] = round(totals.get(verdict, 0) + seat_named(record, name).weight, 9)
-    return dict(sorted(totals.items(), key=lambda pair: -pair[1]))
-
-
-def leaders(record: Record, by_round: float = math.inf) -> list[str]:
-    """Return the verdict with the most weight, or all of those that tie for it."""
-    totals = weights(record, by_round)
-    return [verdict for verdict, weight in totals.items() if weight == max(totals.values())]
-
-
-def minority(record: Record) -> dict[str, str]:
-    """Return the verdict of each seat that is not with the leader. In a tie, that is every seat."""
-    leading = leaders(record)
-    return {name: held for name, held in verdicts(record).items() if [held] != leading}
+    def __init__(self, record: Record, by_round: float = math.inf) -> None:
+        # Each seat's latest verdict. A seat that dropped out keeps its last.
+        self.verdicts = {
+            turn.name: spelled(record, turn.verdict)
+            for turn in record.of("argument")
+            if turn.verdict and turn.number <= by_round
+        }
+        totals: dict[str, float] = {}
+        for name, verdict in self.verdicts.items():
+            totals[verdict] = round(totals.get(verdict, 0) + seat_named(record, name).weight, 9)
+        # The total weight behind each verdict, the heaviest first.
+        self.weights = dict(sorted(totals.items(), key=lambda pair: -pair[1]))
+        # The verdict with the most weight, or all of those that tie for it.
+        self.leaders = [held for held, weight in totals.items() if weight == max(totals.values())]
+        # The verdict of each seat that is not with the leader. In a tie, that is every seat.
+        self.minority = {
+            seat: held for seat, held in self.verdicts.items() if [held] != self.leaders
+        }

@@ -1,15 +1,15 @@
 """Checks that a record's decision is valid, and that its plan's status lines are true."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
 from kon import protocols
 from kon.checks.context import CheckContext, Stricter, plan_page
+from kon.protocols.base import counted
 from kon.record.approval import HOWS, YOLO, Approval
-from kon.record.decisions import KEEP, OpenQuestion, decisions_of, with_decisions
+from kon.record.decisions import KEEP, decisions_of, with_decisions
 from kon.record.finding import Finding
 from kon.record.format import plan_path, record_path
 from kon.record.headings import title_of
@@ -61,9 +61,7 @@ def invalid_decisions(record: Record, context: CheckContext) -> Iterator[Finding
 
 def standing_approval(record: Record) -> Turn | None:
     """Return the Decision turn by which the record is accepted now, if it is."""
-    if protocols.status(record) == "accepted":
-        return record.last("decision")
-    return None
+    return record.last("decision") if protocols.status(record) == "accepted" else None
 
 
 def standing_decisions(record: Record) -> list[Turn]:
@@ -114,14 +112,6 @@ def _only_marks_choices(record: Record, turn: Turn) -> bool:
     return False
 
 
-def _questions(record: Record, context: CheckContext) -> list[OpenQuestion]:
-    """The record's questions, read from its plan's file if possible, which is parsed already."""
-    is_untouched = is_file_of(context.plan or "", current_plan(record))
-    if is_untouched and (page := plan_page(record, context)):
-        return decisions_of(plan_of(page))
-    return protocols.decisions(record)
-
-
 def _fault_in_what_it_accepts(record: Record, context: CheckContext, turn: Turn) -> str | None:
     before = record.first_turns(turn.index)
     status = protocols.status(before)
@@ -129,7 +119,9 @@ def _fault_in_what_it_accepts(record: Record, context: CheckContext, turn: Turn)
         return "comes while the debate has turns left"
     if status == "rejected":
         return "follows a rejection, with nothing to reopen the debate"
-    questions = _questions(record, context)
+    # The plan's file is parsed already, so the questions are read from it if it is untouched.
+    page = is_file_of(context.plan or "", current_plan(record)) and plan_page(record, context)
+    questions = decisions_of(plan_of(page)) if page else protocols.decisions(record)
     if left_open := [each.id for each in questions if not each.chosen]:
         return f"leaves {', '.join(left_open)} unanswered"
     rows = {row.id: plain(row.choice) for row in turn.choices}
@@ -180,11 +172,10 @@ def status_lines(record: Record, successor: str = "") -> str:
         return ""
     status = protocols.status(record)
     decided = standing_decisions(record)
-    sentences = [
-        Approval(escape.literal(turn.by), turn.how, escape.literal(turn.at[:10]), turn.name)
+    who = " ".join(
+        Approval(escape.literal(turn.by), turn.how, escape.literal(turn.at[:10]), status).sentence()
         for turn in decided
-    ]
-    who = " ".join(each.sentence() for each in sentences) or _UNDECIDED.get(status, "")
+    ) or _UNDECIDED.get(status, "")
     address = record_path(record.protocol, record.id).rpartition("/")[2]
     links = f"[the debate]({address})"
     if decided:
@@ -207,12 +198,11 @@ def successor_in(lines: str | None) -> str:
 
 def verdict_count(record: Record) -> str:
     """Return a sentence such as "3 challenges: 2 accepted, 1 rejected."."""
-    counts = Counter(escape.literal(thread.verdict) for thread in record.threads())
+    verdicts = [escape.literal(thread.verdict) for thread in record.threads()]
     noun = "finding" if record.format.plan_answers_findings else "challenge"
-    if not counts:
+    if not verdicts:
         return f"No {noun} has been raised."
-    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
-    return f"{plural(counts.total(), noun)}: {verdicts}."
+    return f"{plural(len(verdicts), noun)}: {counted(verdicts)}."
 
 
 def was_ever_true(record: Record, lines: str) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from kon.errors import UsageError
 from kon.protocols.base import (
-    Done,
     Motion,
     Protocol,
     Schedule,
@@ -50,7 +49,7 @@ class TriadProtocol(Protocol):
     def step(self, record: Record) -> Step:
         architect = seat_named(record, ARCHITECT)
         if record.of("plan"):
-            return revision(record, architect) or answers(record, architect) or Done()
+            return revision(record, architect) or answers(record, architect)
         if reports := blind(record, "report", _analysts(record)):
             return reports
         findings = [finding for turn in record.of("report") for finding in turn.challenges]

@@ -1,14 +1,13 @@
 """What an accepted record commits to, and `verify`, which asks whether the code keeps it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from kon import protocols
 from kon.checks.answers import names_a_change
 from kon.proof import Commitment
-from kon.protocols import planning
-from kon.protocols.base import Ask, Done, Motion, Protocol, Schedule, Step, Wave
+from kon.protocols.base import Ask, Motion, Protocol, Schedule, Step, Wave
 from kon.protocols.seats import Seating
-from kon.record.decisions import OpenQuestion, as_line
+from kon.record.decisions import as_line
 from kon.record.format import VERIFY
 from kon.record.listing import WHOLE_DESIGN, listed
 from kon.record.model import Record, Settings
@@ -44,21 +43,9 @@ def commitments_of(record: Record, plan_file: str | None = None) -> list[Commitm
 
 def proposed_by(record: Record, plan_file: str | None = None) -> list[Commitment]:
     """Return what the record would commit to, were it approved as it stands."""
-    decisions = protocols.decisions(record, plan_file)
-    found = [
-        *_result(record, plan_file),
-        *_answers(record, decisions),
-        *_choices(decisions),
-        *_directions(record),
-    ]
+    found = [*_result(record, plan_file), *_settled(record, plan_file)]
     keys = [each.key for each in found]
     return [each._replace(repeat=keys[:n].count(keys[n])) for n, each in enumerate(found)]
-
-
-def upheld_ids(decisions: Sequence[OpenQuestion]) -> set[str]:
-    """Return the IDs of the challenges on which a person took the challenger's side."""
-    upheld = [each for each in decisions if each.answer == planning.UPHOLD]
-    return {name for decision in upheld for name in decision.challenges}
 
 
 def _result(record: Record, plan_file: str | None) -> Iterator[Commitment]:
@@ -89,27 +76,22 @@ def _steps(record: Record, plan: Plan) -> tuple[list[str], bool]:
     return read_steps(plan), False
 
 
-def _answers(record: Record, decisions: Sequence[OpenQuestion]) -> Iterator[Commitment]:
-    upheld = upheld_ids(decisions)
-    for thread in record.threads():
-        challenge, response = thread.challenge, thread.response
+def _settled(record: Record, plan_file: str | None) -> Iterator[Commitment]:
+    """Yield the challenges that were accepted or upheld, the choices, and the directions."""
+    decisions, threads = protocols.decisions(record, plan_file), record.threads()
+    upheld = protocols.upheld(threads, decisions)
+    for thread in threads:
+        challenge, _, response, _ = thread
         title = plain_with_code(challenge.title)
         if response and response.verdict == "accepted":
             change = response.change if names_a_change(response.change) else response.reason
             yield Commitment(challenge.id, plain_with_code(change) or title, title, challenge.body)
-        elif challenge.id in upheld:
-            yield Commitment(
-                challenge.id, f"Upheld by the approver: {title}", title, challenge.body
-            )
-
-
-def _choices(decisions: Sequence[OpenQuestion]) -> Iterator[Commitment]:
+        elif thread in upheld:
+            text = f"Upheld by the approver: {title}"
+            yield Commitment(challenge.id, text, title, challenge.body)
     for decision in decisions:
-        if decision.answer and not planning.is_dispute(decision):
+        if decision.answer and not protocols.is_dispute(decision):
             yield Commitment(decision.id, plain_with_code(f"{decision.question} {decision.answer}"))
-
-
-def _directions(record: Record) -> Iterator[Commitment]:
     for number, turn in enumerate(record.directions(), 1):
         yield Commitment(f"U{number}", plain_with_code(as_line(Page(turn.text).blocks)))
 
@@ -143,7 +125,7 @@ class Verify(Protocol):
     def step(self, record: Record) -> Step:
         inquiry = record.inquiry
         if inquiry is None or any(turn.inquiry_id == inquiry.id for turn in record.turns):
-            return Done()
+            return None
         ask = Ask("verification", "verification", inquiry.seat, (), commitments=inquiry.commitments)
         return Wave((ask,))
 

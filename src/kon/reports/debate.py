@@ -10,12 +10,12 @@ from typing import TypedDict, cast
 
 from kon import protocols
 from kon.proof import Commitment
-from kon.protocols import people, planning
+from kon.protocols import people
 from kon.protocols.base import Conclusion, absence_reason
 from kon.protocols.standing import standing_decisions
 from kon.protocols.verify import commitments_of, proposed_by
 from kon.record.approval import Approval
-from kon.record.challenges import BLOCKING, severity_of
+from kon.record.challenges import severity_of
 from kon.record.citations import find_citations
 from kon.record.decisions import KEEP, OpenQuestion
 from kon.record.format import BY_SEATS, PROTOCOL_FORMATS, plan_path
@@ -100,14 +100,12 @@ class DebateView:
     @cached_property
     def upheld(self) -> list[Thread]:
         """The challenges on which a person took the challenger's side against the answer."""
-        won = [each for each in self.decisions if each.chosen == planning.UPHOLD]
-        return [t for t in self.threads if any(t.challenge.id in each.challenges for each in won)]
+        return protocols.upheld(self.threads, [each for each in self.decisions if each.chosen])
 
     @property
     def overruled(self) -> list[Thread]:
         """The challenges that were rejected and not upheld, with the blocking ones first."""
-        lost = [t for t in self.threads if t.verdict == "rejected" and t not in self.upheld]
-        return sorted(lost, key=lambda thread: severity_of(thread.challenge) != BLOCKING)
+        return protocols.overruled(self.threads, self.upheld)
 
     @cached_property
     def approval(self) -> Approval | None:
@@ -279,7 +277,7 @@ def _dispute(view: DebateView) -> Dispute | None:
 
 def _choice(view: DebateView, asked: OpenQuestion) -> ChoiceMade:
     choice = cast(ChoiceMade, {**view.question(asked), "choice": view.line(asked.chosen or "")})
-    if planning.is_dispute(asked):
+    if protocols.is_dispute(asked):
         choice["takes_side"] = asked.chosen in asked.options
     return choice
 

@@ -200,9 +200,10 @@ def has_no_quote(commitment: CommitmentReport) -> bool:
 
 def tally(commitments: Sequence[CommitmentReport]) -> str:
     """Such as "1 missing, 3 built, 1 built with no quote"."""
-    counts: Counter[str] = Counter()
-    for each in worst_first(commitments):
-        counts["built with no quote" if has_no_quote(each) else each["state"]] += 1
+    counts = Counter(
+        "built with no quote" if has_no_quote(each) else each["state"]
+        for each in worst_first(commitments)
+    )
     return ", ".join(f"{count} {state}" for state, count in counts.items())
 
 
@@ -222,11 +223,15 @@ def build_lines(commitments: Sequence[CommitmentReport]) -> list[str]:
     """The tally with its dates, and a line for each gap and waiver. Nothing if none is verified."""
     if all(each["state"] == "unverified" for each in commitments):
         return []
-    shown = [each for each in worst_first(commitments) if each["state"] in (*OWED, "waived")]
     dates = sorted({each["date"] or "" for each in commitments if each["state"] != "waived"} - {""})
-    when = dates and f"verified {' to '.join(dates[:1] + dates[1:][-1:])}"
-    total = "; ".join(filter(None, [tally(commitments), when]))
-    return [total, *(f"{named(each)}, {verdict(each)}" for each in shown), *unguarded(commitments)]
+    lines = [tally(commitments)]
+    if dates:
+        lines[0] += f"; verified {' to '.join(dates[:1] + dates[1:][-1:])}"
+    for each in worst_first(commitments):
+        if each["state"] in (*OWED, "waived"):
+            named = Commitment(each["id"], each["text"], each["objection"] or "").named
+            lines.append(f"{named}, {verdict(each)}")
+    return lines + unguarded(commitments)
 
 
 def unguarded(commitments: Sequence[CommitmentReport]) -> list[str]:
@@ -237,11 +242,6 @@ def unguarded(commitments: Sequence[CommitmentReport]) -> list[str]:
         if each["state"] == "built" and not any(KINDS[it["kind"]].guards for it in each["proofs"])
     ]
     return [f"Neither a test nor a rule guards {', '.join(ids)}."] if ids else []
-
-
-def named(commitment: CommitmentReport) -> str:
-    """Its ID, and what it is known by."""
-    return Commitment(commitment["id"], commitment["text"], commitment["objection"] or "").named
 
 
 def verdict(commitment: CommitmentReport) -> str:

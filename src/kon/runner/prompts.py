@@ -181,7 +181,7 @@ class _PromptBuilder:
             return None
         from_plan = self._named_code(record, ask).evidence[:9]
         citations = list(dict.fromkeys([*from_plan, *self.code.evidence]))
-        return FORMS[ask.form].compact_schema(record, ask, citations[: excerpts.MAX_EVIDENCE])
+        return FORMS[ask.form](record, ask).compact_schema(citations[: excerpts.MAX_EVIDENCE])
 
     def _shared(self, record: Record) -> str:
         """Render the opening that is the same for every seat: the task, the files and the code."""
@@ -228,7 +228,7 @@ class _PromptBuilder:
             if self.compact:
                 plan = clip(plan, self.room // 3)
         return self.prompts.renderer.render_turn(
-            FORMS[ask.form].template,
+            f"{ask.form}.j2",
             **self.model_values,
             **protocol_of(record).prompt_values(record, ask),
             protocol=record.protocol,
