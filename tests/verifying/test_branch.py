@@ -54,7 +54,8 @@ def levels(project, *flags, code=0):
 
 def test_gaps_are_warnings_with_one_command_each(verified):
     differs, missing = found(verified)
-    assert 'S2, "Expire an entry after 60 seconds", differs: The plan says' in differs["message"]
+    assert differs["message"].startswith("S2 differs: The plan says 60 seconds.\n")
+    assert "\n  S2: Expire an entry after 60 seconds.\n" in differs["message"]
     assert verified.read(FILE).split("\n")[missing["line"] - 1].startswith("| D1 | missing")
     assert levels(verified, "--require-built", code=1) == [("unbuilt", "error")] * 2
     out = verified.kon("check").out
@@ -68,12 +69,13 @@ def test_a_removal_is_reported_at_its_line_with_the_objection(branch):
     branch.edit(CODE, "_cache = {}\n", "_cache = {}\nA = 1\nB = 2\n")
     (finding,) = found(branch, "--base", "main", code=1)
     assert (finding["rule"], finding["path"], finding["line"]) == ("commitment-undone", CODE, 12)
-    assert finding["message"].startswith(
-        'This removes `if len(_cache) >= MAX_ENTRIES:`, which answered C1, "The cache has no size'
-    )
+    said, decision, commitment, objection, _ = finding["message"].split("\n  ")
+    assert said == "This removes `if len(_cache) >= MAX_ENTRIES:`, which answered C1."
+    assert decision.endswith(" (cache)") and commitment.startswith("C1: Step 1 caps")
+    assert objection == "Objection: The cache has no size limit"
     assert states(branch)["C1"] == "undone"
     assert branch.status("cache")["build"] == "undone"
-    assert branch.kon("list", "--json").json[0]["build"] == "gaps"
+    assert branch.kon("list", "--json").json[0]["build"] == "undone"
     assert "This removes" in branch.kon("summary", "--base", "main").out
 
 
@@ -163,7 +165,7 @@ def test_another_branch_is_told_the_choices_and_what_has_no_quote(decided):
     assert "1 built with no quote" in decided.kon("summary", "--base", "HEAD~1").out
     decided.edit("src/checkout.py", "cents", "total")
     summary = decided.kon("summary", "--base", "HEAD").out
-    assert 'rests. That touches what guards U1, "Do not touch checkout".' in summary
+    assert "> - U1 at `src/checkout.py:" in summary and "| Do not touch checkout" in summary
     assert "| S1 |" not in summary
     decided.git("checkout", "src/checkout.py")
     decided.write("src/prices.py", decided.read("src/prices.py") + "\n")

@@ -75,12 +75,25 @@ def test_a_finding_names_the_decision_the_commitment_and_one_command(guarded):
             "severity": "error",
             "path": CODE,
             "line": 2,
-            "message": 'This removes `if len(memo) >= 10:`, which built R1, "Each cache has a cap, '
-            f'wich holds". The decision is {NAME}, "Bound caches".\n'
+            "message": "This removes `if len(memo) >= 10:`, which built R1.\n"
+            f"  Decision: Bound caches ({NAME})\n"
+            "  R1: Each cache has a cap, wich holds.\n"
             f"  To have it verified: kon verify {NAME} --base main",
         }
     ]
     assert "warning" in guarded.kon("check").out
+
+
+@pytest.mark.parametrize("why", ["They grow.", "Bound caches"])
+def test_a_finding_gives_the_title_once(shop, why):
+    shop.write(CODE, MEMO)
+    shop.commit()
+    shop.kon("record", "Bound caches", "-m", why)
+    shop.kon("verify", "1", "--pin", f"R1={CODE}:2")
+    shop.edit(CODE, GUARD, "")
+    (finding,) = findings(shop)
+    assert finding["message"].count("Bound caches") == 1
+    assert ("\n  R1: They grow.\n" in finding["message"]) == (why == "They grow.")
 
 
 def test_an_edit_warns_unless_built_is_required(guarded):
@@ -132,6 +145,16 @@ def test_rewording_does_not_cover_a_removal_and_verifying_settles_it(guarded):
     assert levels(guarded) == [] and states(guarded, NAME) == {"R1": "built"}
 
 
+@pytest.mark.parametrize("is_removed", [True, False])
+def test_a_gap_in_what_was_reworded_fails_the_branch_that_removed_its_line(guarded, is_removed):
+    guarded.edit(ADR, "wich", "which")
+    merged(guarded)
+    guarded.edit(CODE, GUARD if is_removed else "= 1\n", "" if is_removed else "= 2\n")
+    guarded.commit()
+    answer(guarded, ("missing", "", "There is no cap."))
+    assert levels(guarded) == [("unbuilt", "error" if is_removed else "warning")]
+
+
 # Lapses
 
 LAPSES = {
@@ -150,7 +173,7 @@ def test_a_lapse_fails_and_its_command_undoes_it(guarded, how):
     LAPSES[how](guarded)
     guarded.commit()
     (lapse,) = [each for each in findings(guarded) if each["rule"] == "commitment-lapsed"]
-    assert lapse["severity"] == "error" and f'{NAME}, "Bound caches"' in lapse["message"]
+    assert lapse["severity"] == "error" and f"Bound caches ({NAME})" in lapse["message"]
     assert "| **lapsed**<br>its " in summary(guarded)
     guarded.git(*lapse["message"].rpartition(": git ")[2].split())
     assert levels(guarded) == []
@@ -205,6 +228,8 @@ def test_a_retired_commitment_frees_its_code_and_its_file(guarded, how):
     RETIREMENTS[how](guarded)
     guarded.edit(CODE, GUARD, "")
     assert levels(guarded) == []
+    _, _, before, now, _ = summary(guarded).split("\n")[4].split("|")
+    assert "`if len(memo) >= 10:`" in before and now.startswith(f" **{how}**")
     if how in ("deprecated", "rejected"):
         merged(guarded)
     guarded.git("rm", "-qf", ADR)
@@ -330,6 +355,17 @@ def test_a_weaker_rule_shows_beside_the_old_one(guarded):
     assert levels(guarded) == []
     _, _, before, now, _ = summary(guarded).split("\n")[4].split("|")
     assert "(see `src/more.py:2`)" in before and "`unbounded` is forbidden" in now
+
+
+def test_a_verifier_that_repeats_a_rule_does_not_excuse_the_branch(guarded):
+    rule(guarded, "maxsize=None")
+    merged(guarded)
+    guarded.write("src/more.py", "cache = lru_cache(maxsize=None)\n")
+    guarded.commit()
+    rules = "rules: [{for: R1, forbid: maxsize=None, in: [src/], example: maxsize=None}]"
+    reply = table("S1", S1=BUILT).replace("S1", "R1") + f"\n\n```yaml\n{rules}\n```"
+    by_hand(guarded, reply, "--base", "main", name=NAME)
+    assert levels(guarded) == [("rule-broken", "error")]
 
 
 def test_a_rule_outlasts_new_words_a_gap_and_a_new_answer(guarded):

@@ -26,6 +26,7 @@ def row(state, evidence="", note="", name="R1"):
 UNAFFECTED = row("unaffected")
 HOLDS = row("built", "`src/db.py:4` `sqlite3.connect(path)`")
 DIFFERS = row("differs", "`src/orders.py:2` `redis.Redis()`", "Orders go to Redis.")
+RULES = "rules: [{{for: R1, forbid: {0}, in: [src/], example: {0}}}]"
 FACT = row("fact", "", "It is about meetings.")
 
 
@@ -125,6 +126,14 @@ def test_the_eight_closest_are_asked_by_words_or_by_path(team, adr):
     team.commit()
     found = asked(team)
     assert len(found) == 8 and set(found[:2]) == {STORE, CAP}
+
+
+def test_a_rule_does_not_bring_its_decision_close_to_every_branch(team):
+    team.kon("verify", "1", "--rules", "-", stdin=RULES.format("redis"))
+    team.git("switch", "-qc", "work")
+    team.write("src/tax.py", "RATE = 20\n")
+    team.commit()
+    assert asked(team) == []
 
 
 def test_nothing_secret_or_excluded_is_sent(team):
@@ -300,3 +309,19 @@ def test_a_pull_request_does_not_brief_its_own_reviewer(branch, serve, tmp_path)
     assert check.returncode == 1 and "::error file=src/orders.py,line=2" in check.stdout
     run("Sum up")
     assert "Orders go to Redis." in (tmp_path / "summary.md").read_text()
+
+
+def test_an_answer_that_is_not_committed_clears_no_rule_and_no_pin_in_silence(
+    team, serve, tmp_path
+):
+    team.kon("verify", "1", "--pin", "R1=src/db.py:1")
+    team.kon("verify", "1", "--rules", "-", stdin=RULES.format("redis"))
+    run = steps_of(team, tmp_path)
+    team.git("switch", "-qc", "work")
+    team.edit("src/db.py", "import sqlite3", "orders = redis()")
+    team.commit()
+    serve([f"{HOLDS}\n\n```yaml\n{RULES.format('mongo')}\n```"])
+    review = run("Review")
+    assert review.returncode == 2
+    assert "::error file=src/db.py,line=1,title=rule-broken::" in review.stdout
+    assert "::warning::This branch changes pinned lines" in review.stdout

@@ -128,7 +128,7 @@ def _build_digest(build: DecisionBuild, linker: Linker) -> BuildDigest:
     evidence = [each["evidence"] for each in report["commitments"]]
     commitments = [each.commitment for each in build.standings]
     concerned = {*build.changes, *build.at_base}
-    said = [(each.holds, f"`{each.place.start}`: {words}") for _, each, words in told(build)]
+    said = [(it.holds, f"{c.id} at `{it.place.start}`: {words}.") for c, it, words in told(build)]
     return {
         "id": build.entry.id,
         "title": build.entry.title,

@@ -112,7 +112,9 @@ class Replaced(TypedDict):
 
     id: str  # of its decision
     before: CommitmentReport  # with those proofs alone
-    now: CommitmentReport  # its state may also be `lapsed`
+    now: (
+        CommitmentReport  # its state may also be `lapsed`, `superseded`, `rejected` or `deprecated`
+    )
 
 
 class BranchSummary(TypedDict):

@@ -173,10 +173,13 @@ class _Survey:
                 is_written = any(each.strip() in self._written for each in lines[start - 1 : end])
                 if is_written and (gap.state == "differs" or old.state == "built"):
                     return Place(path, start)
-        if old.state != "built" or (gap.state == "missing" and gap.is_contested):
+        if gap.state == "missing" and gap.is_contested:
             return None
-        changes = (each.place for each in self._changes(old.answer, old.answer))
-        return next(changes, Place(verification, gap.line))
+        # What was reworded, or already undone in part, may still lose a proof to this branch.
+        for each in self._changes(old.answer, old.answer):
+            if old.state == "built" or not each.holds:
+                return each.place
+        return Place(verification, gap.line) if old.state == "built" else None
 
     @cached_property
     def _written(self) -> Counter[str]:

@@ -22,7 +22,8 @@ _SAME_PLACE = 0.5  # what a shared path is worth, if the best match by words is 
 def closest(index: Index, now: Tree, diffs: Mapping[str, str]) -> list[Entry]:
     """Those that share a path or a word with a branch's diffs and bind the code, closest first.
 
-    Nearly every decision names `src/`, so a folder at the top counts for nothing.
+    Nearly every decision names `src/`, so a folder at the top counts for nothing. Nor does a rule,
+    which rests on the whole repository.
     """
     own = {entry.file for entry in index.entries.values()}
     paths = [path for path in diffs if path not in own and not NOISE.search(path)]
@@ -41,7 +42,9 @@ def closest(index: Index, now: Tree, diffs: Mapping[str, str]) -> list[Entry]:
     bonus = _SAME_PLACE * max(scores.values(), default=1)
     places = {path for path in with_folders(paths) if "/" in path}.union(paths)
     naming = {row for row, files in files_by_row(index).items() if files & places}
-    for row in naming.union(row for row, _ in index.proofs_in(now, paths)):
+    for row in naming.union(
+        row for row, it in index.proofs_in(now, paths) if "." not in it.files()
+    ):
         scores[row] += bonus
     rows = sorted(scores.keys() & index.entries, key=lambda row: (-scores[row], row))
     return [

@@ -30,7 +30,8 @@ class Handover(NamedTuple):
 
     entry: Entry
     old: Standing  # with the results of the lost proofs alone
-    new: Standing  # if its state is `lapsed`, its answer's note says how
+    # Its state may be `lapsed`, with a note that says how, or the status that retired its decision.
+    new: Standing
     files: list[str]  # the changed files that hold, or hide, the decision and its verification
 
 
@@ -91,7 +92,10 @@ class Comparison:
         ]
         heads = self.old_heads | {row: self.heads[row] for row in same}
         entries, verifications, _ = link(heads)
-        linked = {(row, own) for row, (own, _) in self.index.verifications.items()}
+        in_force = {row for row, entry in self.index.entries.items() if entry.build}
+        linked = {
+            (row, own) for row, (own, _) in self.index.verifications.items() if row in in_force
+        }
         for row, own in verifications.items():
             if entries[row].build and (row, own) not in linked:
                 before = standings(self._commitments(row), self._answers(own), self.now)
@@ -101,19 +105,23 @@ class Comparison:
         self, entry: Entry, verification: str, before: list[Standing]
     ) -> Iterator[Handover]:
         """What has become of the proofs of a decision that was in force at the base."""
-        if self._is_superseded(entry):
-            return
         changed = self._changed(entry.path) + self._changed(verification)
         after: dict[Commitment, Standing] = {}
-        if (row := self._row_now(entry, verification)) is not None:
-            entry = self.index.entries[row]
-            if entry.build is None and entry.status not in ("open", "proposed"):
-                return  # superseded, rejected or deprecated
-            after = {each.commitment: each for each in self.index.standings(row, self.now)}
-            how = "it was taken out" if after else f"its decision is now only {entry.status}"
-        else:
+        fate, how = "lapsed", ""
+        if self._is_superseded(entry):
+            fate = "superseded"
+        elif (row := self._row_now(entry, verification)) is None:
             how = "its decision is gone, or is no longer read as one"
             changed = changed or self._changed(REPOSITORY_FILE) or [dirname(entry.file)]
+        else:
+            entry = self.index.entries[row]
+            after = {each.commitment: each for each in self.index.standings(row, self.now)}
+            if entry.build:
+                how = "it was taken out"
+            elif entry.status in ("open", "proposed"):
+                how = f"its decision is now only {entry.status}"
+            else:  # one that is accepted and not in force has a successor that was reopened
+                fate = entry.status.replace("accepted", "superseded")
         answers = self._answers(self.rows[verification]) if verification in self.rows else {}
         keys = {each.commitment.key for each in before}
         for old in before:
@@ -127,7 +135,7 @@ class Comparison:
                 new = Standing(old.commitment, "waived", waiver, ())
             else:
                 note = "its verification no longer answers for it" if heir else how
-                new = Standing(old.commitment, "lapsed", Answer(note=note), ())
+                new = Standing(old.commitment, fate, Answer(note=note), ())
             if lost := dropped(old, new):
                 is_renamed = heir and verification not in changed  # so verifying it is the remedy
                 yield Handover(

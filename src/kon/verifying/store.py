@@ -1,8 +1,9 @@
 """Write a verification: what is asked of the Verifier, its answers, and pins and waivers."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -169,19 +170,25 @@ class VerificationStore(DebateStore):
     def _without_repeats(self, turn: Turn, tree: Tree) -> Turn:
         """Leave out proofs that are on record. A near decision needs no row that has only those."""
 
-        def marks(proofs: Iterable[Proof]) -> set[object]:
-            results = (each.check(tree) for each in proofs)
-            return {repr(r.proof) if r.proof.joins else (r.level, r.place) for r in results}
+        assert self.saved
+        inquiry = self.saved.inquiry
+        # On a branch a rule's old matches do not count, or to repeat it would excuse the new ones.
+        ignored = {"old": ()} if inquiry.base else {}
+
+        def mark(proof: Proof) -> object:
+            if proof.joins:
+                return json.dumps(vars(proof) | ignored, sort_keys=True)
+            result = proof.check(tree)
+            return result.level, result.place
 
         answers, rows = verification.answers_in(self.record), []
         for row in turn.rows:
             old, proofs = answers.get(row.key, Answer()), dict(row.proofs)
             for kind, stored in row.proofs.items():
-                known = (each for each in old.proofs if each.kind == kind)
-                if marks(map(KINDS[kind].from_json, stored)) == marks(known):
+                known = {mark(each) for each in old.proofs if each.kind == kind}
+                if known == {mark(KINDS[kind].from_json(each)) for each in stored}:
                     proofs[kind] = verification.AS_BEFORE
-            is_near = self.saved and self.saved.inquiry.is_near
-            if any(proofs.values()) or not (is_near and old.state == row.state == "built"):
+            if any(proofs.values()) or not (inquiry.is_near and old.state == row.state == "built"):
                 rows.append(replace(row, proofs=proofs))
         asked = {row.id: row.key for row in rows}
         return replace(turn, rows=tuple(rows), meta={**turn.meta, "asked": asked})
