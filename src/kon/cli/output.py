@@ -38,11 +38,18 @@ def option(flag: str, metavar: str | None, help: str, *names: str, **settings: A
     return click.option(flag, *names, metavar=metavar, help=help, **settings)
 
 
+def filled_in(text: str) -> str:
+    """Refuse a placeholder that was pasted from a printed command, so that it is never recorded."""
+    if text.strip() in ("N", "ANSWER", "WHY", "DECISION", "…", "your words", "your own words"):
+        raise click.BadParameter(f"'{text}' is a placeholder. Put what you mean in its place.")
+    return text
+
+
 repeated = partial(option, multiple=True)
 
 id_argument = click.argument("name", metavar="ID")
 optional_id = click.argument("name", metavar="[ID]", required=False)
-why_option = option("-m", "WHY", "The reason.", "--message", "why", required=True)
+why_option = option("-m", "WHY", "The reason.", "--message", "why", required=True, type=filled_in)
 by_option = option("--by", "NAME", "Who this is, if not git's user.name.")
 commit_option = click.option(
     "--commit/--no-commit", default=None, help="Commit, or only write. As the debate was begun."

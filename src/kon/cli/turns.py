@@ -15,6 +15,7 @@ from kon.cli.output import (
     by_option,
     command,
     commit_option,
+    filled_in,
     flags,
     id_argument,
     interactive,
@@ -60,7 +61,7 @@ def pass_subject(function: Callable[..., None]) -> Callable[..., None]:
 
 @command()
 @id_argument
-@click.argument("text")
+@click.argument("text", type=filled_in)
 @by_option
 @commit_option
 @limit_flags
@@ -178,7 +179,7 @@ _command_with_reason = flags(
 @command()
 @id_argument
 @repeated("--choose", "D1=N", "An option's number, or your words.")
-@option("-m", "WHY", "The reason.", "--message", default="")
+@option("-m", "WHY", "The reason.", "--message", default="", type=filled_in)
 @by_option
 @commit_option
 @limit_flags
@@ -209,7 +210,7 @@ def _read_picks(choose: tuple[str, ...]) -> dict[str, str]:
             raise UsageError(
                 'Give each decision once, as --choose D1=2 or --choose D1="your words".'
             )
-        picks[name] = words
+        picks[name] = filled_in(words)
     return picks
 
 
@@ -250,7 +251,7 @@ def handoff(name: str | None) -> None:
 
 
 @command()
-@click.argument("decision")
+@click.argument("decision", type=filled_in)
 @why_option
 @repeated("--over", "OPTION", "An option that lost.")
 @repeated("--path", "PATH", "Code that it concerns.", "paths")
@@ -315,7 +316,7 @@ def _cause_lines(report: review.DiffReport) -> Iterator[str]:
 
 @command()
 @id_argument
-@click.argument("text", required=False)
+@click.argument("text", type=filled_in, required=False)
 @option("--comments", "FILE", "Take a pull request's comments; - reads stdin.")
 @repeated("--evidence", "PATH:LINE", "Committed code to cite.")
 @click.option("--severity", type=click.Choice(["blocking", "minor"]), help="How much it matters.")
