@@ -10,9 +10,11 @@ arrives with a tool's result for an attack, and a record is not always to be tru
 import contextlib
 import json
 import os
+import re
 import threading
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
@@ -23,14 +25,12 @@ from kon.index.store import Index, query
 from kon.index.why import rows_about
 from kon.proof.pins import Tree
 from kon.record.format import FOLDER
-from kon.reports.model import ResultReport
 from kon.storage.repo import QueryRepo, Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import one_line, shorten
 
 LONGEST = 2000  # characters
-_LONGEST_QUOTE = 180
-_UNSTATED = (ADR, "unknown")  # an ADR that states no status counts as accepted
+_UNCLEAR = "is on record with no clear status"
 _CUT = "There is more on record, which `kon why` shows for this file."
 _TOOL_EVENTS = ("PreToolUse", "PostToolUse")
 _HISTORY_SECONDS = 2  # after which a file is taken never to have moved
@@ -63,10 +63,8 @@ def answer(event_json: bytes) -> str:
 
 def _forget(folder: str, session: object) -> None:
     """Drop the notes of what a session was told, since its context has lost that."""
-    if project := _root_above(folder):
-        roots = _worktrees(QueryRepo(project))
-    else:
-        roots = [clone.path for clone in os.scandir(folder)]
+    project = _root_above(folder)
+    roots = _worktrees(project) if project else [clone.path for clone in os.scandir(folder)]
     for root in roots:
         if os.path.exists(f"{root}/.git"):
             with contextlib.suppress(OSError, KonError):
@@ -82,7 +80,7 @@ def _roots(folder: str, file: str) -> list[str]:
     """
     own, project = _root_above(os.path.dirname(file)), _root_above(folder)
     if own and own != project:
-        if project and own in _worktrees(QueryRepo(project)):
+        if project and own in _worktrees(project):
             return [own]
         if own.startswith(os.path.join(project or os.path.realpath(folder), "")):
             return [root for root in (own, project) if root]
@@ -99,10 +97,9 @@ def _root_above(folder: str) -> str:
     return folder
 
 
-def _worktrees(repo: Repo) -> list[str]:
-    lines = repo.git("worktree", "list", "--porcelain").split("\n")
-    listed = (line.partition(" ") for line in lines)
-    return [os.path.realpath(path) for label, _, path in listed if label == "worktree"]
+def _worktrees(root: str) -> list[str]:
+    listed = QueryRepo(root).git("worktree", "list", "--porcelain")
+    return list(map(os.path.realpath, re.findall(r"(?m)^worktree (.*)", listed)))
 
 
 def _news(repo: Repo, file: str) -> str:
@@ -130,9 +127,8 @@ def _old_names(repo: Repo, path: str) -> list[str]:
     search = threading.Thread(target=ask_git, daemon=True)
     search.start()
     search.join(_HISTORY_SECONDS)
-    past = next(iter(found), None)
-    names = past.names[1:] if past else []
-    if past is None or past.messages:  # a file with no commit may yet turn out to have moved
+    names = found[0].names[1:] if found else []
+    if not found or found[0].messages:  # a file with no commit may yet turn out to have moved
         _is_first_to_write(note, json.dumps(names))
     return names
 
@@ -174,24 +170,16 @@ def briefing(index: Index, path: str, other_names: Sequence[str]) -> str:
         pins = _pins(index, Tree(sources), path)
         rows = dict.fromkeys([*pins, *rows_about(index, sources, [path, *other_names])])
     opening = f"Decisions on record in this repository about {_quoted(path)}:"
-    facts, is_cut = _fitted(_facts(index, rows, pins), LONGEST - len(f"{opening}\n{_CUT}"))
-    if not facts:
-        return ""
-    pinned = set(chain.from_iterable(pins.values()))
-    lines = [f"- {fact}" for fact in sorted(facts, key=lambda fact: fact not in pinned)]
-    return "\n".join([opening, *lines, *([_CUT] if is_cut else [])])
-
-
-def _fitted(facts: Iterable[str], room: int) -> tuple[list[str], bool]:
-    """As many of the first facts as fit in a list, and whether any is left over."""
-    kept: list[str] = []
-    for fact in facts:
-        if fact not in kept:
+    room, facts = LONGEST - len(f"{opening}\n{_CUT}"), []
+    for fact in _facts(index, rows, pins):
+        if fact not in facts:
             room -= len(f"\n- {fact}")
             if room < 0:
-                return kept, True
-            kept.append(fact)
-    return kept, False
+                break
+            facts.append(fact)
+    pinned = set(chain(*pins.values()))
+    lines = [f"- {fact}" for fact in sorted(facts, key=lambda fact: fact not in pinned)]
+    return "\n".join([opening, *lines, *[_CUT] * (room < 0)]) if facts else ""
 
 
 def _facts(index: Index, rows: Iterable[int], pins: dict[int, list[str]]) -> Iterator[str]:
@@ -199,56 +187,51 @@ def _facts(index: Index, rows: Iterable[int], pins: dict[int, list[str]]) -> Ite
 
     The decisions in force take turns, so that one with many pins does not crowd out another.
     """
-    turned_down: list[str] = []
-    later, lost = [], []
+    later, turned_down, lost = [], [], []
     for row in rows:
         entry, result = index.entries[row], index.tables.outcome(row)
-        own = pins.get(row, [])
-        if result["disputed"] and entry.status != "superseded":
-            entry, result = entry._replace(status="accepted"), result["disputed"]["approved"]
-        if entry.status == "accepted" or (entry.kind, entry.status) == _UNSTATED:
-            own = [*own[:1], _decision(entry, result), *own[1:], *_rulings(entry, result)]
-            own[2:2] = _waivers(index, row)
-            turned_down += _objections(entry, result)
-            lost += [
-                f"In {_name(entry)}, the option {_quoted(option)} was not taken."
-                for option in result["lost"]
-            ]
-        elif entry.status == "rejected":
+        own, name, status = pins.get(row, []), _name(entry), entry.status
+        if result["disputed"] and status != "superseded":
+            status, result = "accepted", result["disputed"]["approved"]
+        # An ADR that states no status, or one such as "Parked", counts as accepted.
+        if status == "accepted" or (entry.kind, status) == (ADR, "unknown"):
+            standing = "is in force" if status == "accepted" else _UNCLEAR
+            decision = _standing(entry, standing, result["decision"])
+            own = [*own[:1], decision, *_waivers(index, row), *own[1:]]
+            for choice in result["choices"]:
+                question, chosen = _quoted(choice["question"]), _quoted(choice["choice"])
+                own.append(f"In {name}, the answer to {question} was {chosen}.")
+            for direction in result["directions"]:
+                own.append(f"In {name}, a person gave the direction {_quoted(direction)}.")
+            for objection in result["objections"]:
+                title, reason = _quoted(objection["title"]), _quoted(objection["reason"])
+                turned_down.append(f"In {name}, the objection {title} was rejected: {reason}.")
+            lost += [f"In {name}, the option {_quoted(it)} was not taken." for it in result["lost"]]
+        elif status == "rejected":
             turned_down.append(_standing(entry, "was rejected", result["rejected_because"]))
         yield from own[:1]
         later.append(own[1:])
-    yield from filter(None, chain.from_iterable(zip_longest(*later)))
+    yield from filter(None, chain(*zip_longest(*later)))
     yield from turned_down + lost
 
 
 def _pins(index: Index, code: Tree, path: str) -> dict[int, list[str]]:
     """By row, the rules that cover the file, and the commitments that it keeps, answers first."""
-    lines: dict[tuple[int, str, str, str], list[str]] = {}
-    facts: dict[int, list[str]] = {}
+    lines, facts = defaultdict(list), defaultdict(list)
     for row, each, result in index.results_in(code, path):
         if result.level == "covers":
             rule = f"A rule for commitment {each.id} of {_name(index.entries[row])} covers it"
-            facts.setdefault(row, []).append(f"{rule}: {_quoted(result.says, 400)}.")
+            facts[row].append(f"{rule}: {_quoted(result.says, 400)}.")
         elif result.holds:
-            key = (row, each.id, each.objection, each.text)
-            lines.setdefault(key, []).append(str(result.place.first))
-    for key in sorted(lines, key=lambda key: not key[2]):
-        row, name, objection, text = key
-        where = f"Line {lines[key][0]} keeps"
-        if len(lines[key]) > 1:
-            where = f"Lines {shorten(', '.join(lines[key]), 40)} keep"
-        fact = f"{where} commitment {name} of {_name(index.entries[row])}: {_quoted(text)}"
-        if objection:
-            fact += f", which answered the objection {_quoted(objection)}"
-        facts.setdefault(row, []).append(f"{fact}.")
+            lines[row, each].append(str(result.place.first))
+    for row, each in sorted(lines, key=lambda key: not key[1].objection):
+        numbers = shorten(", ".join(lines[row, each]), 40)
+        where = f"Lines {numbers} keep" if "," in numbers else f"Line {numbers} keeps"
+        fact = f"{where} commitment {each.id} of {_name(index.entries[row])}: {_quoted(each.text)}"
+        if each.objection:
+            fact += f", which answered the objection {_quoted(each.objection)}"
+        facts[row].append(f"{fact}.")
     return facts
-
-
-def _decision(entry: Entry, result: ResultReport) -> str:
-    if entry.status == "unknown":  # it states none, or one such as "Parked"
-        return _standing(entry, "is on record with no clear status", result["decision"])
-    return _standing(entry, "is in force", result["decision"])
 
 
 def _standing(entry: Entry, standing: str, detail: str) -> str:
@@ -257,31 +240,16 @@ def _standing(entry: Entry, standing: str, detail: str) -> str:
 
 
 def _waivers(index: Index, row: int) -> Iterator[str]:
-    answers = index.answers(row)
-    for each in index.tables.commitments(row):
-        if (answer := answers.get(each.key)) and answer.state == "waived":
+    for each, state, answer, _ in index.standings(row, None):
+        if state == "waived":
             yield f"In {_name(index.entries[row])}, {each.id} is waived: {_quoted(answer.note)}."
-
-
-def _rulings(entry: Entry, result: ResultReport) -> Iterator[str]:
-    for each in result["choices"]:
-        question, choice = _quoted(each["question"]), _quoted(each["choice"])
-        yield f"In {_name(entry)}, the answer to {question} was {choice}."
-    for direction in result["directions"]:
-        yield f"In {_name(entry)}, a person gave the direction {_quoted(direction)}."
-
-
-def _objections(entry: Entry, result: ResultReport) -> Iterator[str]:
-    for each in result["objections"]:
-        title, reason = _quoted(each["title"]), _quoted(each["reason"])
-        yield f"In {_name(entry)}, the objection {title} was rejected: {reason}."
 
 
 def _name(entry: Entry) -> str:
     return f"`{shorten(entry.id, 80).replace('`', '')}`"
 
 
-def _quoted(text: str, width: int = _LONGEST_QUOTE) -> str:
+def _quoted(text: str, width: int = 180) -> str:
     """A record's words on one line, with no quote mark or closing tag to end the quotation."""
     inside = one_line(text).translate(str.maketrans('"“”', "'''")).replace("</", "< /")
     return f'"{shorten(inside, width)}"'

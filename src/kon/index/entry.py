@@ -12,6 +12,7 @@ from kon.record.format import PROTOCOL_FORMATS
 from kon.reports.model import CommitmentReport, Decided, ResultReport
 
 T = TypeVar("T")
+State = Literal["holds", "moved", "changed", "gone"]
 
 ADR = "adr"
 KINDS = (*PROTOCOL_FORMATS, ADR)
@@ -42,7 +43,7 @@ class Evidence(TypedDict):
     line: int
     quote: str
     now: str | None  # `PATH:LINE` in the work tree
-    state: Literal["holds", "moved", "changed", "gone"]
+    state: State
 
 
 class Listed(TypedDict):

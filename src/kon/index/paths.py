@@ -5,8 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from posixpath import basename
 from typing import NamedTuple
 
+from kon.proof.base import with_folders
 from kon.storage.repo import Repo
 
 # How a record mentions a path: with a line number, in a step of its plan, or in passing.
@@ -52,7 +54,7 @@ def real_path(repo: Repo, path: str) -> str:
 
 def last_part(path: str) -> str:
     """The name by which a mentioned path is looked up. Every glob has the same one."""
-    return GLOB if re.search("[*?{]", path) else path.rpartition("/")[2]
+    return GLOB if re.search("[*?{]", path) else basename(path)
 
 
 def glob_covers(glob: str, path: str) -> bool:
@@ -77,10 +79,8 @@ class Files:
     def __init__(self, repo: Repo) -> None:
         self._paths = repo.work_tree_files()
         self._by_name: dict[str, set[str]] = defaultdict(set)
-        for path in self._paths:
-            while path and path not in (same := self._by_name[path.rpartition("/")[2]]):
-                same.add(path)
-                path = path.rpartition("/")[0]
+        for path in with_folders(self._paths):
+            self._by_name[basename(path)].add(path)
 
     def meant(self, mention: str, how: str) -> list[str]:
         """The files of a glob; or the file or folder of a path, or the only one that ends in it.
@@ -89,7 +89,7 @@ class Files:
         """
         if last_part(mention) == GLOB:
             return [path for path in self._paths if glob_covers(mention, path)]
-        same = self._by_name[mention.rpartition("/")[2]]
+        same = self._by_name[basename(mention)]
         ending = [path for path in same if path.endswith(f"/{mention}")]
         if len(ending) == 1 and mention not in same:
             return ending
@@ -140,25 +140,15 @@ def past_of(repo: Repo, path: str) -> Past:
 
 def last_name(repo: Repo, path: str) -> str | None:
     """Follow a missing file forward to the name that it had last. None if git never knew it."""
-    commit = repo.last_commit(path)
-    if not commit:
+    if not (commit := repo.last_commit(path)):
         return None
     for _ in range(_MOST_RENAMES):
-        renames = repo.renames_in([commit]) + repo.staged_renames()
-        new = next((rename.new for rename in renames if rename.old == path), "")
-        if not new:
+        moves = {old: new for _, old, new in repo.staged_renames() + repo.renames_in([commit])}
+        if path not in moves:
             break
-        path = new
+        path = moves[path]
         commit = repo.last_commit(path)
     return path
-
-
-def authors_of(repo: Repo, path: str, first: int, last: int, past: Past) -> dict[str, str]:
-    """The message of each commit that wrote one of these lines."""
-    return {
-        commit: past.messages.get(commit) or repo.message_of(commit)
-        for commit in repo.blame(path, first, last)
-    }
 
 
 def debates_in(message: str) -> list[str]:

@@ -6,6 +6,7 @@ its words. Both are ordered by BM25, over words that Porter's stemmer has reduce
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
@@ -53,11 +54,8 @@ def question_words(text: str) -> list[str]:
     """The "quoted phrases" of a question, and the other words that say what it is about."""
     words = []
     for number, part in enumerate(re.split(r'"([^"]+)"', text)):
-        if number % 2:
-            if split_words(part):
-                words.append(part)
-        else:
-            words += split_words(part)
+        own = split_words(part)
+        words += [part] if number % 2 and own else own
     telling = [word for word in words if not is_filler(word) and word.lower() not in EMPTY]
     distinct = {word.lower(): word for word in telling or words}
     return list(distinct.values())[:MOST_WORDS]
@@ -71,28 +69,24 @@ def rank(
     `strengths` has, for each word, the BM25 term frequency of each record that holds it:
     `f * 2.2 / (f + 1.2 * (0.25 + 0.75 * length / mean length))`, where `f` is counted by `WEIGHTS`.
     """
-    scores: dict[int, float] = {}
-    held: dict[int, dict[str, float]] = {}
+    scores: dict[int, float] = defaultdict(float)
+    held: dict[int, dict[str, float]] = defaultdict(dict)
     for word, by_row in strengths.items():
         rarity = math.log(1 + (records - len(by_row) + 0.5) / (len(by_row) + 0.5))
         for row, strength in by_row.items():
             if row in among:
-                scores[row] = scores.get(row, 0) + rarity * strength
-                held.setdefault(row, {})[word] = strength
-    least = LEAST_SCORE * max(scores.values(), default=0)
+                scores[row] += rarity * strength
+                held[row][word] = strength
+    least, words = LEAST_SCORE * max(scores.values(), default=0), len(strengths)
     matches = {}
     for row, score in scores.items():
         if score >= least:
-            is_weak = _is_weak(list(held[row].values()), len(strengths))
+            total = sum(held[row].values())
+            is_weak = total / words < LEAST_STRENGTH
+            if len(held[row]) == 1 < words:
+                is_weak = total < TITLE_STRENGTH or words > 2
             matches[row] = Match(score, list(held[row]), is_weak)
     return matches
-
-
-def _is_weak(held: Sequence[float], words: int) -> bool:
-    """Whether a record holds too little of a question of so many words."""
-    if len(held) == 1 < words:
-        return held[0] < TITLE_STRENGTH or words > 2
-    return sum(held) / words < LEAST_STRENGTH
 
 
 def in_force_first(rows: Sequence[int], successors: Mapping[int, int]) -> list[int]:

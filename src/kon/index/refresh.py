@@ -6,7 +6,6 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from posixpath import dirname, join, normpath
 
 from kon.adr import supersession
@@ -34,43 +33,31 @@ def refresh(
 
     `stamps` is what `scan` found in the ADR `folders`, and the `recent` may yet change unseen.
     """
-    known = tables.known_files()
-    # Each entry of a decision log has a row too, which lasts as long as the log's own.
-    log_entries = {path: known.pop(path) for path in list(known) if file_of(path) != path}
-    unread = {}
+    known, kept, unread = tables.known_files(), set(), {}
     for path in sorted(stamps):
-        if change := change_files(path):
-            if path != change[-1] and change[-1] in stamps:
-                continue  # a proposal is read together with its design
-            paths, setting = change, folders
-        elif not path.startswith(f"{format.FOLDER}/"):
-            paths, setting = [path], folders
-        elif format.identify(path):
-            paths, setting = [path, format.plan_path(path)], ()
-        elif format.is_verification(path):
-            paths, setting = [path], ()
-        else:
+        paths, is_own = change_files(path) or [path], path.startswith(f"{format.FOLDER}/")
+        if path != paths[-1] and paths[-1] in stamps:
+            continue  # a proposal is read together with its design
+        if is_own and format.identify(path):
+            paths = [path, format.plan_path(path)]
+        elif is_own and not format.is_verification(path):
             continue
-        marks = [stamps.get(each) for each in paths]
-        stamp = repr((marks, setting))
-        old = known.pop(path, None)
-        if old and old.stamp == stamp:
-            continue
-        contents = [_content(repo, *pair) for pair in zip(paths, marks, strict=True)]
-        digest = hashlib.sha256(ascii((contents, setting)).encode()).digest()
-        if recent.intersection(paths):
-            stamp = ""
-        if old and old.digest == digest:
-            tables.restamp(old.row, stamp)
-            continue
-        if old:
-            tables.forget(old.row)
-        unread[path] = stamp, digest
-    for gone in known.values():
-        tables.forget(gone.row)
-    for path, entry in log_entries.items():
-        if file_of(path) in unread or file_of(path) in known:
-            tables.forget(entry.row)
+        marks, setting = [stamps.get(each) for each in paths], () if is_own else folders
+        row, old_stamp, old_digest = known.get(path, (0, None, None))
+        if (stamp := repr((marks, setting))) != old_stamp:
+            contents = [_content(repo, *pair) for pair in zip(paths, marks, strict=True)]
+            digest = hashlib.sha256(ascii((contents, setting)).encode()).digest()
+            if recent.intersection(paths):
+                stamp = ""
+            if digest != old_digest:
+                unread[path] = stamp, digest
+                continue
+            tables.restamp(row, stamp)
+        kept.add(path)
+    # Each entry of a decision log has a row too, which lasts as long as the log's own.
+    for path, (row, _, _) in known.items():
+        if file_of(path) not in kept:
+            tables.forget(row)
     _add(repo, tables, unread, folders, series=())
 
     # Some files are ADRs only beside numbered ones, which may just have come or gone.
@@ -201,6 +188,7 @@ class _Lineage:
         self.ids: dict[int, str] = {}
         self.rows: dict[str, int] = {}  # by ID and by path
         self.successors: dict[int, list[int]] = defaultdict(list)
+        self.replaced: set[int] = set()  # by an approved record that a challenge has reopened
         self.record_of: dict[int, int] = {}  # each exported ADR
         self.twin: dict[int, int] = {}  # the same, and each record's exported ADR
         self.warnings = [head["warning"] for head in files.values() if head.get("warning")]
@@ -243,13 +231,18 @@ class _Lineage:
 
     def entries(self) -> dict[int, Entry]:
         """Newest first."""
-        entries, replaced = {}, defaultdict(list)
+        entries, older, newer = {}, defaultdict(list), defaultdict(list)
         for row in self.heads:
             for each in dict.fromkeys(self.successors[row]):
-                replaced[each].append(self.ids[row])
+                older[each].append(self.ids[row])
+                newer[row].append(self.ids[each])
         for row, head in reversed(self.heads.items()):
-            successors = [self.ids[each] for each in dict.fromkeys(self.successors[row])]
-            wanted, commands = self._wanted(row)
+            wanted, commands = None, list[str]()
+            # An exported ADR wants nothing that its record does not ask for already.
+            if self.status[row] in ("open", "proposed") and row not in self.record_of:
+                by_hand = f"Decide it by editing {file_of(head['path'])}."
+                show = f"kon show {shlex.quote(self.ids[row])}"
+                wanted, commands = head.get("wanted", (by_hand, [show]))
             entries[row] = Entry(
                 self.ids[row],
                 head["kind"],
@@ -257,9 +250,9 @@ class _Lineage:
                 self.status[row],
                 head["created"][:10] or None,
                 head["path"],
-                next(iter(successors), None),
-                successors,
-                supersedes=replaced[row],
+                next(iter(newer[row]), None),
+                successors=newer[row],
+                supersedes=older[row],
                 same_as=self.ids[self.twin[row]] if row in self.twin else None,
                 build="unverified" if self._is_in_force(row) else None,
                 wanted=wanted,
@@ -267,28 +260,10 @@ class _Lineage:
             )
         return entries
 
-    @cached_property
-    def _replaced(self) -> set[int | None]:
-        """What each approved record replaces, even while a later challenge has it reopened."""
-        return {
-            self.rows.get(name)
-            for row, head in self.heads.items()
-            for name in head.get("supersedes", ())
-            if head["keys"] and head["status"] != "accepted" and self.rows.get(name) != row
-        }
-
     def _is_in_force(self, row: int) -> bool:
         row = self.record_of.get(row, row)
-        is_replaced = self.status[row] == "superseded" or row in self._replaced
+        is_replaced = self.status[row] == "superseded" or row in self.replaced
         return bool(self.heads[row]["keys"]) and not is_replaced
-
-    def _wanted(self, row: int) -> tuple[str | None, list[str]]:
-        """An exported ADR wants nothing that its record does not ask for already."""
-        head = self.heads[row]
-        if self.status[row] not in ("open", "proposed") or row in self.record_of:
-            return None, []
-        by_hand = f"Decide it by editing {file_of(head['path'])}."
-        return head.get("wanted", (by_hand, [f"kon show {shlex.quote(self.ids[row])}"]))
 
     def _name(self) -> None:
         """Give each its ID. ADRs that would share one are known by their paths instead."""
@@ -334,12 +309,14 @@ class _Lineage:
     def _link_records(self) -> None:
         """An accepted record supersedes what it was started to replace."""
         for row, head in self.heads.items():
-            if head["status"] != "accepted":
-                continue
             for name in head.get("supersedes", ()):
-                older = self.rows.get(name, row)
-                if older != row and older not in self.successors[row]:
-                    self._supersede(older, row)
+                if (older := self.rows.get(name, row)) == row:
+                    continue
+                if head["status"] == "accepted":
+                    if older not in self.successors[row]:
+                        self._supersede(older, row)
+                elif head["keys"]:
+                    self.replaced.add(older)
 
     def _pair_twins(self) -> None:
         for row, head in self.heads.items():

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import cast
@@ -16,6 +16,7 @@ from kon.index.paths import NAMES, Files, is_within, real_path
 from kon.index.ranking import Match
 from kon.index.store import Index
 from kon.index.tables import MARK, phrase
+from kon.proof.base import with_folders
 from kon.record import format
 from kon.reports.model import ResultReport
 from kon.text.strings import one_line, shorten
@@ -49,19 +50,13 @@ def passing(index: Index, only: Filter) -> dict[int, Entry]:
             raise UsageError(f"--path {path} is outside this repository.")
         places.append(real_path(index.repo, inside))
     files = files_by_row(index)
-    return {
-        row: entry for row, entry in entries.items() if _concerns([entry.file, *files[row]], places)
-    }
-
-
-def _concerns(files: Iterable[str], places: Sequence[str]) -> bool:
-    """Whether one of the files is within one of the places, or is a folder that holds one."""
     # Nearly every record names `src/`, so a folder at the top says nothing of its parts.
-    return any(
-        is_within(file, [place]) or ("/" in file and is_within(place, [file]))
-        for file in files
-        for place in places
-    )
+    above = {folder for folder in with_folders(places) if "/" in folder}
+    return {
+        row: entry
+        for row, entry in entries.items()
+        if any(file in above or is_within(file, places) for file in (entry.file, *files[row]))
+    }
 
 
 # By name, in a piece of code, a commit message or a question
@@ -189,9 +184,13 @@ def find(index: Index, text: str, entries: Mapping[int, Entry]) -> dict[int, Mat
         if entry.superseded_by
     }
     if ranking.is_question(text):
-        matches = _by_any_word(index, ranking.question_words(text), entries)
-        matches |= _by_name(index, text)
-        _add_successors(matches, successors)
+        strengths = {word: _strengths(index, word) for word in ranking.question_words(text)}
+        matches = ranking.rank(strengths, len(index.entries), entries) | _by_name(index, text)
+        # What replaced a good match is added with no words. It may well use other ones.
+        for row in [row for row, match in matches.items() if not match.is_weak]:
+            while row in successors and successors[row] not in matches:
+                row = successors[row]
+                matches[row] = Match(0, [])
     else:
         scores = index.tables.scores(*_keywords(text)) if text else {}
         matches = {row: Match(score, [text]) for row, score in scores.items()}
@@ -206,7 +205,7 @@ def near_misses(index: Index, text: str, entries: Mapping[int, Entry]) -> list[N
     terms = search_terms(text)[: ranking.MOST_WORDS]
     if len(terms) < 2 or ranking.is_question(text):
         return []
-    holding = {term: set(index.tables.scores(*_keywords(term))) for term in terms}
+    holding = {term: index.tables.scores(*_keywords(term)) for term in terms}
     scores = index.tables.scores(" OR ".join(map(_whole_or_start, terms)))
     lacks = {
         row: [term.strip('"') for term in terms if row not in holding[term]]
@@ -221,17 +220,10 @@ def near_misses(index: Index, text: str, entries: Mapping[int, Entry]) -> list[N
     ]
 
 
-def _by_any_word(
-    index: Index, words: Sequence[str], entries: Mapping[int, Entry]
-) -> dict[int, Match]:
-    strengths = {}
-    for word in words:
-        found = index.tables.strengths(_question_term(word), len(index.entries))
-        if literals := _literals(word):
-            exact = index.tables.scores("", literals)
-            found = {row: strength for row, strength in found.items() if row in exact}
-        strengths[word] = found
-    return ranking.rank(strengths, len(index.entries), among=entries.keys())
+def _strengths(index: Index, word: str) -> dict[int, float]:
+    found = index.tables.strengths(_question_term(word), len(index.entries))
+    exact = index.tables.scores("", literals) if (literals := _literals(word)) else found
+    return {row: found[row] for row in found if row in exact}
 
 
 def _by_name(index: Index, text: str) -> dict[int, Match]:
@@ -240,14 +232,6 @@ def _by_name(index: Index, text: str) -> dict[int, Match]:
         return {}
     named = References(index.entries, index.rows).in_line(text)
     return {row: Match(_NAMED, [written]) for row, written in named}
-
-
-def _add_successors(matches: dict[int, Match], successors: Mapping[int, int]) -> None:
-    """Add what replaced each good match, with no words of its own. It may well use other ones."""
-    for row in [row for row, match in matches.items() if not match.is_weak]:
-        while row in successors and successors[row] not in matches:
-            row = successors[row]
-            matches[row] = Match(0, [])
 
 
 def _keywords(text: str) -> tuple[str, list[str]]:
@@ -304,6 +288,7 @@ MOST = 5
 _MOST_WORDS = 200
 _LONGEST_DECISION = 300
 _LONGEST_POINT = 200
+_ENDS = (".", "?", "!", "…", "。")
 _MOST_POINTS = 4  # of one kind, such as choices
 
 
@@ -336,11 +321,10 @@ def _is_decided(index: Index, row: int) -> bool:
 def _by_subject(index: Index, task: str) -> Counter[int]:
     """Score the rows whose title or decision shares enough of the task's words."""
     words = subject_words(task)[:_MOST_WORDS]
-    titles: Counter[int] = Counter()
-    gists: Counter[int] = Counter()
-    for word in words:
-        for hits, columns in ((titles, "title"), (gists, "{title gist}")):
-            hits.update(index.tables.scores(f"{columns}: {phrase(word)}").keys())
+    titles, gists = (
+        Counter(row for word in words for row in index.tables.scores(f"{columns}: {phrase(word)}"))
+        for columns in ("title", "{title gist}")
+    )
     scores: Counter[int] = Counter()
     for row, shared in gists.items():
         own = len(subject_words(index.entries[row].title))
@@ -363,7 +347,7 @@ def _line(index: Index, row: int, is_replaced: bool) -> str:
     if is_replaced:
         facts += "; this debate is to replace it"
     sentences = [entry.title, *_what_was_decided(entry, result), _points("Disputed", challenges)]
-    text = " ".join(_sentence(each) for each in sentences if each)
+    text = " ".join(each if each.endswith(_ENDS) else f"{each}." for each in sentences if each)
     return f"{escape.code(entry.id)} ({facts}): {escape.literal(text)}"
 
 
@@ -388,7 +372,3 @@ def _points(label: str, points: Sequence[str]) -> str:
     if more := len(points) - len(shown):
         shown.append(f"and {more} more")
     return f"{label}: {'; '.join(shown)}" if shown else ""
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith((".", "?", "!", "…", "。")) else f"{text}."

@@ -5,9 +5,10 @@ or written the same tables are built in memory.
 """
 
 # pathlib would double the time that 20,000 files take.
-# ruff: noqa: PTH103, PTH108, PTH113, PTH114, PTH116, PTH120, PTH123, PTH208
+# ruff: noqa: PTH103, PTH108, PTH114, PTH116, PTH120, PTH123
 
 import contextlib
+import fnmatch
 import marshal
 import os
 import sqlite3
@@ -116,11 +117,9 @@ class Index:
         terms = {*words_in(chain(*map(tree.lines, paths))), *map(letters, lines)}
         found = []
         for name, kind in KINDS.items():
-            resting = self.tables.proofs(name, with_folders(paths), is_path=True)
-            termed = self.tables.proofs(name, sure, is_path=False)
-            for own, data in chain(
-                resting, termed, kind.moved_to(tree, paths, self._adrift(name, terms))
-            ):
+            resting = self.tables.proofs(name, with_folders(paths), sure)
+            moved = kind.moved_to(tree, paths, self._adrift(name, terms))
+            for own, data in chain(resting, moved):
                 if own in decisions:
                     found.append((decisions[own], kind.from_json(data)))
         return found
@@ -129,8 +128,7 @@ class Index:
         """The proofs of a kind that have one of these terms, or whose file is gone."""
         paths = self.tables.proof_paths(kind)
         gone = [path for path in paths if not os.path.lexists(f"{self.repo.root}/{path}")]
-        yield from self.tables.proofs(kind, gone, is_path=True)
-        yield from self.tables.proofs(kind, terms, is_path=False)
+        yield from self.tables.proofs(kind, gone, terms)
 
     def results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
         """The proofs that hold or have failed in a file, or that cover it, from the top down."""
@@ -138,10 +136,8 @@ class Index:
         found = [
             (row, commitment, result)
             for row in {row for row, it in proofs if it.seen_from(tree, path).place.path == path}
-            if self.entries[row].build
-            for answers in [self.answers(row)]
-            for commitment in self.tables.commitments(row)
-            for proof in answers.get(commitment.key, Answer()).proofs
+            for commitment, _, answer, _ in self.standings(row, None)
+            for proof in answer.proofs
             if (result := proof.seen_from(tree, path)).place.path == path
         ]
         return sorted(found, key=lambda each: (each[2].place, each[0]))
@@ -259,18 +255,12 @@ def scan(repo: Repo, folders: Sequence[str]) -> dict[str, Stamp]:
     return found
 
 
+@cache
 def edition() -> str:
     """Which kon is reading. Two installs from git can differ and share a version."""
-    return f"{kon.__version__} {_checksum(kon.__path__[0])}"
-
-
-@cache
-def _checksum(package: str, checksum: int = 0) -> int:
-    """Of all the source in a package. Every command reads it, so this makes few system calls."""
-    for name in sorted(os.listdir(package)):
-        if name.endswith(".py"):
-            with open(f"{package}/{name}", "rb", buffering=0) as source:
+    checksum = 0
+    for folder, _, names in sorted(os.walk(kon.__path__[0])):
+        for name in sorted(fnmatch.filter(names, "*.py")):
+            with open(f"{folder}/{name}", "rb", buffering=0) as source:
                 checksum = zlib.crc32(source.read(), checksum)
-        elif os.path.isfile(f"{package}/{name}/__init__.py"):
-            checksum = _checksum(f"{package}/{name}", checksum)
-    return checksum
+    return f"{kon.__version__} {checksum}"

@@ -7,9 +7,10 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from posixpath import basename
 from typing import NamedTuple
 
 from kon import protocols
@@ -55,7 +56,7 @@ class Summary(NamedTuple):
     """What queries need of one record or ADR."""
 
     result: ResultReport
-    mentions: list[Mention]
+    mentions: list[Mention]  # some may be repeated
     texts: Texts
     commitments: list[Commitment]
 
@@ -112,12 +113,14 @@ def _summarise_record(stored: records.RecordFiles) -> Summarised:
     plan = stored.plan_text
     view = DebateView(record, plan)
     commitments = commitments_of(record, plan)
+    created = record.settings.created  # a typed record can have only a date in its ID, or nothing
+    date = DATE.match(created or record.id)
     head: Head = {
         "id": one_line(record.id),
         "kind": record.protocol,
         "title": one_line(record.title),
         "status": view.own_status,
-        "created": _created(record),
+        "created": (created or date[0]) if date else "",
         "supersedes": record.settings.supersedes,
         "keys": [each.key for each in commitments],
         "warning": _warning(stored),
@@ -132,7 +135,7 @@ def _summarise_record(stored: records.RecordFiles) -> Summarised:
     text = argument.removeprefix(f"{record.title}\n") + f"\n\n{plan}"
     gist = " ".join([result["decision"], *record.settings.options])
     texts = _searchable(record.title, gist, text, f"{record.id} {record.settings.ref}")
-    return head, Summary(result, list(dict.fromkeys(mentions)), texts, commitments)
+    return head, Summary(result, mentions, texts, commitments)
 
 
 def _turn_wanted(record: Record) -> tuple[str, list[str]]:
@@ -167,24 +170,11 @@ def _warning(stored: records.RecordFiles) -> str:
     return ""
 
 
-def _created(record: Record) -> str:
-    """When the debate began. A typed record can have only the date in its ID, or nothing."""
-    date = DATE.match(record.settings.created or record.id)
-    return (record.settings.created or date[0]) if date else ""
+def _mentions(record: Record, task: str, argument: str, plan: str) -> list[Mention]:
+    """The files that a debate cites, then those it plans to change, then those it names.
 
-
-def _mentions(record: Record, task: str, argument: str, plan: str) -> Iterator[Mention]:
-    """Yield the files that a debate cites, then those it plans to change, then those it names."""
-    yield from _citations(record, task, plan)
-    steps = read_plan(plan).section("Steps")
-    bare_paths = _BARE_PATH.findall(steps.replace("\\_", "_"))
-    yield from _whole_files([*(code for _, _, code in code_spans(steps)), *bare_paths], PLANS)
-    named = [code for _, _, code in code_spans(f"{argument}\n\n{plan}")]
-    yield from _whole_files([*named, *(f"{each}/" for each in record.settings.paths)], NAMES)
-
-
-def _citations(record: Record, task: str, plan: str) -> Iterable[Mention]:
-    """Each distinct citation, with the commit of the first turn that made it."""
+    A citation has the commit of the first turn that made it.
+    """
     commits = [turn.commit for turn in record.turns if turn.commit] or [""]
     cited = [(each, commits[0]) for each in find_citations(task)]
     for turn in record.turns:
@@ -196,14 +186,17 @@ def _citations(record: Record, task: str, plan: str) -> Iterable[Mention]:
     for each, commit in cited:
         mention = Mention(each.path, CITES, each.first, each.last, each.quote, commit)
         found.setdefault((each.place, each.quote), mention)
-    return found.values()
+    steps = read_plan(plan).section("Steps")
+    planned = [code for _, _, code in code_spans(steps)]
+    planned += _BARE_PATH.findall(steps.replace("\\_", "_"))
+    named = [code for _, _, code in code_spans(f"{argument}\n\n{plan}")]
+    named += [f"{each}/" for each in record.settings.paths]
+    return [*found.values(), *_whole_files(planned, PLANS), *_whole_files(named, NAMES)]
 
 
-def _whole_files(texts: Sequence[str], how: str) -> Iterator[Mention]:
-    """Yield a mention, with no lines or quote, for each text that looks like a path."""
-    for text in dict.fromkeys(texts):
-        if path := as_path(text):
-            yield Mention(path, how)
+def _whole_files(texts: Sequence[str], how: str) -> list[Mention]:
+    """A mention, with no lines or quote, for each text that looks like a path."""
+    return [Mention(path, how) for path in map(as_path, dict.fromkeys(texts)) if path]
 
 
 def _summarise_adr(adr: Adr, text: str) -> Summarised:
@@ -236,17 +229,12 @@ def _summarise_adr(adr: Adr, text: str) -> Summarised:
         "directions": [],
         "disputed": None,
     }
-    named = [*(Mention(path, NAMES) for path in adr.files), *_whole_files(adr.mentions, NAMES)]
-    mentions = list(dict.fromkeys(named))
-    texts = _searchable(adr.title, adr.decision, text, _name(adr.path))
-    return head, Summary(result, mentions, texts, commitments)
-
-
-def _name(path: str) -> str:
-    """An ADR's file name, or what stands for one: its place in a log, or its change's folder."""
-    if file_of(path) != path or change_files(path):
-        return locate(path).stem
-    return path.rpartition("/")[2]
+    named = [Mention(path, NAMES) for path in adr.files] + _whole_files(adr.mentions, NAMES)
+    name = basename(adr.path)
+    if file_of(adr.path) != adr.path or change_files(adr.path):
+        name = locate(adr.path).stem  # its place in a log, or its change's folder
+    texts = _searchable(adr.title, adr.decision, text, name)
+    return head, Summary(result, named, texts, commitments)
 
 
 def _searchable(*texts: str) -> Texts:

@@ -11,7 +11,7 @@ import sqlite3
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from kon.index.entry import Head
 from kon.index.paths import Mention, Quoted, last_part
@@ -30,11 +30,11 @@ _WORD = re.compile(r"\w+")
 _SCHEMA = (
     "TABLE state (id INTEGER, name TEXT, value BLOB, PRIMARY KEY (id, name))",
     "TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp, digest, head)",
-    "TABLE mentions (id INTEGER, path TEXT, how, first, last, quote, at, word TEXT, name TEXT)",
+    "TABLE mentions (id INT, path TEXT, how, first, last, quote, `commit`, word TEXT, name TEXT)",
     "INDEX by_path ON mentions (path)",
     "INDEX by_name ON mentions (name, path)",
     "INDEX by_id ON mentions (id)",
-    "INDEX by_word ON mentions (word, quote, at, path) WHERE word != ''",
+    "INDEX by_word ON mentions (word, quote, `commit`, path) WHERE word != ''",
     "TABLE proofs (id INTEGER, kind TEXT, is_path, term TEXT, proof TEXT)",  # the texts are JSON
     "INDEX proofs_by_id ON proofs (id)",
     "INDEX proofs_by_term ON proofs (kind, is_path, term)",
@@ -50,14 +50,6 @@ class Texts(NamedTuple):
     gist: str  # what was decided
     body: str
     name: str  # the ID or the file's name
-
-
-class KnownFile(NamedTuple):
-    """How a file stood when it was last read."""
-
-    row: int
-    stamp: str  # of its size and times; empty if these were too recent to be trusted
-    digest: bytes  # of its content
 
 
 def phrase(text: str) -> str:
@@ -78,7 +70,7 @@ class Tables:
     """The tables, within one transaction. Raises ValueError if another edition of kon made them."""
 
     def __init__(self, db: sqlite3.Connection, edition: str) -> None:
-        self._db = db
+        self._run, self._run_many = db.execute, db.executemany
         db.execute("BEGIN")
         if not self._column("SELECT 1 FROM sqlite_master"):
             for table in _SCHEMA:
@@ -88,7 +80,7 @@ class Tables:
             raise ValueError("another kon wrote this cache")
 
     def _column(self, select: str, *values: object) -> list[Any]:
-        return [first for (first,) in self._db.execute(select, values)]
+        return [first for (first,) in self._run(select, values)]
 
     # Named values, of a file's row or of the whole index
 
@@ -100,29 +92,32 @@ class Tables:
     def put(self, name: str, value: object, row: int = 0) -> None:
         """Compression adds a checksum, since SQLite does not notice damage inside a value."""
         packed = zlib.compress(json.dumps(value).encode(), 1)
-        self._db.execute("REPLACE INTO state VALUES (?, ?, ?)", (row, name, packed))
+        self._run("REPLACE INTO state VALUES (?, ?, ?)", (row, name, packed))
 
     # Files
 
-    def known_files(self) -> dict[str, KnownFile]:
-        """By path."""
-        found = self._db.execute("SELECT path, id, stamp, digest FROM files")
-        return {os.fsdecode(path): KnownFile(*rest) for path, *rest in found}
+    def known_files(self) -> dict[str, tuple[int, str, bytes]]:
+        """By path, each file's row, its stamp and the digest of its content when it was last read.
+
+        The stamp is empty if the file's times were too recent to be trusted.
+        """
+        found = self._run("SELECT path, id, stamp, digest FROM files")
+        return {os.fsdecode(path): tuple(rest) for path, *rest in found}
 
     def heads(self) -> dict[int, Head]:
         """By row, in the order of their paths."""
-        found = self._db.execute("SELECT id, head FROM files ORDER BY path")
+        found = self._run("SELECT id, head FROM files ORDER BY path")
         return {row: json.loads(head) for row, head in found}
 
     def add_file(self, head: Head, stamp: str, digest: bytes) -> int:
         """Returns its row, which no file has had before."""
         insert = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)"
         values = (os.fsencode(head["path"]), stamp, digest, json.dumps(head))
-        return self._db.execute(insert, values).lastrowid or 0
+        return self._run(insert, values).lastrowid or 0
 
     def add_texts(self, texts: Mapping[int, Texts]) -> None:
         """Give many rows at once, since a write to another table makes FTS5 flush its buffer."""
-        self._db.executemany(
+        self._run_many(
             "INSERT INTO words (rowid, title, gist, body, name) VALUES (?, ?, ?, ?, ?)",
             ((row, *map(_spaced, each)) for row, each in texts.items()),
         )
@@ -132,26 +127,26 @@ class Tables:
         body = "substr(body, 1, instr(body || :gap, :gap) - 1) || :gap || ' ' || :notes"
         where = "rowid = :row AND (:notes != '' OR instr(body, :gap))"
         values = {"row": row, "gap": _NOTES, "notes": _spaced(notes)}
-        self._db.execute(f"UPDATE words SET body = {body} WHERE {where}", values)
+        self._run(f"UPDATE words SET body = {body} WHERE {where}", values)
 
     def add_mentions(self, row: int, mentions: Iterable[Mention]) -> None:
         """A quote is looked up by its longest word."""
         values = (
             (row, *each, max(_WORD.findall(each.quote), key=len, default=""), last_part(each.path))
-            for each in mentions
+            for each in dict.fromkeys(mentions)
         )
-        self._db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        self._run_many("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def restamp(self, row: int, stamp: str) -> None:
-        self._db.execute("UPDATE files SET stamp = ? WHERE id = ?", (stamp, row))
+        self._run("UPDATE files SET stamp = ? WHERE id = ?", (stamp, row))
 
     def forget(self, row: int) -> None:
-        self._db.execute("DELETE FROM words WHERE rowid = ?", (row,))
+        self._run("DELETE FROM words WHERE rowid = ?", (row,))
         for table in ("files", "state", "mentions", "proofs"):
-            self._db.execute(f"DELETE FROM {table} WHERE id = ?", (row,))
+            self._run(f"DELETE FROM {table} WHERE id = ?", (row,))
 
     def outcome(self, row: int) -> ResultReport:
-        return cast(ResultReport, {**self.get("outcome", row)})
+        return ResultReport(**self.get("outcome", row))
 
     # A record or an ADR has commitments. A verification has answers, and proofs in them.
 
@@ -167,7 +162,7 @@ class Tables:
             for is_path, terms in enumerate([proof.terms(), proof.files()])
             for term in terms
         }
-        self._db.executemany("INSERT INTO proofs VALUES (?, ?, ?, ?, ?)", values)
+        self._run_many("INSERT INTO proofs VALUES (?, ?, ?, ?, ?)", values)
 
     def answers(self, row: int) -> dict[str, Answer]:
         """By the commitment's key."""
@@ -178,23 +173,23 @@ class Tables:
         select = "SELECT DISTINCT term FROM proofs WHERE kind = ? AND is_path = 1"
         return list(map(json.loads, self._column(select, kind)))
 
-    def proofs(self, kind: str, terms: Iterable[str], *, is_path: bool) -> Iterator[Filed]:
+    def proofs(self, kind: str, paths: Iterable[str], terms: Iterable[str]) -> Iterator[Filed]:
         """The proofs of a kind that have one of these paths, or one of these terms."""
         select = (
             "SELECT DISTINCT id, proof FROM proofs"
             " WHERE kind = ? AND is_path = ? AND term IN (SELECT value FROM json_each(?))"
         )
-        values = (kind, is_path, json.dumps(list(map(json.dumps, terms))))
-        for row, proof in self._db.execute(select, values):
-            yield row, json.loads(proof)
+        for is_path, among in (1, paths), (0, terms):
+            wanted = json.dumps(list(map(json.dumps, among)))
+            for row, proof in self._run(select, (kind, is_path, wanted)):
+                yield row, json.loads(proof)
 
     # Mentions of paths. Each comes with the row of the record that makes it.
 
-    def mentions_by(self, row: int) -> list[Mention]:
-        return [mention for _, mention in self._mentions("id = ? ORDER BY rowid", row)]
-
-    def mentions_of(self, path: str) -> list[tuple[int, Mention]]:
-        return self._mentions("path = ? ORDER BY rowid", path)
+    def mentions(self, **equal: object) -> list[tuple[int, Mention]]:
+        """Those that have these values, by the names of the columns."""
+        where = " AND ".join(f"{column} = ?" for column in equal)
+        return self._mentions(f"{where} ORDER BY rowid", *equal.values())
 
     def paths_named(self, name: str) -> list[str]:
         """The mentioned paths that have this `last_part`."""
@@ -202,37 +197,33 @@ class Tables:
 
     def mentions_inside(self, folder: str) -> list[tuple[int, Mention]]:
         """Of everything below a folder. `.` is the whole repository."""
-        low, high = f"{folder}/", f"{folder}0"  # `0` is the character after `/`
-        if folder == ".":
-            low, high = "", "\U0010ffff"
-        return self._mentions("path > ? AND path < ? ORDER BY path, rowid", low, high)
+        # `0` is the character after `/`.
+        bounds = ("", "\U0010ffff") if folder == "." else (f"{folder}/", f"{folder}0")
+        return self._mentions("path > ? AND path < ? ORDER BY path, rowid", *bounds)
 
     def quotes_in(self, code: str) -> list[Quoted]:
         """The quotes, from any file, that are in this code. Each is given once."""
         select = (
-            "SELECT path, quote, at FROM mentions"
+            "SELECT path, quote, `commit` FROM mentions"
             " WHERE word != '' AND word IN (SELECT value FROM json_each(?))"
-            " GROUP BY word, quote, at, path"
+            " GROUP BY word, quote, `commit`, path"
         )
-        found = self._db.execute(select, (json.dumps(_WORD.findall(code)),))
+        found = self._run(select, (json.dumps(_WORD.findall(code)),))
         return [Quoted(*each) for each in found if each[1] in code]
-
-    def citations_of(self, quoted: Quoted) -> list[tuple[int, Mention]]:
-        return self._mentions("path = ? AND quote = ? AND at = ? ORDER BY rowid", *quoted)
 
     def mentioned_paths(self) -> Iterator[tuple[int, str, str]]:
         """Each row, a path that it mentions, and how."""
-        return self._db.execute("SELECT DISTINCT id, path, how FROM mentions")
+        return self._run("SELECT DISTINCT id, path, how FROM mentions")
 
     def _mentions(self, where: str, *values: object) -> list[tuple[int, Mention]]:
-        select = f"SELECT id, path, how, first, last, quote, at FROM mentions WHERE {where}"
-        return [(row, Mention(*rest)) for row, *rest in self._db.execute(select, values)]
+        select = f"SELECT id, path, how, first, last, quote, `commit` FROM mentions WHERE {where}"
+        return [(row, Mention(*rest)) for row, *rest in self._run(select, values)]
 
     # Words. An expression is in FTS5's query syntax.
 
     def texts(self, row: int) -> Texts:
         select = "SELECT title, gist, body, name FROM words WHERE rowid = ?"
-        found = self._db.execute(select, (row,)).fetchone()
+        found = self._run(select, (row,)).fetchone()
         return Texts(*(text.replace(GAP, "") for text in found))
 
     def scores(self, expression: str, literals: Sequence[str] = ()) -> dict[int, float]:
@@ -241,7 +232,7 @@ class Tables:
         tests += ["instr(lower(title || ' ' || body), ?)"] * len(literals)
         score = f"-bm25(words, {', '.join(map(str, WEIGHTS))})" if expression else "0"
         select = f"SELECT rowid, {score} FROM words WHERE {' AND '.join(tests)}"
-        return dict(self._db.execute(select, list(filter(None, [expression, *literals]))))
+        return dict(self._run(select, list(filter(None, [expression, *literals]))))
 
     def strengths(self, term: str, records: int) -> dict[int, float]:
         """Each row's score for one phrase, without the factor for the phrase's rarity.
@@ -259,5 +250,5 @@ class Tables:
         listed = ", ".join(map(str, rows))
         # The plus keeps it to one pass over the index, in place of one for each row.
         select = f"SELECT rowid, {snippet} FROM words WHERE words MATCH ? AND +rowid IN ({listed})"
-        found = self._db.execute(select, (expression,))
+        found = self._run(select, (expression,))
         return {row: text.replace(GAP, "") for row, text in found}

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, count, repeat
 from typing import NamedTuple, cast
 
 from kon.adr.paths import SUFFIXES, change_files
@@ -14,7 +14,6 @@ from kon.index.attention import checked
 from kon.index.entry import ADR, Explained, Results, WhyHit
 from kon.index.paths import CITES, GLOB, NAMES, PLANS, Mention, glob_covers, is_within, real_path
 from kon.index.quote_checker import QuoteChecker
-from kon.index.ranking import Match
 from kon.index.search import LIKELY_LINE, References
 from kon.index.store import Index
 from kon.proof.pins import Tree
@@ -42,21 +41,19 @@ class Tie(NamedTuple):
     reason: str
     weight: int
     distance: int = _FAR  # from the line that was asked about
-    lines: tuple[int, int] | None = None
+    lines: tuple[int, int] = (0, 0)
 
 
 def why(index: Index, text: str, limit: int) -> Results[WhyHit]:
     """The records that are tied to a place. Text that names no place is searched for."""
-    warnings = list(index.warnings)
+    warnings, words = list(index.warnings), one_line(text)
     with GitSources(index.repo) as sources:
         checker = QuoteChecker(sources)
-        if place := _place_meant(index, sources, text):
-            links = _tied(index, checker, place, warnings)
-        else:
-            links = _searched(index, one_line(text))
+        place = _place_meant(index, sources, text)
+        links = _tied(index, checker, place, warnings) if place else _searched(index, words)
         best = explain(index, checker, list(links)[: limit or None])
     found = [cast(WhyHit, {**best[row], **links[row]}) for row in best]
-    near = [] if links or place else search.near_misses(index, one_line(text), index.entries)
+    near = [] if links or place else search.near_misses(index, words, index.entries)
     return Results(found, len(links), warnings, near)
 
 
@@ -82,27 +79,24 @@ def _tied(index: Index, checker: QuoteChecker, given: Place, warnings: list[str]
 def _searched(index: Index, text: str) -> _Links:
     links: _Links = {}
     for row, match in search.find(index, text, index.entries).items():
-        link = {"because": [_words_held(match)], **search.weakness(text, match)}
-        links.setdefault(index.original(row), link)
+        words = ", ".join(map(quoted, match.words))
+        held = f"mentions only {words}" if match.is_weak else f"mentions {words}"
+        because = [held if words else "replaces a decision that matches"]
+        links.setdefault(index.original(row), {"because": because, **search.weakness(text, match)})
     return links
-
-
-def _words_held(match: Match) -> str:
-    if not match.words:
-        return "replaces a decision that matches"
-    words = ", ".join(map(quoted, match.words))
-    return f"mentions only {words}" if match.is_weak else f"mentions {words}"
 
 
 def explain(index: Index, checker: QuoteChecker, rows: Iterable[int]) -> dict[int, Explained]:
     """Some entries, each with what was decided, and whether its evidence and its proofs hold."""
     found = {}
     for row, entry in checked(index, {row: index.entries[row] for row in rows}).items():
-        evidence = checker.evidence(index.tables.mentions_by(row), entry.path)
+        cited = {(it.path, it.first, it.quote): it for _, it in index.tables.mentions(id=row)}
+        quotes = (checker.check(each, entry.path) for each in cited.values() if each.quote)
         if entry.build and index.original(row) in index.verifications:
             build = index.tables.get("build", index.original(row))  # as `checked` has left it
         else:
             build = build_report(index.standings(row, checker.code))
+        evidence = list(filter(None, quotes))
         found[row] = {**entry.to_json(), **index.tables.outcome(row), "evidence": evidence, **build}
     return cast(dict[int, Explained], found)
 
@@ -123,7 +117,12 @@ def _by_content(
     """The records with a proof in a place, or named in it, or that mention one of its names."""
     yield from _by_proof(index, checker, place)
     own_files = {entry.file for entry in index.entries.values() if entry.kind == ADR}
-    for path, number, line in _lines_at(checker.sources, place.path):
+    code: Iterable[tuple[str, int, str]]
+    if os.path.isdir(f"{index.repo.root}/{place.path}"):  # noqa: PTH112
+        code = index.repo.grep(LIKELY_LINE, place.path)
+    else:
+        code = zip(repeat(place.path), count(1), checker.code.lines(place.path))
+    for path, number, line in code:
         if path not in own_files and not path.startswith(f"{FOLDER}/"):
             for row, _ in references.in_line(line[:_LONGEST_LINE], path):
                 distance = _gap(place, number, number) or _ON_THE_LINE
@@ -132,7 +131,7 @@ def _by_content(
         for row, mention in _mentions_around(index, checker.sources, name):
             is_folder_above = name.startswith(f"{mention.path}/")
             weight = 0 if is_folder_above else _WEIGHTS[mention.how]
-            lines = (mention.first, mention.last) if mention.first else None
+            lines = mention.first, mention.last
             distance = _distance(checker, mention, index.entries[row].path, place)
             yield Tie(row, f"{mention.how} {mention.path}", weight, distance, lines)
 
@@ -169,29 +168,22 @@ def _gap(place: Place, first: int, last: int) -> int:
     return max(first - place.last, place.first - last, 0) if place.first else _FAR
 
 
-def _lines_at(sources: GitSources, path: str) -> Iterable[tuple[str, int, str]]:
-    """The path, number and text of each line of a file, or of a folder's that may name a record."""
-    if os.path.isdir(f"{sources.repo.root}/{path}"):  # noqa: PTH112
-        return sources.repo.grep(LIKELY_LINE, path)
-    lines = sources.lines(WORK_TREE, path) or ()
-    return ((path, number, line) for number, line in enumerate(lines, 1))
-
-
 def _by_moved_code(
     index: Index, checker: QuoteChecker, place: Place, names: Sequence[str]
 ) -> Iterator[Tie]:
     """The records that cite code which has come to this file from another."""
-    code = "\n".join(checker.sources.lines(WORK_TREE, place.path) or ())
-    quotes = [q for q in index.tables.quotes_in(code) if checker.may_have_moved(q, place.path)]
-    for row, mention in chain.from_iterable(map(index.tables.citations_of, quotes)):
-        if any(f"/{name}".endswith(f"/{mention.path}") for name in names):
+    code = "\n".join(checker.code.lines(place.path))
+    for cited in index.tables.quotes_in(code):
+        is_own = any(f"/{name}".endswith(f"/{cited.path}") for name in names)
+        if is_own or not checker.may_have_moved(cited, place.path):
             continue
-        record = index.entries[row].path
-        now = checker.now(mention, record)
-        if now and now.path == place.path:
-            reason = f"{CITES} {mention.path}:{mention.first}, which has moved to {now.path}"
-            distance = _distance(checker, mention, record, place)
-            yield Tie(row, reason, _WEIGHTS[CITES], distance, (now.first, now.last))
+        for row, mention in index.tables.mentions(**cited._asdict()):
+            record = index.entries[row].path
+            now = checker.now(mention, record)
+            if now and now.path == place.path:
+                reason = f"{CITES} {mention.path}:{mention.first}, which has moved to {now.path}"
+                distance = _distance(checker, mention, record, place)
+                yield Tie(row, reason, _WEIGHTS[CITES], distance, now[1:])
 
 
 def _distance(checker: QuoteChecker, mention: Mention, record: str, place: Place) -> int:
@@ -211,7 +203,8 @@ def _by_commit(
     """The records that are named by a commit that wrote the lines, or changed the file."""
     messages, did, distance = past.messages, "changed it", _FAR
     if place.first:
-        messages = paths.authors_of(index.repo, *place, past)
+        commits = index.repo.blame(*place)
+        messages = {it: messages.get(it) or index.repo.message_of(it) for it in commits}
         did, distance = "wrote the line", _WROTE_THE_LINE
     edge = cache(index.repo.shallow_edge)
     for commit, message in messages.items():
@@ -233,21 +226,20 @@ def _mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[t
     yield from tables.mentions_inside("/".join(parts))
     for other in tables.paths_named(parts[-1]):
         if _means(sources, other, path):
-            yield from tables.mentions_of(other)
+            yield from tables.mentions(path=other)
     if globs := tables.paths_named(GLOB):
-        is_folder = sources.is_folder(WORK_TREE, path)
-        files = index.repo.work_tree_files() if is_folder else [path]
-        files = [each for each in files if is_within(each, [path])]
+        files = [path]
+        if sources.is_folder(WORK_TREE, path):
+            files = [each for each in sources.files(WORK_TREE) if is_within(each, [path])]
         for glob in globs:
             if any(glob_covers(glob, file) for file in files):
-                yield from tables.mentions_of(glob)
+                yield from tables.mentions(path=glob)
     # Nearly every record names `src/`, so a folder at the top says nothing about a file in it.
     # An ADR mentions one only by a link, as `kon record --path` writes.
-    for row, mention in tables.mentions_of(parts[0]):
-        if parts[1:] and index.entries[row].kind == ADR:
-            yield row, mention
-    for end in range(2, len(parts)):
-        yield from tables.mentions_of("/".join(parts[:end]))
+    for end in range(1, len(parts)):
+        for row, mention in tables.mentions(path="/".join(parts[:end])):
+            if end > 1 or index.entries[row].kind == ADR:
+                yield row, mention
 
 
 def _means(sources: GitSources, other: str, path: str) -> bool:
@@ -268,23 +260,21 @@ def _closest(index: Index, ties: Iterable[Tie]) -> dict[int, list[Tie]]:
         weight = sum({tie.weight for tie in own})
         return min(tie.distance for tie in own), -weight, index.entries[row].status != "accepted"
 
-    newest_first = [row for row in index.entries if row in by_row]
+    newest_first = filter(by_row.get, index.entries)
     return {row: by_row[row] for row in sorted(newest_first, key=remoteness)}
 
 
 def _reasons(ties: Sequence[Tie]) -> list[str]:
     """Such as "cites src/prices.py:9, 11-12". That a record names what it cites goes unsaid."""
-    lines: dict[str, set[tuple[int, int]]] = {}
+    lines = defaultdict(set)
     for tie in sorted(ties, key=lambda tie: (tie.distance, -tie.weight, tie.reason)):
-        spans = lines.setdefault(tie.reason, set())
-        if tie.lines:
-            spans.add(tie.lines)
+        lines[tie.reason].add(tie.lines)
     reasons = []
     for reason, spans in lines.items():
         how, _, path = reason.partition(" ")
         if how == NAMES and (f"{CITES} {path}" in lines or f"{PLANS} {path}" in lines):
             continue
-        numbers = ", ".join(f"{a}" if a == b else f"{a}-{b}" for a, b in sorted(spans))
+        numbers = ", ".join(f"{a}" if a == b else f"{a}-{b}" for a, b in sorted(spans) if a)
         reasons.append(f"{reason}:{numbers}" if numbers else reason)
     return reasons
 
@@ -299,20 +289,17 @@ def _place_meant(index: Index, sources: GitSources, text: str) -> Place | None:
     repo = index.repo
     if not text.strip() or "\0" in text or len(text) > _LONGEST_PATH:
         return None
-    readings = [Place(text)]
-    if place := pasted_place(text):
-        readings.append(Place(place.path, *sorted((place.first, place.last))))
-    for reading in readings:
+    given = pasted_place(text) or Place(text)
+    for reading in Place(text), Place(given.path, *sorted(given[1:])):
         for path in _spellings(index, reading.path):
             if os.path.lexists(f"{repo.root}/{path}"):
                 return reading._replace(path=path)
-    reading = readings[-1]
     for path in _spellings(index, reading.path):
         if re.search(r"[./]", reading.path) and (ending := sources.ending_in(path)):
             return reading._replace(path=ending[0]) if len(ending) == 1 else None
         if name := paths.last_name(repo, path):
             return reading._replace(path=name)
-        mentions = index.tables.mentions_of(one_line(path))
+        mentions = index.tables.mentions(path=one_line(path))
         is_planned = any(mention.how == PLANS for _, mention in mentions)
         is_ruled = looks_like_file(path) and index.results_in(Tree(sources), path)
         if ("/" in path and is_planned) or is_ruled:

@@ -168,16 +168,11 @@ def dropped(old: Standing, new: Standing) -> list[Result]:
 
 def build_of(states: Iterable[str]) -> str | None:
     """One word for all of a decision's states: the worst. None if it has no commitments."""
-    present = set(states)
-    if not present:
-        return None
-    if "undone" in present:
-        return "undone"
-    if present.intersection(GAPS):
-        return "gaps"
-    if "unverified" in present:
-        return "unverified"
-    return "waived" if present - {"fact"} == {"waived"} else "built"
+    present = {"gaps" if state in GAPS else state for state in states}
+    for build in ("undone", "gaps", "unverified", "built", "waived"):
+        if build in present:
+            return build
+    return "built" if present else None  # all are facts
 
 
 def ways_to_answer(decision_id: str, ids: Sequence[str]) -> list[str]:

@@ -149,7 +149,7 @@ def with_folders(paths: Iterable[str]) -> set[str]:
     """These paths, and every folder above them."""
     found = {"."}
     for path in paths:
-        while path:
+        while path and path not in found:
             found.add(path)
             path = path.rpartition("/")[0]
     return found

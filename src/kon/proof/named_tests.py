@@ -11,6 +11,7 @@ from kon.text.code import SPACE, find_definitions, without_comments
 from kon.text.quotes import Place
 
 _NAMED = r"\bTests?\**:\** *((?:`[^`]+`(?:,| and)? *)+)"
+_PARAMETERS = r"^([\w:]+)[\[/(].*"  # or a subtest, after a name
 _ANNOTATIONS = r"^(\s*)(?:@\w+ |#\[[\w:]+\] )+"
 # The first argument of a call that does not skip, as in `it("waits", …)`, or of `test "waits" do`.
 _TITLE = (
@@ -63,7 +64,7 @@ class NamedTest(Proof):
     def _line_in(self, tree: Tree, path: str) -> int:
         """Where a file defines it outside comments, or 0. Parameters and subtests don't count."""
         code = [re.sub(_ANNOTATIONS, r"\1", it) for it in without_comments(path, tree.lines(path))]
-        wanted = re.sub(r"^([\w:]+)[\[/(].*", r"\1", self.name).replace("::", ".")
+        wanted = re.sub(_PARAMETERS, r"\1", self.name).replace("::", ".")
         for each in find_definitions(path, code):
             if f".{each.name}".endswith(f".{wanted}"):
                 return each.first
@@ -85,7 +86,7 @@ class NamedTest(Proof):
         return [self.path]
 
     def terms(self) -> list[str]:
-        name = re.sub(r"^([\w:]+)[\[/(].*", r"\1", self.name)
+        name = re.sub(_PARAMETERS, r"\1", self.name)
         return [max(re.findall(r"\w+|$", re.split("::| > ", name)[-1]), key=len)]
 
     @classmethod
