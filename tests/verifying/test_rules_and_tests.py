@@ -103,6 +103,17 @@ def test_the_hook_and_why_tell_the_rules_of_a_file_that_is_not_there_yet(built):
         assert (rule in built.kon("hook", stdin=json.dumps(event)).out) == is_told
 
 
+def test_why_and_the_hook_tell_a_rule_whose_commitment_is_reworded(shop):
+    adr = "# One cache\n\nStatus: accepted\n\n## Decision\n\nWe keep one cache, {} is bounded.\n"
+    shop.write("docs/adr/0001-one.md", adr.format("wich"))
+    shop.commit()
+    shop.kon("verify", "0001", "--rules", "-", stdin=RULES.replace("C1", "R1"))
+    shop.write("docs/adr/0001-one.md", adr.format("which"))
+    event = {"cwd": str(shop.root), "tool_input": {"file_path": "src/rates.py"}}
+    assert "is forbidden in src/" in shop.kon("why", "src/rates.py").out
+    assert "is forbidden in src/" in shop.kon("hook", stdin=json.dumps(event)).out
+
+
 def test_a_rule_against_credentials_copies_none(built):
     key = "AKIA" + "IOSFODNN7EXAMPL"
     built.write("src/keys.py", f"KEY = '{key}A'\n")

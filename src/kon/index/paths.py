@@ -120,20 +120,19 @@ def past_of(repo: Repo, path: str) -> Past:
     names, starts = [path], ["HEAD"]
     for _ in range(_MOST_RENAMES):
         births = []
-        for change in repo.changes_to(names, starts):
-            past.messages.setdefault(change.commit, change.message)
-            if change.adds_file:
-                births.append(change.commit)
+        for commit, message, adds_file in repo.changes_to(names, starts):
+            past.messages[commit] = message
+            if adds_file:
+                births.append(commit)
         renames = repo.renames_in(births) if past.messages else repo.staged_renames()
         arrivals = [
-            rename
-            for rename in renames
-            if is_within(rename.new, names) and not is_within(rename.old, past.names)
+            (commit, old)
+            for commit, old, new in renames
+            if is_within(new, names) and not is_within(old, past.names)
         ]
         if not arrivals:
             break
-        starts = list(dict.fromkeys(rename.commit for rename in arrivals))
-        names = list(dict.fromkeys(rename.old for rename in arrivals))
+        starts, names = (list(dict.fromkeys(each)) for each in zip(*arrivals, strict=True))
         past.names.extend(names)
     return past
 

@@ -52,7 +52,7 @@ def is_question(text: str) -> bool:
 
 def question_words(text: str) -> list[str]:
     """The "quoted phrases" of a question, and the other words that say what it is about."""
-    words = []
+    words: list[str] = []
     for number, part in enumerate(re.split(r'"([^"]+)"', text)):
         own = split_words(part)
         words += [part] if number % 2 and own else own

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice
+from itertools import accumulate, islice
 from typing import cast
 
 from kon.adr.paths import locate, split_name
@@ -165,9 +165,11 @@ def search(index: Index, text: str, only: Filter, limit: int) -> Results[Hit]:
     matches = find(index, text, entries)
     near = [] if matches else near_misses(index, text, entries)
     best = checked(index, {row: entries[row] for row in list(matches)[: limit or None]})
-    snippets, hits = _snippets(index, text, list(best)), []
-    for row, entry in best.items():
-        hits.append({**entry.to_json(), **_unmarked(snippets[row]), **weakness(text, matches[row])})
+    snippets = _snippets(index, text, list(best))
+    hits = [
+        {**best[row].to_json(), **_unmarked(snippets[row]), **weakness(text, matches[row])}
+        for row in best
+    ]
     return Results(cast(list[Hit], hits), len(matches), index.warnings, near)
 
 
@@ -274,12 +276,10 @@ def _around(literals: Sequence[str], body: str) -> str:
 
 
 def _unmarked(marked: str) -> dict[str, object]:
-    text, matches = "", []
-    for number, piece in enumerate(marked.split(MARK)):
-        if number % 2:
-            matches.append([len(text), len(text) + len(piece)])
-        text += piece
-    return {"snippet": text, "matches": matches}
+    pieces = marked.split(MARK)
+    ends = list(accumulate(map(len, pieces)))
+    matches = [ends[n : n + 2] for n in range(0, len(ends) - 1, 2)]
+    return {"snippet": "".join(pieces), "matches": matches}
 
 
 # As precedent: the earlier decisions that a new debate should know of

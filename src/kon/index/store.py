@@ -45,7 +45,7 @@ class Index:
 
     def __init__(self, repo: Repo, db: sqlite3.Connection) -> None:
         self.repo = repo
-        self.tables = Tables(db, edition())
+        self.tables = Tables(db, f"{kon.__version__} {_checksum()}")
         settled = settled_before()
         folders, problems = self._adr_folders(settled)
         self.folders = folders  # of ADRs, as the config names them
@@ -256,11 +256,11 @@ def scan(repo: Repo, folders: Sequence[str]) -> dict[str, Stamp]:
 
 
 @cache
-def edition() -> str:
-    """Which kon is reading. Two installs from git can differ and share a version."""
+def _checksum() -> int:
+    """Of kon's source, since two installs from git can differ and share a version."""
     checksum = 0
     for folder, _, names in sorted(os.walk(kon.__path__[0])):
         for name in sorted(fnmatch.filter(names, "*.py")):
             with open(f"{folder}/{name}", "rb", buffering=0) as source:
                 checksum = zlib.crc32(source.read(), checksum)
-    return f"{kon.__version__} {checksum}"
+    return checksum

@@ -262,12 +262,12 @@ def summarise_all(
     """What `summarise` gives for each path, in order. If a worker fails, its share is done here."""
     count = max(1, min(_processors(), _MOST_PROCESSES, len(paths) // _LEAST_SHARE))
     size = len(paths) // count + 1
-    own, *shares = (paths[n * size : (n + 1) * size] for n in range(count))
+    jobs = [(repo, paths[n * size : (n + 1) * size], folders) for n in range(count)]
     with ThreadPoolExecutor() as pool:
-        results = pool.map(_in_worker, [(repo, share, folders) for share in shares])
-        yield from _each(repo, own, folders)
-        for result, share in zip(results, shares, strict=True):
-            yield from result or _each(repo, share, folders)
+        results = pool.map(_in_worker, jobs[1:])
+        yield from _each(*jobs[0])
+        for job in jobs[1:]:
+            yield from next(results) or _each(*job)
 
 
 def _each(repo: Repo, paths: Sequence[str], folders: Sequence[str]) -> Iterator[list[Summarised]]:

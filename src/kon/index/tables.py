@@ -11,7 +11,7 @@ import sqlite3
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from kon.index.entry import Head
 from kon.index.paths import Mention, Quoted, last_part
@@ -146,7 +146,7 @@ class Tables:
             self._run(f"DELETE FROM {table} WHERE id = ?", (row,))
 
     def outcome(self, row: int) -> ResultReport:
-        return ResultReport(**self.get("outcome", row))
+        return cast(ResultReport, {**self.get("outcome", row)})
 
     # A record or an ADR has commitments. A verification has answers, and proofs in them.
 
@@ -188,7 +188,7 @@ class Tables:
 
     def mentions(self, **equal: object) -> list[tuple[int, Mention]]:
         """Those that have these values, by the names of the columns."""
-        where = " AND ".join(f"{column} = ?" for column in equal)
+        where = " AND ".join(f"`{column}` = ?" for column in equal)
         return self._mentions(f"{where} ORDER BY rowid", *equal.values())
 
     def paths_named(self, name: str) -> list[str]:

@@ -129,11 +129,10 @@ def _by_content(
                 yield Tie(row, f"named at {path}", _CODE_WEIGHT, distance, (number, number))
     for name in dict.fromkeys(names):
         for row, mention in _mentions_around(index, checker.sources, name):
-            is_folder_above = name.startswith(f"{mention.path}/")
-            weight = 0 if is_folder_above else _WEIGHTS[mention.how]
-            lines = mention.first, mention.last
+            path, how, first, last, _, _ = mention
+            weight = 0 if name.startswith(f"{path}/") else _WEIGHTS[how]  # a folder above it
             distance = _distance(checker, mention, index.entries[row].path, place)
-            yield Tie(row, f"{mention.how} {mention.path}", weight, distance, lines)
+            yield Tie(row, f"{how} {path}", weight, distance, (first, last))
 
 
 def _by_own_file(index: Index, path: str) -> Iterator[Tie]:
