@@ -22,7 +22,6 @@ from kon.proof.pins import SourceFile
 from kon.proof.quotes import Quote
 from kon.record import format, verification, writer
 from kon.record.model import Row, Settings, Turn
-from kon.storage import git
 from kon.storage.repo import Repo
 
 VERIFIED, DEBATES = 1_000, 1_500  # the rest were rejected, superseded or never accepted
@@ -70,7 +69,7 @@ def make_verified(folder: Path, pins: int = 0) -> Path:
         functions = (FUNCTION.format(thing=path.stem, n=n) for n in range(35))
         path.write_text(path.read_text() + "".join(functions))
     _commit(root, "Build")
-    built_at = git.commit_id(Repo(root))
+    built_at = Repo(root).commit_id()
     chance = random.Random(VERIFIED)
     for name, path, commitments in query(Repo(root), _in_force)[:VERIFIED]:
         target = format.verification_path(name)
