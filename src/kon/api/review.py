@@ -39,7 +39,7 @@ from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text import escape
 from kon.text.markdown import plain_with_code, same_text
-from kon.text.quotes import exact_place
+from kon.text.quotes import pasted_place
 from kon.text.strings import MAX_TASK, one_line, shorten, size_in_words, task_title, tidy
 
 
@@ -89,7 +89,7 @@ def _require_result(record: Record) -> None:
 
 def _evidence(place: str, commit: str, sources: GitSources) -> str:
     """Check that `PATH:LINE` exists at a commit, and return it as a citation in markdown."""
-    lines = exact_place(place.strip())
+    lines = pasted_place(place.strip(), exact=True)
     if lines is None:
         raise UsageError(f"--evidence takes PATH:LINE or PATH:FIRST-LAST, not '{place}'.")
     problem = "no committed file has that path"

@@ -8,7 +8,7 @@ from kon.checks.context import CheckContext, Stricter, plan_page
 from kon.record.challenges import COUNT, EVIDENCE, stated_count
 from kon.record.citations import cited_in
 from kon.record.finding import Finding
-from kon.record.model import VERDICTS, Challenge, Record, Response, Turn
+from kon.record.model import VERDICTS, Record, Response, Turn
 from kon.record.plan import Plan, document_of, plan_of, versions
 from kon.record.steps import highest_step, steps_named
 from kon.text.markdown import Page, plain, plain_with_code, wording
@@ -121,21 +121,18 @@ def rounds_are_capped(record: Record, context: CheckContext) -> Iterator[Finding
             return
 
 
-def has_evidence(challenge: Challenge) -> bool:
-    """Whether a challenge has a citation, a quotation, or anything after "Evidence:"."""
-    usual = challenge.body.rfind("\nEvidence: ") + 1
-    if label := EVIDENCE.search(challenge.body, usual):
-        return not is_placeholder(challenge.body[label.start(1) :])
-    cited = cited_in([(0, challenge.title), (0, challenge.body)])
-    quoted = re.search(r'^>|"[^"]{12,}"|“[^“”]{12,}”', challenge.body, re.MULTILINE)
-    return bool(quoted) or any("." in each.path or "/" in each.path for each in cited)
-
-
 def challenges_have_evidence(record: Record, context: CheckContext) -> Iterator[Finding]:
-    """Warn of each challenge that gives no evidence."""
+    """Warn of each challenge that has no citation, no quotation and nothing after "Evidence:"."""
     for turn in record.turns:
         for challenge in turn.challenges:
-            if not has_evidence(challenge):
+            body = challenge.body
+            if label := EVIDENCE.search(body, body.rfind("\nEvidence: ") + 1):
+                lacks = is_placeholder(body[label.start(1) :])
+            else:
+                cited = cited_in([(0, challenge.title), (0, body)])
+                quoted = re.search(r'(?m)^>|"[^"]{12,}"|“[^“”]{12,}”', body)
+                lacks = not quoted and not any(re.search("[./]", each.path) for each in cited)
+            if lacks:
                 message = f"{challenge.id} gives no evidence. Add an `Evidence:` line to it."
                 yield Finding("missing-evidence", message, challenge.line, severity="warning")
 
@@ -151,10 +148,11 @@ def challenges_are_counted(record: Record, context: CheckContext) -> Iterator[Fi
             yield Finding("count-mismatch", message, turn.line, severity="warning")
         if count > MOST:
             message = f"The round has {raised}. Keep the {MOST} that matter most."
-            yield Finding("challenge-count", message, turn.line, severity="warning")
         elif count < FEWEST and not _says_why(turn):
             message = f"The round has {raised}. Say why there are fewer than {FEWEST}."
-            yield Finding("challenge-count", message, turn.line, severity="warning")
+        else:
+            continue
+        yield Finding("challenge-count", message, turn.line, severity="warning")
 
 
 def _says_why(turn: Turn) -> bool:

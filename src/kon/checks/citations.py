@@ -9,19 +9,24 @@ from typing import Literal, NamedTuple
 from kon.checks.context import CheckContext, Stricter, Unverifiable, plan_page
 from kon.record.citations import Citation, NearbyQuote, cited_in, find_citations
 from kon.record.finding import Finding
-from kon.record.format import CITATIONS_CHECKED, plan_path
+from kon.record.format import BY_SEATS, RAISING, plan_path
 from kon.record.model import Record, Turn
 from kon.record.plan import Version, document_of, versions
 from kon.record.writer import context_names
 from kon.text import escape
 from kon.text.markdown import OverLimit
 from kon.text.quotes import WORK_TREE, Sources, places
-from kon.text.strings import is_elsewhere, looks_like_file
+from kon.text.strings import looks_like_file
 
 # Checking one citation against one commit, and correcting the citations of a new text.
 
 _MAX_NAMESAKES = 50  # files that are read for one short path
 _NO_QUOTE = "the quote is not in that file"
+# A path that leads out of the repository, or into a dependency that is installed in it.
+_ELSEWHERE = (
+    r"/|~|\.\./|[a-z\d.-]+\.(?:com|org|net|io|dev|in)/"
+    r"|(?:.*/)?(?:node_modules|site-packages|dist-packages|\.?venv|python3[.\d]*)/"
+)
 
 
 class CheckedCitation(NamedTuple):
@@ -44,11 +49,8 @@ class CheckedCitation(NamedTuple):
 def check_at(citation: Citation, commit: str, sources: Sources) -> CheckedCitation | None:
     """Check a citation at a commit. None if it is no citation, like `localhost:8080`."""
     lines = sources.lines(commit, citation.path)
-    if lines is not None:
-        checked = _in_file(citation, lines)
-    elif by_ending := _by_ending(citation, commit, sources):
-        checked = by_ending
-    else:
+    checked = _by_ending(citation, commit, sources) if lines is None else _in_file(citation, lines)
+    if not checked:
         return _without_file(citation, commit, sources)
     if checked.state == "false" and (
         citation.in_words or sources.in_submodule(commit, checked.actual.path)
@@ -88,11 +90,12 @@ def _by_ending(citation: Citation, commit: str, sources: Sources) -> CheckedCita
     today = sources.ending_in(citation.path)
     if not today and not looks_like_file(citation.path):
         return None  # listing a commit's files is too slow to do for each address
-    results = []
     paths = sources.ending_in(citation.path, commit)
-    for path in paths[:_MAX_NAMESAKES]:
-        if (lines := sources.lines(commit, path)) is not None:
-            results.append(_in_file(citation._replace(path=path), lines))
+    results = [
+        _in_file(citation._replace(path=path), lines)
+        for path in paths[:_MAX_NAMESAKES]
+        if (lines := sources.lines(commit, path)) is not None
+    ]
     if not results:
         return None
     if len(results) == 1:
@@ -118,7 +121,7 @@ def _without_file(citation: Citation, commit: str, sources: Sources) -> CheckedC
     if slash and sources.is_folder(commit, folder) and not citation.in_words:
         return CheckedCitation(citation, "false", "there is no such file")
     if looks_like_file(path, citation.first):
-        if citation.has_url or is_elsewhere(path):
+        if citation.has_url or re.match(_ELSEWHERE, path):
             inside = path.lstrip("/").removeprefix("../")  # as a link from the record spells it
             lines = sources.lines(commit, inside)
             if lines is not None and _in_file(citation, lines).state == "verified":
@@ -217,7 +220,7 @@ def _checked_citations(
 ) -> Iterator[tuple[str, Citation, CheckedCitation | None]]:
     """Each citation, with the file that it stands in and its result."""
     checker = _Checker(record, context.sources)
-    for turn in record.of(*CITATIONS_CHECKED):
+    for turn in record.of(*BY_SEATS, *RAISING):  # those that argue
         for cited in cited_in(turn.runs, turn.source, turn.line - 1):
             yield record.path, cited, checker.in_turn(cited, turn)
     if page := plan_page(record, context):
@@ -233,7 +236,7 @@ class _Checker:
         self._record, self._sources = record, sources
         self._known: dict[tuple[object, ...], CheckedCitation | None] = {}
 
-    def in_turn(self, citation: Citation, turn: Turn | None) -> CheckedCitation | None:
+    def in_turn(self, citation: Citation, turn: Turn | None = None) -> CheckedCitation | None:
         """Check a citation of a turn or, with no turn, of a typed plan."""
         written = turn and (bool(turn.meta), turn.commit)
         spelling = (citation.in_words, citation.has_url, citation.in_log)
@@ -247,7 +250,7 @@ class _Checker:
     def in_plan(self, citation: Citation, recorded: Sequence[Version]) -> CheckedCitation | None:
         """Check a citation of the plan. It is true if it was true for a version that holds it."""
         if not recorded:
-            return self.in_turn(citation, None)
+            return self.in_turn(citation)
         # An approval only marks the choices, so its version refers to no commit of its own.
         authored = [each for each in recorded if each.turn.kind != "decision"] or recorded
         latest = self.in_turn(citation, authored[-1].turn)
@@ -257,7 +260,7 @@ class _Checker:
         if not holders and _versions_with(citation, recorded):
             return _unproved(citation, "it is in a person's choice")
         results = [self.in_turn(citation, each.turn) for each in holders]
-        results = results or [self.in_turn(citation, None)]
+        results = results or [self.in_turn(citation)]
         if better := [each for each in results if each and each.state != "false"]:
             return max(better, key=lambda each: each.holds)
         # An earlier kon checked no plan once an approval had made a version of it.
@@ -267,7 +270,7 @@ class _Checker:
         return latest._replace(is_stricter=latest.is_stricter or was_passed)
 
     def _check(self, citation: Citation, turn: Turn | None) -> CheckedCitation | None:
-        is_pinned = turn is not None and self._sources.has_commit(turn.commit)
+        is_pinned = turn and self._sources.has_commit(turn.commit)
         commit = turn.commit if turn and is_pinned else WORK_TREE
         checked = check_at(citation, commit, self._sources)
         if checked is None or checked.holds:

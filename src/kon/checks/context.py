@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import islice
 from typing import TypedDict, cast
 
 from kon.checks import needing
 from kon.record.finding import Finding, Severity
 from kon.record.model import Record
+from kon.record.plan import page_of
 from kon.text.markdown import OverLimit, Page
 from kon.text.quotes import Sources
 from kon.text.strings import plain_spaces
@@ -72,23 +72,22 @@ def check_record(record: Record, context: CheckContext) -> list[Finding]:
         plan_page(record, context)
     except OverLimit as limit:
         context = replace(context, plan=None, plan_problem=limit.cause)
-    found = _run("text", record, context)
-    if record.readable:
-        found += _run("verification" if record.settings.verifies else "debate", record, context)
-    if all(finding.severity != "error" for finding in found):
-        found += _run("sound record", record, context)
-    return [replace(finding, path=finding.path or record.path) for finding in found]
-
-
-def _run(needs: str, record: Record, context: CheckContext) -> list[Finding]:
     found: list[Finding] = []
-    for check in needing(needs):
-        try:
-            found += islice(check(record, context), MAX_FINDINGS)
-        except OverLimit as limit:
-            message = f"This record cannot be checked in full: {limit.cause}."
-            found.append(Finding("unreadable-record", message))
-    return found
+
+    def run(needs: str) -> None:
+        for check in needing(needs):
+            try:
+                found.extend(islice(check(record, context), MAX_FINDINGS))
+            except OverLimit as limit:
+                message = f"This record cannot be checked in full: {limit.cause}."
+                found.append(Finding("unreadable-record", message))
+
+    run("text")
+    if record.readable:
+        run("verification" if record.settings.verifies else "debate")
+    if all(finding.severity != "error" for finding in found):
+        run("sound record")
+    return [replace(finding, path=finding.path or record.path) for finding in found]
 
 
 def damage(record: Record, context: CheckContext) -> Sequence[Finding]:
@@ -100,12 +99,7 @@ def plan_page(record: Record, context: CheckContext) -> Page | None:
     """The plan's file, parsed once for all the checks."""
     if context.plan is None:
         return None
-    return _page(context.plan, record.typed)
-
-
-@lru_cache(maxsize=1)
-def _page(text: str, typed: bool) -> Page:
-    return Page(plain_spaces(text) if typed else text)
+    return page_of(plain_spaces(context.plan) if record.typed else context.plan)
 
 
 # How a check becomes stricter without failing the records that a team already has.

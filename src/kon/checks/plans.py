@@ -64,7 +64,7 @@ def plan_is_sound(record: Record, context: CheckContext) -> Iterator[Finding]:
         last, text = recorded[-1], context.plan or ""
         expected = to_file(last.text)
         if not (is_file_of(text, last.text) or same_text(text, expected)):
-            line = _first_difference(page.lines, expected.split("\n"))
+            line = _first_difference(page.lines, expected)
             message = (
                 f"The plan differs from v{last.number}, its last recorded version. "
                 f"Undo the edit, or record it with `kon amend {record.id} -m WHY`."
@@ -74,9 +74,9 @@ def plan_is_sound(record: Record, context: CheckContext) -> Iterator[Finding]:
     yield from _deferrals_are_decisions(record, plan)
 
 
-def _first_difference(lines: list[str], expected: list[str]) -> int:
+def _first_difference(lines: list[str], expected: str) -> int:
     """The number of the first line that differs, blank ones aside."""
-    wanted = filter(None, expected)
+    wanted = filter(None, expected.split("\n"))
     differing = (n for n, line in enumerate(lines, 1) if line and line != next(wanted, None))
     return next(differing, len(lines))
 
@@ -92,7 +92,7 @@ def accepted_changes_the_plan(record: Record, context: CheckContext) -> Iterator
         revision = revisions.get(turn.index)
         if not rows or (revision and _is_reworded(*revision)):
             continue
-        touched = revision and not same_text(*map(_body, revision))
+        touched = revision and not same_text(*(read_plan(text).body for text in revision))
         for row in rows:
             if touched:
                 message = (
@@ -108,10 +108,6 @@ def accepted_changes_the_plan(record: Record, context: CheckContext) -> Iterator
                 yield Finding("accepted-without-change", message, row.line)
 
 
-def _body(plan: str) -> str:
-    return read_plan(plan).body
-
-
 def _is_reworded(old: str, new: str) -> bool:
     """Whether the words changed, outside the sections that kon maintains."""
     # Nearly every change brings a new word, which shows in half the time that parsing takes.
@@ -123,7 +119,7 @@ def _is_reworded(old: str, new: str) -> bool:
         for word in re.findall("[a-z]+", added.lower()):
             if word not in ARTICLES and word not in earlier:
                 return True
-    return wording(_body(old)) != wording(_body(new))
+    return wording(read_plan(old).body) != wording(read_plan(new).body)
 
 
 def _deferrals_are_decisions(record: Record, plan: Plan) -> Iterator[Finding]:

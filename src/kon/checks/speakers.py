@@ -17,7 +17,7 @@ def bylines_are_true(record: Record, context: CheckContext) -> Iterator[Finding]
     """Warn of a byline that differs from its turn's marker. No other check reads a byline."""
     for turn in record.turns if record.is_signposted else ():
         shown = _SHOWN.search(turn.source)
-        if shown and shown[0] != byline(turn) and not same_text(shown[0], byline(turn)):
+        if shown and not same_text(shown[0], byline(turn)):
             message = f"'{title_of(turn)}' has a byline that its marker belies. Make it: "
             yield Finding("wrong-byline", message + byline(turn), turn.line, severity="warning")
 
@@ -64,19 +64,16 @@ def concedes(text: str) -> bool:
     return _CONCEDES.search(plain(text)) is not None
 
 
-def _declared(turn: Turn) -> str:
-    """The option that a hand-typed paper names on its first line, or else its author's name."""
-    line = plain(turn.text.partition("\n")[0][:300])
-    named = re.fullmatch(r"(?i)(?:defends|option): (.+?)\.?", line)
-    return named[1].casefold() if named else turn.name
-
-
 def advocates_differ(record: Record, context: CheckContext) -> Iterator[Finding]:
     """Warn if two advocates argued for the same option, or wrote the same paper."""
     seen: dict[str, str] = {}
     for turn in record.of("position"):
-        seat = record.seat(turn.name)
-        own = seat.option if seat else _declared(turn)
+        if seat := record.seat(turn.name):
+            own = seat.option
+        else:  # a hand-typed paper may name its option on its first line
+            line = plain(turn.text.partition("\n")[0][:300])
+            named = re.fullmatch(r"(?i)(?:defends|option): (.+?)\.?", line)
+            own = named[1].casefold() if named else turn.name
         side = side_taken(paper(turn), own, record.settings.options)
         words = " ".join(paper(turn).casefold().split())
         if rival := seen.get(side) or (words and seen.get(words)):

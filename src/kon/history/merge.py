@@ -166,7 +166,11 @@ class _Merger:
                 if each.kind == "direction" and each in self.only_theirs:
                     return "it did not see the other side's direction, so it will be asked again"
         is_new_version = turn.kind == "plan" and turn.plan is None
-        is_redone = is_new_version or record.is_redone_after_direction(turn.kind)
+        is_redone = (
+            is_new_version
+            or TURN_KINDS[turn.kind].redone_after_direction
+            or turn.kind in record.format.redone_after_direction
+        )
         rivals = record.since("direction") if is_redone else record.turns
         return "the other side took the same turn" if _job(turn) in map(_job, rivals) else None
 

@@ -78,19 +78,15 @@ class Approval(NamedTuple):
 
     def phrase(self) -> str:
         """Plain text such as "2026-03-02 by Ann, at a terminal"."""
-        parts = [self.at]
+        by = self.by and f"by {self.by}"
         if self.how in _WORDINGS:
-            parts.append(_WORDINGS[self.how].phrase.format(by=self.by or _NOBODY))
-        elif self.by:
-            parts.append(f"by {self.by}")
-        return " ".join(filter(None, parts))
+            by = _WORDINGS[self.how].phrase.format(by=self.by or _NOBODY)
+        return " ".join(filter(None, [self.at, by]))
 
     def byline(self) -> str:
         """Plain text such as "Ann · at a terminal · 2026-03-02 09:30 UTC"."""
-        parts = [self.reviewer]
-        if self.how in _WORDINGS:
-            parts.append(_WORDINGS[self.how].byline)
+        how = _WORDINGS[self.how].byline if self.how in _WORDINGS else ""
         time = self.at[:16].replace("T", " ")
         if self.at.endswith("Z"):
             time += " UTC"
-        return " · ".join(filter(None, [*parts, time]))
+        return " · ".join(filter(None, [self.reviewer, how, time]))

@@ -137,8 +137,11 @@ def _unnamed(page: Page, blocks: Sequence[Block], starts: _Starts, level: int) -
 
 def read_submitted(turn: Turn, page: Page) -> Turn:
     """The turn with a reply's challenges. IDs are optional, and a missing one is left empty."""
-    headings = [block for block in page.blocks if block.level and not _is_aside(block)]
-    headings = [block for block in headings if not _LABEL.fullmatch(label_of(block))]
+    headings = [
+        block
+        for block in page.blocks
+        if block.level and not _is_aside(block) and not _LABEL.fullmatch(label_of(block))
+    ]
     levels = {block.level for block in headings}
     level = 3 if 3 in levels else min(levels - {1}, default=1)
     starts = {}
@@ -170,7 +173,13 @@ def _split(turn: Turn, page: Page, blocks: Sequence[Block], starts: _Starts) -> 
             target = after
         target.append(block)
     last = sections[-1][1] if sections else before
-    closing = _closing_at(last)
+    closing = len(last)  # where the report on bounds, or the count, begins
+    for index, block in reversed(list(enumerate(last))):
+        text = block.text if block.kind == "paragraph" else ""
+        if COUNT.match(text) or _BOUNDS.match(text):
+            closing = index
+        elif EVIDENCE.search(text):
+            break
     after = last[closing:] + after
     del last[closing:]
     challenges = tuple(
@@ -179,18 +188,6 @@ def _split(turn: Turn, page: Page, blocks: Sequence[Block], starts: _Starts) -> 
     return replace(
         turn, text=page.source(before), challenges=challenges, closing=page.source(after)
     )
-
-
-def _closing_at(blocks: list[Block]) -> int:
-    """Where the last challenge ends, and the report on bounds or the count begins."""
-    start = len(blocks)
-    for index, block in reversed(list(enumerate(blocks))):
-        text = block.text if block.kind == "paragraph" else ""
-        if COUNT.match(text) or _BOUNDS.match(text):
-            start = index
-        elif EVIDENCE.search(text):
-            break
-    return start
 
 
 # How much a challenge matters: the `Severity:` line of its body, which it may lack.

@@ -84,7 +84,7 @@ def as_line(blocks: Sequence[Block]) -> str:
 
 def _unmarked(text: str) -> str:
     """An option without its `[**default**]` and `[**chosen**]` marks."""
-    return _CHOSEN.sub(r"\1", _DEFAULT.sub(r"\1", text))
+    return _CHOSEN.sub(r"\1", _DEFAULT.sub(r"\1", text)).strip()
 
 
 def _entry(blocks: Sequence[Block]) -> OpenQuestion | None:
@@ -100,16 +100,12 @@ def _entry(blocks: Sequence[Block]) -> OpenQuestion | None:
         question = question[label.end() :]
     if not marked and (short := _ONE_LINE.search(question)):
         question, marked = question[: short.start()], [f"{short[1]} [**default**]"]
-    options = [_unmarked(option).strip() for option in marked]
 
     def having(mark: re.Pattern[str]) -> str | None:
-        pairs = zip(options, marked, strict=True)
-        return next((text for text, raw in pairs if mark.sub(r"\1", raw) != raw), None)
+        return next((_unmarked(raw) for raw in marked if mark.sub(r"\1", raw) != raw), None)
 
-    default, chosen = having(_DEFAULT), having(_CHOSEN)
-    return OpenQuestion(
-        name, question, tuple(filter(None, options)), default, chosen, tuple(sources)
-    )
+    options = tuple(filter(None, map(_unmarked, marked)))
+    return OpenQuestion(name, question, options, having(_DEFAULT), having(_CHOSEN), tuple(sources))
 
 
 def decisions_of(plan: Plan) -> list[OpenQuestion]:

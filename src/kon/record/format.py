@@ -6,7 +6,6 @@ from these tables. Every command imports this module, so it imports nothing else
 
 import re
 import unicodedata
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 Kind = Literal[
@@ -139,24 +138,18 @@ TURN_KINDS: dict[Kind, TurnKind] = {
 }
 
 
-def _kinds_where(test: Callable[[TurnKind], object]) -> tuple[Kind, ...]:
-    return tuple(kind for kind, row in TURN_KINDS.items() if test(row))
-
-
 # Turns that raise challenges or findings, each with the kind of turn that answers them.
 RAISING = {kind: row.answered_by for kind, row in TURN_KINDS.items() if row.answered_by}
 # Turns that a person takes outside any seat.
-BY_PEOPLE = _kinds_where(lambda row: row.author == "person")
+BY_PEOPLE = [kind for kind, row in TURN_KINDS.items() if row.author == "person"]
 # Turns that a seat of the protocol takes, whether a model or a person sits in it.
-BY_SEATS = _kinds_where(lambda row: row.author == "seat")
-# Turns that argue, and so must cite the code truly.
-CITATIONS_CHECKED = _kinds_where(lambda row: row.author == "seat" or row.id_letter)
+BY_SEATS = [kind for kind, row in TURN_KINDS.items() if row.author == "seat"]
 # Turns that a reviewer can challenge.
-RESULTS = _kinds_where(lambda row: row.is_result)
+RESULTS = [kind for kind, row in TURN_KINDS.items() if row.is_result]
 # Turns that hold a table, with a row for each commitment that they answer for.
-WITH_ROWS = _kinds_where(lambda row: row.typed_in == VERIFY)
+WITH_ROWS = [kind for kind, row in TURN_KINDS.items() if row.typed_in == VERIFY]
 # Turns that later turns of the seats depend on.
-BUILT_ON = _kinds_where(lambda row: row.is_built_on)
+BUILT_ON = [kind for kind, row in TURN_KINDS.items() if row.is_built_on]
 
 
 # The IDs of debates, and the paths of their records and plans.

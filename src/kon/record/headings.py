@@ -23,7 +23,6 @@ _LEAD = r"(?:[\W_]|\d{1,3}[.)]\s){0,40}?"
 NUMBER_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NUMBER = rf"[\s#_-]{{0,4}}(\d{{1,6}}|(?a:{'|'.join(NUMBER_WORDS[1:10])}))(?![^\W_]|\.\d)"
 _OPENS: dict[str, Kind] = {"round": "challenges", "plan v": "plan"}  # and any other, a review
-_COUNTED = re.compile("round|review|plan v", re.IGNORECASE)
 # `Round 1 — Azusa challenges`
 _NUMBERED = re.compile(rf"{_LEAD}(round|review|plan v){_NUMBER}(?: — |{_BREAK}*)(.*)", re.I)
 # `Azusa challenges (round 1)`
@@ -83,7 +82,7 @@ def read_turn(inline: str, protocol: str, exact: bool) -> tuple[Kind, str, int] 
     """
     text = plain_with_code(inline) if exact else visible(inline[:_LONGEST])
     row = ALL_FORMATS[protocol]
-    if numbered := _split_numbered(text):
+    if numbered := split_numbered(text):
         opener, rest, number = numbered
         if opener == "plan":
             return numbered
@@ -112,10 +111,8 @@ def read_turn(inline: str, protocol: str, exact: bool) -> tuple[Kind, str, int] 
     return None
 
 
-def _split_numbered(text: str) -> tuple[Kind, str, int] | None:
+def split_numbered(text: str) -> tuple[Kind, str, int] | None:
     """Split a heading into the kind that its word opens, the other words, and the number."""
-    if not _COUNTED.search(text):
-        return None
     if match := _NUMBERED.fullmatch(text):
         word, number, rest = match.groups()
     elif (match := _NUMBER_LAST.fullmatch(text)) and not _CHALLENGE.match(text):
@@ -146,11 +143,6 @@ def read_role(text: str, exact: bool = False) -> tuple[bool, str] | None:
     role = min(candidates, key=re.Match.start)
     name = (text[: role.start()] or text[role.end() :]).strip(" :-–—()")
     return bool(role[1]), re.sub(r"^(by|from) |['’]s$", "", name)
-
-
-def read_round(inline: str) -> tuple[Kind, str, int] | None:
-    """Return the kind, name and number for a heading that names no side, such as `Round 1`."""
-    return _split_numbered(visible(inline[:_LONGEST]))
 
 
 def read_challenge(inline: str) -> tuple[str, str] | None:

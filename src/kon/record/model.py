@@ -9,7 +9,6 @@ from kon.record.format import (
     ALL_FORMATS,
     RAISING,
     RESULTS,
-    TURN_KINDS,
     Kind,
     ProtocolFormat,
 )
@@ -271,8 +270,8 @@ class Thread(NamedTuple):
 
     challenge: Challenge
     raised: Turn
-    response: Response | None
-    answered: Turn | None
+    response: Response | None = None
+    answered: Turn | None = None
 
     @property
     def verdict(self) -> str:
@@ -343,10 +342,6 @@ class Record:
         """Whether there is a plan, a ruling or an outcome yet, for a reviewer to challenge."""
         return bool(self.of(*RESULTS))
 
-    def is_redone_after_direction(self, kind: Kind) -> bool:
-        """Whether a person's direction calls for a turn of this kind again."""
-        return TURN_KINDS[kind].redone_after_direction or kind in self.format.redone_after_direction
-
     @property
     def has_plan(self) -> bool:
         """Whether the protocol makes a plan, written yet or not."""
@@ -403,12 +398,13 @@ class Record:
                 number = 0 if answering == "plan" else turn.number  # one plan answers all reports
                 groups.setdefault((answering, number), []).append(turn)
         _join_reviews(groups)
-        exchanges = []
-        for turns in groups.values():
-            raised = tuple(turn for turn in turns if turn.kind in RAISING)
-            answers = tuple(turn for turn in turns if turn.kind not in RAISING)
-            exchanges.append(Exchange(raised, answers))
-        return exchanges
+        return [
+            Exchange(
+                tuple(turn for turn in turns if turn.kind in RAISING),
+                tuple(turn for turn in turns if turn.kind not in RAISING),
+            )
+            for turns in groups.values()
+        ]
 
     def responses(self) -> list[Response]:
         """The rows of every table of responses."""
@@ -421,14 +417,13 @@ class Record:
             rows = {r.id: (r, turn) for turn in exchange.answers for r in turn.responses or ()}
             for raised in exchange.raised:
                 for challenge in raised.challenges:
-                    response, answered = rows.get(challenge.id, (None, None))
-                    threads.append(Thread(challenge, raised, response, answered))
+                    threads.append(Thread(challenge, raised, *rows.get(challenge.id, ())))
         return threads
 
     def next_number(self, letter: str) -> int:
         """The number of the next challenge (C) or finding (F)."""
-        taken = (c.id for turn in self.turns for c in turn.challenges if c.id[0] == letter)
-        return max((int(name[1:]) for name in taken), default=0) + 1
+        taken = (int(c.id[1:]) for turn in self.turns for c in turn.challenges if c.id[0] == letter)
+        return max(taken, default=0) + 1
 
 
 def _join_reviews(groups: dict[tuple[Kind, int], list[Turn]]) -> None:

@@ -70,8 +70,8 @@ class Plan(NamedTuple):
     @property
     def body(self) -> str:
         """The plan without the sections that kon maintains itself."""
-        own = (part for part in self.sections if part.name not in KONS_OWN)
-        return Plan(self.head, tuple(own)).text
+        own = tuple(part for part in self.sections if part.name not in KONS_OWN)
+        return Plan(self.head, own).text
 
     def section(self, name: str) -> str:
         """The body of the section with this name, or nothing."""
@@ -92,18 +92,17 @@ class Plan(NamedTuple):
         """Replace or add sections. An empty one removes its namesake."""
         sections = list(self.sections)
         for new in changed:
-            same = (i for i, old in enumerate(sections) if old.name.lower() == new.name.lower())
-            index = next(same, None)
-            if index is not None and new.body:
-                sections[index] = new
-            elif index is not None:
+            names = [old.name.lower() for old in sections]
+            if new.name.lower() in names:
+                index = names.index(new.name.lower())
                 del sections[index]
-            elif new.body:
+            else:
                 later: tuple[str, ...] = DECISIONS, REVISIONS  # the sections that belong after it
                 if new.name in ORDER:
                     later = ORDER[ORDER.index(new.name) + 1 :]
-                after = (i for i, old in enumerate(sections) if old.name in later)
-                sections.insert(next(after, len(sections)), new)
+                index = next((i for i, old in enumerate(sections) if old.name in later), len(names))
+            if new.body:
+                sections.insert(index, new)
         return Plan(self.head, tuple(sections))
 
 
@@ -131,15 +130,11 @@ def plan_of(page: Page, typed: bool = False) -> Plan:
             level = min(levels)
     heads = [b for b in page.blocks if b.level == level and b.start >= end_of_document]
     starts = [block.start for block in heads] + [len(page.lines)]
-    sections = (
-        Section(
-            name_of(block.text),
-            page.between(block.start, end),
-            page.between(block.end, end),
-        )
+    sections = tuple(
+        Section(name_of(block.text), page.between(block.start, end), page.between(block.end, end))
         for block, end in zip(heads, starts[1:], strict=True)
     )
-    return Plan(page.between(0, starts[0]), tuple(sections))
+    return Plan(page.between(0, starts[0]), sections)
 
 
 @lru_cache(maxsize=64)
@@ -175,8 +170,9 @@ def to_file(plan: str, status: str = "") -> str:
     """
     status_block = [_STATUS_START, status, _STATUS_END] if status else []
     if document_of(plan):  # its front matter and its title stay first, as they are
-        lines = plan.split("\n")
-        first = first_line_of_text(plan)
+        lines, page = plan.split("\n"), page_without_front_matter(plan)
+        top = page.blocks[0].end if page.blocks[0].level == 1 else 0
+        first = next(n for n, line in enumerate(page.lines) if n >= top and line.strip())
         lines.insert(first, "\n\n".join([_LINT, SHIELD_START, *status_block]) + "\n")
         return "\n".join([*lines, "", SHIELD_END, ""])
     title, _, rest = plan.partition("\n")
@@ -306,16 +302,6 @@ def counterpart(document: str, section: str) -> Part | None:
     return next((p for p in parts_of(document) if p.body and heading.fullmatch(p.name)), None)
 
 
-def first_line_of_text(document: str) -> int:
-    """The index of the first line of text after the front matter and the title."""
-    page = page_without_front_matter(document)
-    blocks = page.blocks
-    start = len(front_matter(document).splitlines())
-    if blocks and blocks[0].level == 1:
-        start = blocks[0].end
-    return next(n for n, line in enumerate(page.lines) if n >= start and line.strip())
-
-
 # Every version of a plan, rebuilt from the record's first draft and its diffs.
 
 MAX_VERSIONS = 50_000_000  # characters, in all of them together
@@ -375,9 +361,8 @@ def hunk_start(line: str) -> int | None:
     header = _HUNK.match(line)
     if not header:
         return None
-    if header[2] == "0":  # a hunk that only adds gives the line before it
-        return int(header[1])
-    return int(header[1]) - 1
+    first = int(header[1])
+    return first if header[2] == "0" else first - 1  # one that only adds gives the line before it
 
 
 @lru_cache(maxsize=8)  # several checks rebuild the same versions

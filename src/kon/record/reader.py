@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, fields, replace
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import yaml
@@ -149,7 +149,7 @@ def _read_turns(
     earlier: set[str] = set()
     passed_over, answers = [], 0
     ends = [section.turn.line - 1 for section in found[1:]]
-    for (turn, blocks, guessed), end in zip(found, [*ends, None], strict=False):
+    for (turn, blocks, guessed), end in zip_longest(found, ends):
         said: list[Finding] = []
         source = page.between(turn.line - 1, end)
         turn = replace(turn, index=len(turns), source=source, runs=tuple(page.runs(blocks)))
@@ -279,7 +279,7 @@ def read_settings(front: str) -> Settings:
     roster = tuple(Seat(**_values(Seat, {**seat, "name": name})) for name, seat in seats.items())
     if len(seats.keys() - {"Judge"}) > MAX_SEATS:  # a judge may sit beside a full panel
         raise ValueError(f"it has more than the limit of {MAX_SEATS} seats")
-    settings = replace(Settings(**_values(Settings, {**data, "seats": []})), seats=roster)
+    settings = Settings(**_values(Settings, {**data, "seats": ""}), seats=roster)
     if settings.protocol not in ALL_FORMATS:
         raise ValueError(f"`protocol` must be one of {', '.join(PROTOCOL_FORMATS)}")
     return settings

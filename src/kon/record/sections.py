@@ -16,8 +16,9 @@ from kon.record.headings import (
     mentioned,
     read_challenge,
     read_role,
-    read_round,
     read_turn,
+    split_numbered,
+    visible,
 )
 from kon.record.model import Turn
 from kon.record.tables import holds_responses
@@ -100,8 +101,8 @@ def _opened(block: Block, meta: dict[str, Any] | None, protocol: str) -> TurnBlo
         numbered = number and kind != "plan"  # `# Plan v2` is a plan's title
         if block.level == 2 or numbered or kind in _ANY_LEVEL:
             return TurnBlocks(Turn(kind, name, number, meta or {}, line=line), [])
-    elif meta is None and block.level <= 3 and (named := read_round(block.text)):
-        kind, name, number = named
+    elif meta is None and block.level <= 3 and (bare := split_numbered(visible(block.text[:2000]))):
+        kind, name, number = bare  # such as `Round 1`, which names no side
         if block.level <= 2 or not name:
             return TurnBlocks(Turn(kind, name, number, line=line), [], guessed=True)
     return None
@@ -185,8 +186,6 @@ def syntax_errors(page: Page, typed: bool = False) -> Iterator[Finding]:
                 yield conflict(number + 1)
                 return
     for block in page.blocks:
-        if block.kind not in ("fence", "html_block") or block.is_shield:
-            continue
         if unclosed(block.tokens[0]) or _closed_by_another(block, typed):
             opener = page.lines[block.start].strip()[:20]
             message = f"'{opener}' is never closed, so it hides what follows. Close it."
@@ -202,8 +201,8 @@ def _closed_by_another(block: Block, typed: bool) -> bool:
     if block.html:
         hidden = block.html.lstrip().rpartition("<!--")[0]
         return hidden.startswith("<!--") and bool(_STRUCTURE.search(hidden))
-    if not typed:
+    if block.kind != "fence" or not typed:
         return False
     fence = re.escape(block.tokens[0].markup[:40])
     reopened = re.search(rf"^ {{0,3}}{fence} ?\w", block.text, re.MULTILINE)
-    return reopened is not None and bool(_STRUCTURE.search(block.text, 0, reopened.start()))
+    return bool(reopened and _STRUCTURE.search(block.text, 0, reopened.start()))

@@ -204,10 +204,11 @@ def _listed(blocks: Sequence[Block]) -> list[str]:
             steps += _rows(block)
         elif block.kind == kind:
             for item in block.children():
-                if not _DETAIL_LABEL.match(_text([item])) or kind == "ordered_list":
-                    steps += _item(item)
+                text = _text([item])
+                if not _DETAIL_LABEL.match(text) or kind == "ordered_list":
+                    steps += _substeps(item, text) or [text]
                 elif steps:
-                    steps[-1] = _joined([steps[-1], _text([item])])
+                    steps[-1] = _joined([steps[-1], text])
         elif steps:
             text = _text([block])
             # A text between numbered steps belongs to the last, unless it opens the next ones.
@@ -219,13 +220,11 @@ def _listed(blocks: Sequence[Block]) -> list[str]:
     return steps
 
 
-def _item(item: Block) -> list[str]:
-    """A list's item as one step, or the steps under it if it is a milestone."""
-    text = _text([item])
+def _substeps(item: Block, text: str) -> list[str]:
+    """The steps under a list's item, if it is a milestone and no step itself."""
     nested = _listed(item.children())
-    if _GROUP_LABEL.match(text) or sum("acceptance:" in each.lower() for each in nested) > 1:
-        return nested or [text]
-    return [text]
+    is_group = _GROUP_LABEL.match(text) or sum("acceptance:" in s.lower() for s in nested) > 1
+    return nested if is_group else []
 
 
 def _rows(table: Block) -> Iterator[str]:

@@ -54,16 +54,16 @@ def _names(header: str) -> list[str]:
     return [" ".join(name.lower().split()) for name in names]
 
 
-def _columns(page: Page, block: Block) -> dict[str, int]:
-    """The position of each column that kon reads, of those that the table has."""
+def _columns(table: Sequence[str]) -> dict[str, int]:
+    """The position of each column that kon reads, of those that a table's lines have."""
     columns: dict[str, int] = {}
-    names = _names(page.lines[block.start])
+    names = _names(table[0])
     for column, known in _COLUMNS.items():
         fitting = [names.index(name) for name in known if name in names]  # the likeliest first
         fitting += [index for index, name in enumerate(names) if re.search(_NEAR[column], name)]
-        if column == "id" and len(set(fitting)) > 1 and block.end > block.start + 2:
+        if column == "id" and len(set(fitting)) > 1 and table[2:]:
             # Under `#` and `Challenge`, either may be the one with the IDs.
-            row = dict(enumerate(cells(page.lines[block.start + 2])))
+            row = dict(enumerate(cells(table[2])))
             fitting = sorted(fitting, key=lambda i: not mentioned(visible(row.get(i, "")[:40])[:6]))
         if free := [index for index in fitting if index not in columns.values()]:
             columns[column] = free[0]
@@ -77,18 +77,19 @@ def holds_responses(page: Page, block: Block) -> bool:
     """
     if block.kind != "table":
         return False
-    columns = _columns(page, block)
+    table = page.lines_of(block)
+    columns = _columns(table)
     if "id" not in columns or "verdict" not in columns:
         return False
-    named = "verdict" in _names(page.lines[block.start])[columns["verdict"]]
-    return named or any(map(is_answer, page.lines[block.start + 2 : block.end]))
+    return "verdict" in _names(table[0])[columns["verdict"]] or any(map(is_answer, table[2:]))
 
 
 def read_responses(
     page: Page, block: Block, letter: str, findings: list[Finding]
 ) -> Iterator[Response]:
     """A table's rows, one for each ID. What cannot be read for certain goes into `findings`."""
-    names, columns = _names(page.lines[block.start]), _columns(page, block)
+    table = page.lines_of(block)
+    names, columns = _names(table[0]), _columns(table)
     width = len(names)
     for index in columns.values():
         if names.count(name := names[index]) > 1:
@@ -97,9 +98,9 @@ def read_responses(
             )
     if "reason" not in columns:
         findings.append(_malformed("The table has no Response column. Add one", block.start))
-    for number in range(block.start + 2, block.end):
-        row = cells(page.lines[number])
-        if not any(row) or "|" not in page.lines[number]:  # or prose, straight after the table
+    for number, line in enumerate(table[2:], block.start + 2):
+        row = cells(line)
+        if not any(row) or "|" not in line:  # or prose, straight after the table
             continue
         row += [""] * (width - len(row))
         value = {name: row[index] for name, index in columns.items()}
@@ -117,8 +118,9 @@ def read_responses(
 
 def unread(page: Page, block: Block) -> Iterator[str]:
     """What `read_responses` passes over: extra cells, words beside an ID, and lines of prose."""
-    header, columns = cells(page.lines[block.start]), _columns(page, block)
-    for line in page.lines[block.start + 2 : block.end]:
+    table = page.lines_of(block)
+    header, columns = cells(table[0]), _columns(table)
+    for line in table[2:]:
         if "|" not in line:
             yield line
             continue
@@ -175,7 +177,7 @@ def read_choices(page: Page, block: Block) -> list[Choice] | None:
     wanted = [name.lower() for name in CHOICE_HEADER]
     if block.kind != "table" or _names(page.lines[block.start]) != wanted:
         return None
-    rows = (cells(line) for line in page.lines[block.start + 2 : block.end])
+    rows = map(cells, page.lines_of(block)[2:])
     return [Choice(*[*row, "", "", ""][:4]) for row in rows if row]
 
 

@@ -142,8 +142,6 @@ def write_task(task: str, context: Mapping[str, str], precedent: Sequence[str]) 
 @lru_cache(maxsize=2)  # asked for each citation that fails
 def context_names(task: str) -> list[str]:
     """The names of the context files in a Task section."""
-    if "<details>" not in task:
-        return []
     labels = (_CONTEXT.match(block.html) for block in Page(task).blocks)
     return [html.unescape(label[1]) for label in labels if label]
 

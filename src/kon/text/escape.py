@@ -78,21 +78,20 @@ def as_typed(text: str) -> str:
 
     Lists, quotations, code and a `**Label:**` keep their meaning. The result still needs `prose`.
     """
-    typed = tidy(text).split("\n")
-    lines = list(typed)
+    text = tidy(text)
+    typed, lines = text.split("\n"), text.split("\n")
     with suppress(OverLimit):  # `prose` then puts it in a fence
-        for token in TEXT.parse("\n".join(typed)):
+        for token in TEXT.parse(text):
             if token.type == "inline" and plain_with_code(token.content) != one_line(token.content):
                 run = slice(*token.map or (0, 0))
-                lines[run] = _outside_code(partial(_escaped, _TYPED), "\n".join(typed[run])).split(
-                    "\n"
-                )
+                escaped = _outside_code(partial(_escaped, _TYPED), "\n".join(typed[run]))
+                lines[run] = escaped.split("\n")
     return "\n".join(lines)
 
 
 def inline(text: str) -> str:
     """Escape text as one line of inline markdown, with no HTML."""
-    return _escape_run(one_line(text), strict=False)
+    return _escape_run(one_line(text))
 
 
 def item(text: str) -> str:
@@ -101,7 +100,7 @@ def item(text: str) -> str:
     if re.match(r"[#>|<=]|[-+*](\s|$)|[-*_ ]+$|~~~|\[.*\]:", line):
         return f"\\{line}"
     if re.fullmatch("```+[^`]*", line):
-        return _escape_html(line, strict=True)
+        return _escape_run(line, strict=True)
     return line
 
 
@@ -188,7 +187,9 @@ def _escape_blocks(tokens: list[Token], lines: list[str], outline: bool, every_f
             in_code.update(range(start, end))
             if unclosed(token):
                 for number in range(start, end if every_fence else start + 1):
-                    lines[number] = _FENCE.sub(_each_escaped, lines[number], count=1)
+                    lines[number] = _FENCE.sub(
+                        lambda run: f"\\{run[0][0]}" * len(run[0]), lines[number], count=1
+                    )
         elif token.type == "heading_open" and (not outline or end - start > 1):
             _escape_heading(token, tokens[index + 1].content, lines)
         elif token.type == "heading_open" and token.level == 0:
@@ -208,10 +209,6 @@ def _escape_blocks(tokens: list[Token], lines: list[str], outline: bool, every_f
             lines[number] = f"\\{line}"
 
 
-def _each_escaped(match: re.Match[str]) -> str:
-    return f"\\{match[0][0]}" * len(match[0])
-
-
 def _escape_table(rows: list[str], outline: bool) -> list[str]:
     """A table that could pass for verdicts becomes text. In any other, no cell is dropped."""
     judges = re.search(r"(?i)verdict|\bid\b.{0,99}\bchoice\b", plain(rows[0]))
@@ -223,8 +220,8 @@ def _escape_table(rows: list[str], outline: bool) -> list[str]:
 
 def _fitted(row: str, width: int) -> str:
     """Escape the pipes that would give a row more than `width` cells."""
-    inner = [pipe.start() for pipe in PIPE.finditer(row, len(row) - len(row.lstrip("> \t")) + 1)]
-    inner = [place for place in inner if place < len(row) - 1]
+    indent = len(row) - len(row.lstrip("> \t"))
+    inner = [pipe.start() for pipe in PIPE.finditer(row, indent + 1, len(row) - 1)]
     if len(inner) < width:
         return row
     in_code = {place for start, end, _ in code_spans(row) for place in range(start, end)}
@@ -250,16 +247,18 @@ def _escape_heading(token: Token, title: str, lines: list[str]) -> None:
         lines[start] = lines[start].replace("#", "\\#", 1)
 
 
-def _escape_run(text: str, strict: bool) -> str:
-    """Escape the HTML in a paragraph. Code spans stay, unless the parser reads them otherwise."""
-    escaped = _escape_html(text, strict)
-    return _escape_html(text, strict=True) if _has_html(escaped) else escaped
+def _escape_run(text: str, strict: bool = False) -> str:
+    """Escape the HTML in a paragraph. Code spans stay, unless the parser reads them otherwise.
 
-
-def _escape_html(text: str, strict: bool) -> str:
-    """Escape HTML and whatever hides text. `strict` also escapes backticks and autolinks."""
-    if strict:
+    With `strict`, backticks and autolinks are escaped in any case.
+    """
+    if strict or _has_html(escaped := _escape_html(text)):
         return _escaped(_HTML_AND_TICKS, text)
+    return escaped
+
+
+def _escape_html(text: str) -> str:
+    """Escape HTML and whatever hides text, outside code spans."""
     return _outside_code(partial(_escaped, _HTML), text)
 
 
@@ -286,7 +285,7 @@ def _has_html(inline: str, allowed: str = "") -> bool:
         return False
     # Too long to parse, it is taken on trust only if no link could end a code span early.
     if len(inline) > MAX_INLINE:
-        return "](" in inline or "<http" in inline or _escape_html(inline, strict=False) != inline
+        return "](" in inline or "<http" in inline or _escape_html(inline) != inline
     found = (token for token in spans(inline) if token.type in ("html_inline", "image"))
     return any(not allowed or token.content != allowed for token in found)
 
@@ -295,13 +294,13 @@ def _contained(text: str, outline: bool) -> bool:
     """Confirm with the real parser that the text has no HTML and leaves what follows alone."""
     found: dict[str, object] = {}
     tokens = BLOCKS.parse(f"{text}\n\n# end", found)
-    headings = sum(token.type == "heading_open" for token in tokens)
+    kinds = [token.type for token in tokens]
     return (
         not found.get("references")
-        and not any(token.type == "html_block" for token in tokens)
+        and "html_block" not in kinds
         and not any(_has_html(token.content) for token in tokens if token.type == "inline")
         and group(tokens)[-1].level == 1
-        and (outline or headings == 1)
+        and (outline or kinds.count("heading_open") == 1)
     )
 
 
@@ -322,7 +321,7 @@ class _AnyLink(MarkdownIt):
 
 
 _INLINE = _AnyLink("commonmark")
-_BLOCKS = bounded(_AnyLink("commonmark", {"html": False}).enable("table").disable("inline"))
+_BLOCKS = bounded(_AnyLink("commonmark", {"html": False}))
 
 
 def has_unsafe_link(inline: str) -> bool:

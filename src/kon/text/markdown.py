@@ -38,8 +38,12 @@ class _LimitedTokens(list[Token]):
         super().append(token)
 
 
-def bounded(parser: MarkdownIt) -> MarkdownIt:
-    """Make a parser raise `OverLimit` where it would run on, or silently drop the rest."""
+def bounded(parser: MarkdownIt, *without: str) -> MarkdownIt:
+    """Make a parser read only blocks, with tables and without the rules that are named.
+
+    It raises `OverLimit` where it would run on, or silently drop the rest.
+    """
+    parser.enable("table").disable(["inline", *without])
     parser.options["maxNesting"] = MAX_DEPTH + 10
     parser.core.ruler.before("block", "allowance", _set_budget)
     everywhere = ["paragraph", "reference", "blockquote", "list"]
@@ -73,11 +77,9 @@ def _spend_budget(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 # Blocks, and what a reader sees of them
 
 FULL = MarkdownIt("commonmark").enable("table")
-BLOCKS = bounded(MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"]))
+BLOCKS = bounded(MarkdownIt("commonmark"), "text_join")
 # What the text would be if it had no HTML and no link definitions, as it won't once escaped.
-TEXT = bounded(
-    MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
-)
+TEXT = bounded(MarkdownIt("commonmark", {"html": False}), "reference")
 MAX_INLINE = 10_000  # the inline parser is quadratic, so it reads a longer paragraph in pieces
 
 SHIELD_START = "<!-- prettier-ignore-start -->"
@@ -143,9 +145,9 @@ class Block(NamedTuple):
 class Page:
     """A markdown text, with its lines and its top-level blocks."""
 
-    def __init__(self, text: str, parser: MarkdownIt = BLOCKS) -> None:
+    def __init__(self, text: str) -> None:
         self.text, self.lines = text, text.split("\n")
-        self.blocks = group(parser.parse(text))
+        self.blocks = group(BLOCKS.parse(text))
 
     def source(self, blocks: Sequence[Block]) -> str:
         """The markdown of these blocks, with what lies between neighbours kept as it is."""
@@ -164,6 +166,10 @@ class Page:
                 if token.type in _RUNS and token.map:
                     yield token.map[0], "\n".join(self.lines[slice(*token.map)])
 
+    def lines_of(self, block: Block) -> list[str]:
+        """A block's lines, as typed."""
+        return self.lines[block.start : block.end]
+
     def between(self, start: int, end: int | None) -> str:
         """The text from line `start` up to line `end`, without blank lines around it."""
         return "\n".join(self.lines[start:end]).strip("\n")
@@ -172,15 +178,15 @@ class Page:
 def group(tokens: Sequence[Token]) -> list[Block]:
     """Group a flat list of tokens into its outermost blocks."""
     blocks, depth, first = [], 0, 0
-    for index, token in enumerate(tokens):
+    for after, token in enumerate(tokens, 1):
         depth += token.nesting
         if depth == 0:
             opener = tokens[first]
             start, end = opener.map or (0, 0)
             kind = opener.type.removesuffix("_open")
             level = int(opener.tag[1]) if kind == "heading" else 0
-            blocks.append(Block(kind, start, end, tokens[first : index + 1], level))
-            first = index + 1
+            blocks.append(Block(kind, start, end, tokens[first:after], level))
+            first = after
     return blocks
 
 
@@ -203,24 +209,26 @@ def printable_line(inline: str) -> str:
 
 @lru_cache(maxsize=256)
 def _read(piece: str, ticks: bool) -> str:
+    """What a reader sees of one piece of inline markdown."""
     if piece.count("[") - piece.count("]") > 20 and "\\[" not in piece and "`" not in piece:
         piece = piece.replace("[", "&#91;")  # the parser would look for a link after each one
-    return "".join(_visible(token, ticks) for token in spans(piece))
+    seen = ""
+    for token in spans(piece):
+        if token.type == "code_inline" and ticks:
+            pad = " " * (token.content != token.content.strip("`"))
+            seen += f"{token.markup}{pad}{token.content}{pad}{token.markup}"
+        elif token.type.endswith("break"):
+            seen += " "
+        elif token.type != "html_inline":
+            seen += token.content
+        elif token.content.lower().startswith("<br"):
+            seen += " "
+    return seen
 
 
 def spans(inline: str) -> list[Token]:
     """The tokens of inline markdown of up to `MAX_INLINE` characters."""
     return FULL.parseInline(inline)[0].children or []
-
-
-def _visible(token: Token, ticks: bool) -> str:
-    """What a reader sees of one inline token."""
-    if token.type == "code_inline" and ticks:
-        pad = " " * (token.content != token.content.strip("`"))
-        return f"{token.markup}{pad}{token.content}{pad}{token.markup}"
-    if token.type == "html_inline":
-        return " " if token.content.lower().startswith("<br") else ""
-    return " " if token.type.endswith("break") else token.content
 
 
 def without_html_comments(run: str) -> str:
@@ -268,15 +276,15 @@ def _respelled(piece: str) -> str:
     """Inline markdown in one fixed spelling, whichever escapes and markers it used."""
     if not _MARKUP.search(piece):
         return piece
-    return "".join(map(_spelled, spans(piece)))
-
-
-def _spelled(token: Token) -> str:
-    if token.type == "text":
-        return token.content
-    if token.type.endswith("break"):
-        return " "
-    return f"\0{token.type}{sorted(token.attrs.items())}{token.content.strip()}\0"
+    spelled = ""
+    for token in spans(piece):
+        if token.type == "text":
+            spelled += token.content
+        elif token.type.endswith("break"):
+            spelled += " "
+        else:
+            spelled += f"\0{token.type}{sorted(token.attrs.items())}{token.content.strip()}\0"
+    return spelled
 
 
 def front_matter(document: str) -> str:

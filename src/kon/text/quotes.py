@@ -16,7 +16,7 @@ WORK_TREE = ""  # in place of a commit: the files as they are now
 _NUMBER = r"L?(\d{1,9})"
 # What follows a path that a record cites: `:9`, `:L9-L12`, or `:9:4` with a column.
 CITED_LINES = rf":{_NUMBER}(?:[-‐-—]{_NUMBER})?(?::\d{{1,4}})?"
-_EXACT = rf"([^`\n]+):{_NUMBER}(?:-{_NUMBER})?"
+_EXACT = rf"(?a)([^`\n]+):{_NUMBER}(?:-{_NUMBER})?"
 _PASTED = rf"(?s)(.+?)[:#]{_NUMBER}(?:[-,]{_NUMBER})?(?::\d+)?:?"
 
 
@@ -71,17 +71,12 @@ class Sources(Protocol):
         """The text files outside `.kon/` that hold all the words."""
 
 
-def exact_place(text: str) -> Place | None:
-    """Read `PATH:LINE` or `PATH:FIRST-LAST`."""
-    return _place(re.fullmatch(_EXACT, text, re.ASCII))
+def pasted_place(text: str, *, exact: bool = False) -> Place | None:
+    """Read a place as a compiler, `grep` or GitHub writes it too: `a.py:9:4:`, `a.py#L9-L12`.
 
-
-def pasted_place(text: str) -> Place | None:
-    """Read a place as a compiler, `grep` or GitHub writes it too: `a.py:9:4:`, `a.py#L9-L12`."""
-    return _place(re.fullmatch(_PASTED, text))
-
-
-def _place(match: re.Match[str] | None) -> Place | None:
+    With `exact`, read only `PATH:LINE` or `PATH:FIRST-LAST`.
+    """
+    match = re.fullmatch(_EXACT if exact else _PASTED, text)
     return Place(match[1], int(match[2]), int(match[3] or match[2])) if match else None
 
 
@@ -112,17 +107,12 @@ def places(quote: str, lines: Sequence[str], likely: int = 0) -> Iterator[tuple[
         first, *rest = [p for p in _OMISSION.split("".join(spelling.split())) if p] or [spelling]
         start = flat.find(first)
         while first and start >= 0:
-            end = _end_of(rest, flat, start + len(first))
-            if end is not None:
+            end = start + len(first)
+            for piece in rest:  # each comes soon after the one before
+                found = flat.find(piece, end, end + _LONGEST_GAP + len(piece))
+                if found < 0:
+                    break
+                end = found + len(piece)
+            else:
                 yield bisect_right(ends, start) + 1, bisect_right(ends, end - 1) + 1
             start = flat.find(first, start + len(first))
-
-
-def _end_of(pieces: Sequence[str], text: str, position: int) -> int | None:
-    """Where the last piece ends, if each comes soon after the one before. None if one does not."""
-    for piece in pieces:
-        found = text.find(piece, position, position + _LONGEST_GAP + len(piece))
-        if found < 0:
-            return None
-        position = found + len(piece)
-    return position

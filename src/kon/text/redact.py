@@ -69,7 +69,7 @@ def redact_content(text: str, environ: Mapping[str, str], key_names: Collection[
     plain = "\r".join(map(printable, text.split("\r")))
     redacted = plain
     for name, value in environ.items():
-        if _holds_secret(name, value, key_names) and value in redacted:
+        if _holds_secret(name, value, name in key_names) and value in redacted:
             _tell(f"the value of ${name}")
             redacted = redacted.replace(value, REDACTED)
     redacted = redact(redacted, _tell)
@@ -80,11 +80,11 @@ def _tell(what: str) -> None:
     notify(f"Warning: {REDACTED} takes the place of what looks like a credential: {what}.")
 
 
-def _holds_secret(name: str, value: str, key_names: Collection[str]) -> bool:
-    if not (name in key_names or _SECRET_NAME.search(name)) or not _SECRET_VALUE.fullmatch(value):
+def _holds_secret(name: str, value: str, is_key: bool) -> bool:
+    if not (is_key or _SECRET_NAME.search(name)) or not _SECRET_VALUE.fullmatch(value):
         return False
     is_label = _WORDS.fullmatch(value) and not value.isalpha()
-    return bool(name in key_names or _CREDENTIAL.search(name) or not is_label)
+    return bool(is_key or _CREDENTIAL.search(name) or not is_label)
 
 
 def redact_message(text: str, environ: Mapping[str, str], key_names: Collection[str]) -> str:
@@ -111,8 +111,11 @@ def redact(text: str, tell: Callable[[str], object] = str) -> str:
 
     def without_value(match: re.Match[str]) -> str:
         value = match[5] or match[6]
-        if value and not _is_secret(value, match):
-            return match[0]
+        if value:  # what follows `password:` and the like may be code or ordinary words
+            mixed = re.search(r"\d", value) and re.search("[A-Za-z]", value)
+            is_code = match[7] or (match[6] and _NAME.fullmatch(value))
+            if not mixed or is_code or _WORDS.fullmatch(value):
+                return match[0]
         label = match[1] or match[2] or match[3]
         tell("the password in an address" if match[1] else f"the value after `{label.strip()}`")
         return (match[0].removesuffix(value) if value else label) + REDACTED
@@ -122,10 +125,3 @@ def redact(text: str, tell: Callable[[str], object] = str) -> str:
     if not any(hint in lowered for hint in _HINTS):
         return text
     return _VALUES.sub(without_value, text)
-
-
-def _is_secret(value: str, match: re.Match[str]) -> bool:
-    """Whether what follows `password:` and the like is neither code nor ordinary words."""
-    mixed = re.search(r"\d", value) and re.search("[A-Za-z]", value)
-    is_code = match[7] or (match[6] and _NAME.fullmatch(value))
-    return bool(mixed and not is_code and not _WORDS.fullmatch(value))

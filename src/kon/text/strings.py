@@ -142,10 +142,6 @@ _PRODUCT = (
 # These endings are also those of countries' domains: `docs.rs:443` is an address.
 _HOST = r"[a-z\d.-]+\.(cc|md|mk|ml|mm|pl|pm|rs|sh|tf|com\.py)"
 _WEB_PORTS = (443, 3000, 8000, 8080, 8443)
-_ELSEWHERE = (
-    r"/|~|\.\./|[a-z\d.-]+\.(?:com|org|net|io|dev|in)/"
-    r"|(?:.*/)?(?:node_modules|site-packages|dist-packages|\.?venv|python3[.\d]*)/"
-)
 
 
 def looks_like_file(path: str, number: int = 0) -> bool:
@@ -157,8 +153,3 @@ def looks_like_file(path: str, number: int = 0) -> bool:
         return False
     stem, _, ending = name.rpartition(".")
     return name in _NAMES or (bool(stem) and ending.lower() in _ENDINGS)
-
-
-def is_elsewhere(path: str) -> bool:
-    """Whether a path leads out of the repository, or into a dependency that is installed in it."""
-    return re.match(_ELSEWHERE, path) is not None

@@ -11,7 +11,7 @@ import yaml
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MAX_DEPTH = 20
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = yaml.SafeLoader.bool_values  # true, yes and on, and their opposites
 
 
 class AliasError(ValueError):
