@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from kon.errors import ContextOverflow, ModelError
-from kon.providers import endpoint, open_backend
+from kon.providers import http, open_backend
 from kon.providers.base import Access, Reply
 from providers.seats import MODELS, QUESTION, READ, ask, closing, responses, use
 from scripted.server import KEY, Cut, Hang, Say, Status, StreamError
@@ -78,7 +78,7 @@ def test_a_passing_fault_is_retried_after_the_wait_that_the_server_asks(serve, p
 
 @both
 def test_a_silent_stream_times_out_at_a_host_that_sends_pings(serve, provider, monkeypatch):
-    monkeypatch.setitem(endpoint._IDLE_SECONDS, "127.0.0.1", 0.3)
+    monkeypatch.setitem(http._IDLE_SECONDS, "127.0.0.1", 0.3)
     serve([Hang()])
     with pytest.raises(ModelError, match=r"stalled.*0\.3 s"):
         ask(provider)

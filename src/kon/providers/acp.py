@@ -21,13 +21,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from kon.errors import ModelError
-from kon.providers.base import Access, Reply, Request, Traits, Workspace
+from kon.providers.base import Access, Json, Reply, Request, Traits, Workspace
 from kon.providers.child import Child
 from kon.providers.credentials import BASIC_VARIABLES, scrub, variables_named
 from kon.providers.faults import error_message, stop_fault
 from kon.providers.table import Provider, agents
-
-Json = dict[str, Any]
 
 START_SECONDS = 90
 _HELLO = {
@@ -73,9 +71,7 @@ class AgentBackend:
             if self._system is None:
                 await self._open(request.effort)
             usage: Counter[str] = Counter()
-            prompt = _what_is_new(request, self._system, self._sent)
-            self._system = request.system
-            self._sent.update(request.messages[-1].parts)
+            prompt = self._what_is_new(request)
             for text in (prompt, _ANSWER_NOW):  # many agents end their turn when a tool is refused
                 heard = self._heard = _Heard(request.on_output)
                 response = await self._prompt(text)
@@ -84,7 +80,12 @@ class AgentBackend:
                 said, asides = heard.words()
                 if said or heard.failed or not heard.calls:
                     break
-            reply, stop = _reply(said, usage), response.get("stopReason")
+            reply, stop = Reply(said), response.get("stopReason")
+            # Agents differ on whether inputTokens counts the cache, and agree on the total.
+            if (total := usage["totalTokens"]) and "outputTokens" in usage:
+                written = usage["outputTokens"]
+                cached = usage["cachedReadTokens"], usage["cachedWriteTokens"]
+                reply = Reply(said, total - written, written, *cached)
             if stop == "end_turn" and said and not heard.failed:
                 self._announce(asides)
                 return reply
@@ -95,6 +96,21 @@ class AgentBackend:
             if heard.failed or asides:
                 raise self._refusal(f"failed: {asides or said}")
             raise self.failure("gave an empty reply")
+
+    def _what_is_new(self, request: Request) -> str:
+        """Return what the agent has not seen yet, and note that it now has."""
+        *earlier, last = request.messages
+        whole = self._system is None or request.resend
+        pieces = [request.system] if whole or request.system != self._system else []
+        for each in earlier if whole else ():
+            is_own = each.role == "assistant"
+            pieces.append(f"<your-reply>\n{each.text}\n</your-reply>" if is_own else each.text)
+        # A small model's prompt stands alone each turn, and would fill the session with repeats.
+        *material, brief = last.parts
+        pieces += [part for part in material if whole or part not in self._sent]
+        self._system = request.system
+        self._sent.update(last.parts)
+        return "\n\n".join(filter(None, [*pieces, brief]))
 
     def failure(self, what: str, advice: str = "") -> ModelError:
         """An error that names the agent, and has the end of its stderr."""
@@ -130,7 +146,8 @@ class AgentBackend:
 
     async def _start(self) -> None:
         """Start a process that has been told nothing, and agree on the protocol."""
-        self._session = self._exported = ""
+        self._session: Json = {}  # its ID, as each request gives it once there is one
+        self._exported = ""
         self._system = None
         self._sent: set[str] = set()
         temporary = TemporaryDirectory(prefix="kon-", ignore_cleanup_errors=True)
@@ -148,7 +165,7 @@ class AgentBackend:
         self._connection = _sdk().Connection(self._handle, child.stdin, child.stdout)
         self._resources.push_async_callback(self._connection.close)
         self._resources.push_async_callback(child.end)
-        await self._call("initialize", _HELLO)
+        await self._call("initialize", **_HELLO)
 
     async def _show(self, workspace: Workspace | None) -> None:
         """Bring the agent's copy of the files up to date."""
@@ -164,8 +181,8 @@ class AgentBackend:
 
     async def _open(self, effort: str | None) -> None:
         """Begin the session, and choose its mode, model and effort."""
-        opened = await self._call("session/new", {"cwd": str(self._folder), "mcpServers": []})
-        self._session = opened.get("sessionId", "")
+        opened = await self._call("session/new", cwd=str(self._folder), mcpServers=[])
+        self._session["sessionId"] = opened.get("sessionId", "")
         # The user's own settings may have chosen a mode that edits without asking.
         for mode in _CAREFUL_MODES:
             if await self._choose(opened, "mode", mode):
@@ -184,29 +201,26 @@ class AgentBackend:
         for value, name, current, method, params in _choices(opened, category):
             if wanted.lower() in (value.lower(), name.lower()):
                 if value != current:
-                    opened |= await self._call(method, {"sessionId": self._session, **params})
+                    opened |= await self._call(method, **params)
                 return True
         return False
 
     async def _prompt(self, text: str) -> Json:
         """Send a prompt, and wait for the end of the agent's turn."""
-        session = {"sessionId": self._session}
         try:
-            return await self._call(
-                "session/prompt", {**session, "prompt": [{"type": "text", "text": text}]}
-            )
+            return await self._call("session/prompt", prompt=[{"type": "text", "text": text}])
         except asyncio.CancelledError:
             with suppress(OSError):
-                cancel = self._connection.send_notification("session/cancel", session)
+                cancel = self._connection.send_notification("session/cancel", self._session)
                 await asyncio.wait_for(cancel, 1)
             raise
 
-    async def _call(self, method: str, params: Json) -> Json:
+    async def _call(self, method: str, **params: Any) -> Json:
         """Send the agent a request. The runner limits the time of a prompt, and we the rest."""
         assert self._child
         try:
             async with asyncio.timeout(None if method == "session/prompt" else START_SECONDS):
-                result = await self._connection.send_request(method, params)
+                result = await self._connection.send_request(method, self._session | params)
         except TimeoutError:
             what = f"did not answer `{method}` within {START_SECONDS} s"
         except OSError:
@@ -237,7 +251,7 @@ class AgentBackend:
             update = params["update"]
             if update["sessionUpdate"] == "notice":
                 self._announce(f"{update['title']} {update.get('description') or ''}")
-            elif params["sessionId"] == self._session:
+            elif params["sessionId"] == self._session.get("sessionId"):
                 self._heard.add(update)
         return None
 
@@ -262,24 +276,7 @@ def _sdk() -> Any:
     return import_module("_kon_acp.connection")
 
 
-# What an agent is told, and what it says.
-
-
-def _what_is_new(request: Request, told: str | None, sent: set[str]) -> str:
-    """What the agent has not seen yet. `told` is its system prompt, and `sent` the parts it has."""
-    *earlier, last = request.messages
-    whole = told is None or request.resend
-    pieces = [request.system] if whole or request.system != told else []
-    if whole:
-        for message in earlier:
-            is_own = message.role == "assistant"
-            pieces.append(
-                f"<your-reply>\n{message.text}\n</your-reply>" if is_own else message.text
-            )
-    # A small model's prompt stands alone each turn, and would fill this conversation with repeats.
-    *material, brief = last.parts
-    pieces += [part for part in material if whole or part not in sent]
-    return "\n\n".join(filter(None, [*pieces, brief]))
+# What an agent says.
 
 
 class _Heard:
@@ -334,17 +331,6 @@ def _counts(usage: Json) -> dict[str, int]:
     return {name: count for name, count in usage.items() if isinstance(count, int)}
 
 
-def _reply(text: str, usage: Counter[str]) -> Reply:
-    """The reply, with its token counts if the agent tells those read from those written."""
-    # Agents differ on whether inputTokens counts the cache, and agree on the total.
-    total, written = usage["totalTokens"], usage["outputTokens"]
-    if not total or "outputTokens" not in usage:
-        return Reply(text)
-    return Reply(
-        text, total - written, written, usage["cachedReadTokens"], usage["cachedWriteTokens"]
-    )
-
-
 class _Choice(NamedTuple):
     """A mode, a model or an effort that an agent offers, and the request that chooses it."""
 
@@ -374,27 +360,11 @@ def _choices(opened: Json, category: str) -> Iterator[_Choice]:
 # What an agent can reach: a throwaway copy of the files, and permission to read it.
 
 # Agents load hooks, plugins and server commands from these, so a clone could run code with them.
-_AGENT_SETTINGS = (
-    ".claude",
-    ".cline",
-    ".clinerules/hooks",
-    ".codex",
-    ".cursor",
-    ".gemini",
-    ".github/copilot",
-    ".github/hooks",
-    ".github/mcp.json",
-    ".goose",
-    ".hermes",
-    ".kimi",
-    ".kiro",
-    ".mcp.json",
-    ".opencode",
-    ".openhands",
-    ".qwen",
-    "opencode.json",
-    "opencode.jsonc",
-)
+_AGENT_SETTINGS = """
+    .claude .cline .clinerules/hooks .codex .cursor .gemini .github/copilot .github/hooks
+    .github/mcp.json .goose .hermes .kimi .kiro .mcp.json .opencode .openhands .qwen
+    opencode.json opencode.jsonc
+"""
 _PATH_ARGUMENTS = ("path", "file_path", "filePath", "absolute_path", "dir_path", "directory")
 
 
@@ -403,7 +373,7 @@ def _fill(folder: Path, workspace: Workspace) -> None:
     for entry in folder.iterdir():
         _remove(entry)
     workspace.export(folder)
-    for name in _AGENT_SETTINGS:
+    for name in _AGENT_SETTINGS.split():
         if (folder / name).parent.resolve().is_relative_to(folder):
             _remove(folder / name)
 

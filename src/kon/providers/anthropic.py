@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from kon.errors import ModelError
-from kon.providers.base import Reply, Traits
-from kon.providers.endpoint import Json, Sdk
+from kon.providers.base import Json, Reply, Traits
 from kon.providers.faults import no_model_named
 from kon.providers.http import (
     Exchange,
     HttpBackend,
+    Sdk,
     find_listed,
     listed_context,
     without_reasoning,
@@ -73,11 +73,8 @@ class AnthropicBackend(HttpBackend):
                 exchange.counts = _counts(message.usage)
                 for field in ("text", "thinking", "partial_json"):
                     exchange.wrote(getattr(event, field, ""))
-        if exchange.stop:
-            self._read(message, exchange)
-
-    def _read(self, message: Any, exchange: Exchange) -> None:
-        """Take the reply and its tool calls from a message that has ended."""
+        if not exchange.stop:  # the stream was cut, and none of it is a reply
+            return
         if details := message.stop_details:
             exchange.refusal = ": ".join(filter(None, (details.category, details.explanation)))
         for block in message.content:

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
-from kon.errors import ModelError
+Json = dict[str, Any]
 
 
 class Message(NamedTuple):
@@ -65,6 +65,13 @@ class Request:
     reserve: Callable[[int, int, bool], Awaitable[tuple[int, bool]]] = _unlimited
     patience: float = 120  # the most seconds to spend on pauses between tries
 
+    def as_chat(self, with_system: bool = True) -> list[Json]:
+        """The messages as Chat Completions has them."""
+        messages = [{"role": each.role, "content": each.text} for each in self.messages]
+        if self.system and with_system:
+            messages.insert(0, {"role": "system", "content": self.system})
+        return messages
+
     @property
     def most_tokens_in(self) -> int:
         """The most that the prompt can count: a token for each byte, and room for the tools."""
@@ -108,7 +115,11 @@ class Access:
 
 
 class Backend(Protocol):
-    """One seat's model. Failures are `ModelError`s that name the cause, and never a key."""
+    """One seat's model. Failures are `ModelError`s that name the cause, and never a key.
+
+    One that has something to add when it times out, such as its program's stderr, also has a method
+    `failure`, from what happened to the error.
+    """
 
     async def traits(self) -> Traits: ...
 
@@ -116,13 +127,6 @@ class Backend(Protocol):
         """Cancellable at any point; the runner puts the deadline around it."""
 
     async def close(self) -> None: ...
-
-
-@runtime_checkable
-class ExplainsFailures(Protocol):
-    """A backend that has something to add when it times out, such as its program's stderr."""
-
-    def failure(self, what: str) -> ModelError: ...
 
 
 # Sharing something costly, such as a client or a loaded model, among the seats of a run.
@@ -164,7 +168,7 @@ class Lease(Generic[T]):
 _BOUNDS = ("minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum")
 
 
-def closed(schema: Mapping[str, Any], *, bounds: bool = True) -> dict[str, Any]:
+def closed(schema: Mapping[str, Any], *, bounds: bool = True) -> Json:
     """The schema with no room for properties that it does not name, which a decoder would invent.
 
     Without `bounds`, sizes are left for the caller to check: strict mode rejects some of them.

@@ -5,11 +5,11 @@ It needs process groups, so what uses it is refused on Windows.
 
 import asyncio
 import atexit
-import contextlib
 import os
 import signal
 from asyncio.subprocess import SubprocessStreamProtocol
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -66,7 +66,7 @@ class Child(SubprocessStreamProtocol):
 
     async def describe_exit(self) -> str:
         """Wait briefly for the exit and the last of stderr, then say how the child ended."""
-        with contextlib.suppress(TimeoutError):
+        with suppress(TimeoutError):
             ended = asyncio.gather(self._exited.wait(), asyncio.shield(self._draining))
             await asyncio.wait_for(ended, _GRACE_SECONDS)
         code = self._process.get_returncode()
@@ -81,12 +81,12 @@ class Child(SubprocessStreamProtocol):
     async def end(self) -> None:
         """Ask it to stop, then kill it and all that it started."""
         if not self._exited.is_set():
-            with contextlib.suppress(psutil.Error):
+            with suppress(psutil.Error):
                 self._descendants = psutil.Process(self._process.get_pid()).children(recursive=True)
             self.stdin.close()
             self._kill(signal.SIGTERM)
             try:
-                with contextlib.suppress(TimeoutError):
+                with suppress(TimeoutError):
                     await asyncio.wait_for(self._exited.wait(), _GRACE_SECONDS)
             finally:
                 if not self._exited.is_set():
@@ -96,8 +96,8 @@ class Child(SubprocessStreamProtocol):
 
     def _kill(self, number: int = signal.SIGKILL) -> None:
         """Signal the child's process group, and the descendants that may have left it."""
-        with contextlib.suppress(ProcessLookupError, PermissionError):
+        with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.get_pid(), number)
         for process in self._descendants:
-            with contextlib.suppress(psutil.Error):
+            with suppress(psutil.Error):
                 process.send_signal(number)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from kon.errors import ContextOverflow, ModelError
-from kon.providers.base import Backend, ExplainsFailures
-from kon.providers.table import CLAUDE_WITHOUT_RETENTION
+from kon.providers.base import Access, Backend
+from kon.providers.credentials import api_key, key_name, scrub
+from kon.providers.table import CLAUDE_WITHOUT_RETENTION, Provider
 
 _OVERFLOW = re.compile(
     r"context[ _](size|length|window|limit)|prompt is too long|request_too_large", re.IGNORECASE
@@ -63,9 +64,8 @@ class ToolsRefused(ModelError):
 def timeout_fault(backend: Backend, seconds: float) -> ModelError:
     """The error for a backend that was given up on. An agent adds its name and its stderr."""
     what = f"gave no reply within {seconds:g} s (see --timeout)"
-    if isinstance(backend, ExplainsFailures):
-        return backend.failure(what)
-    return ModelError(f"It {what}.")
+    failure = getattr(backend, "failure", None)
+    return failure(what) if failure else ModelError(f"It {what}.")
 
 
 def stop_fault(reason: str | None, model: str, detail: str = "") -> ModelError:
@@ -93,17 +93,6 @@ def stop_fault(reason: str | None, model: str, detail: str = "") -> ModelError:
 def _said(detail: str) -> str:
     """The end of a sentence: what the server said, if it said anything."""
     return f": {detail[:_LONGEST_DETAIL].rstrip('.')}." if detail else "."
-
-
-def retention_fault(status: int, detail: str, provider: str, model: str) -> ModelError | None:
-    """The error for a Claude model that the account's data retention rules out, if that is it."""
-    other = re.sub(r"claude-.*", CLAUDE_WITHOUT_RETENTION, model)
-    if status not in (400, 403) or other == model or not _RETENTION.search(detail):
-        return None
-    return ModelError(
-        f"Your account's data retention setting rules out {model} (HTTP {status}). Change the "
-        f"setting, or use --model {provider}:{other}. The server said{_said(detail)}"
-    )
 
 
 def no_model_named(provider: str) -> str:
@@ -134,11 +123,22 @@ def error_message(body: Any) -> str:
 
 
 def status_fault(
-    status: int, body: Any, detail: str, wait: float | None, model: str, key_name: str
+    provider: Provider,
+    access: Access,
+    status: int,
+    body: Any,
+    model: str,
+    wait: float | None = None,
 ) -> ModelError:
-    """The error for an HTTP status; 200 is an error inside a stream. `detail` is safe to show."""
-    whole = json.dumps(body, default=str)
+    """The error for an HTTP status and its body; 200 is an error inside a stream."""
+    whole, detail = json.dumps(body, default=str), scrub(error_message(body), access)
     said = _said(detail)
+    other = re.sub(r"claude-.*", CLAUDE_WITHOUT_RETENTION, model)
+    if status in (400, 403) and other != model and _RETENTION.search(detail):
+        return ModelError(
+            f"Your account's data retention setting rules out {model} (HTTP {status}). Change the "
+            f"setting, or use --model {provider.name}:{other}. The server said{said}"
+        )
     if status == 402 or _SPENT.search(whole):
         return Unavailable(
             f"The account's spend limit, quota or credit for {model} is used up, and no retry "
@@ -146,9 +146,10 @@ def status_fault(
             retries=0,
         )
     if status in (401, 403):
-        return ModelError(
-            f"The server refused the credentials (HTTP {status}; check {key_name}){said}"
-        )
+        key = key_name(provider, access) or f"providers.{provider.name}.api_key_env in your config"
+        if provider.own_login and not api_key(provider, access):
+            key = provider.own_login
+        return ModelError(f"The server refused the credentials (HTTP {status}; check {key}){said}")
     if status == 404:
         return ModelError(
             f"The server does not know the model {model} (HTTP 404); choose another with --model"

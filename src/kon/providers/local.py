@@ -37,11 +37,8 @@ class LocalBackend:
         return Traits(context, structured=True, constrained=True)
 
     async def ask(self, request: Request) -> Reply:
-        messages = [{"role": each.role, "content": each.text} for each in request.messages]
-        if request.system:
-            messages.insert(0, {"role": "system", "content": request.system})
         job = {
-            "messages": messages,
+            "messages": request.as_chat(),
             "schema": closed(request.schema) if request.schema else None,
             "max_tokens": request.max_tokens,
         }
@@ -74,34 +71,29 @@ class _Worker:
         """Load the model if it is not loaded, then do the job if there is one."""
         async with self._turn:
             try:
-                if self._child is None:
-                    # -P: the current folder is someone's repository, not a place to import from.
-                    command = [sys.executable, "-P", "-m", _WORKER, self._model]
-                    self._child = await Child.spawn(command, os.environ)
-                self._child.stdin.write(json.dumps(job).encode() + b"\n")
-                return await self._result(self._child, on_output)
+                # -P: the current folder is someone's repository, not a place to import from.
+                command = [sys.executable, "-P", "-m", _WORKER, self._model]
+                child = self._child = self._child or await Child.spawn(command, os.environ)
+                child.stdin.write(json.dumps(job).encode() + b"\n")
+                while line := await child.stdout.readline():
+                    match json.loads(line):
+                        case {"notice": notice}:
+                            self._access.notify(notice)
+                        case {"context": tokens}:
+                            self.context = tokens
+                        case {"written": tokens}:
+                            on_output(tokens)
+                        case {"error": error}:
+                            raise ModelError(scrub(error, self._access))
+                        case {"result": result}:
+                            return result
+                end = await child.describe_exit()
+                cause = scrub(child.stderr_tail, self._access)[-300:]
+                raise ModelError(f"The process running {self._model} {end}. {cause}".strip())
             except BaseException:
                 # Ending the process is the only way to stop the work; the next job starts another.
                 await self.close()
                 raise
-
-    async def _result(self, child: Child, on_output: Callable[[int], None]) -> Any:
-        """Read the worker's lines, passing on its progress, until one is a result."""
-        while line := await child.stdout.readline():
-            match json.loads(line):
-                case {"notice": notice}:
-                    self._access.notify(notice)
-                case {"context": tokens}:
-                    self.context = tokens
-                case {"written": tokens}:
-                    on_output(tokens)
-                case {"error": error}:
-                    raise ModelError(scrub(error, self._access))
-                case {"result": result}:
-                    return result
-        end = await child.describe_exit()
-        cause = scrub(child.stderr_tail, self._access)[-300:]
-        raise ModelError(f"The process running {self._model} {end}. {cause}".strip())
 
     async def close(self) -> None:
         child, self._child = self._child, None

@@ -8,19 +8,18 @@ import re
 from typing import Any
 
 from kon.errors import ContextOverflow, ModelError
-from kon.providers.base import Access, Reply, Request, Traits, closed
-from kon.providers.endpoint import Json, Sdk
+from kon.providers.base import Json, Reply, Request, Traits, closed
 from kon.providers.faults import Transient, no_model_named
 from kon.providers.http import (
     UNKNOWN_CONTEXT,
     Exchange,
     HttpBackend,
+    Sdk,
     find_listed,
     listed_context,
     parse_json,
     without_reasoning,
 )
-from kon.providers.table import Provider
 
 _OPENAI_URL = re.compile(r"https?://([\w-]+\.)*api\.openai\.com(:\d+)?(/|$)", re.IGNORECASE)
 _OPENAI_CONTEXT = 128_000
@@ -51,19 +50,16 @@ class OpenAIBackend(HttpBackend):
         "a reply schema": r"response_format|schema|grammar",
     }
     _may_reason = True  # until reasoning leaves no room for a reply
-
-    def __init__(self, provider: Provider, model: str, access: Access) -> None:
-        super().__init__(provider, model, access)
-        self._root = (self.url or provider.default_url).rstrip("/").removesuffix("/v1")
-        self._is_vendors_own = provider.metered and not self.url
-        self._is_openai = _OPENAI_URL.match(self.url) if self.url else provider.name == "openai"
-        self._demands: set[str] = set()
+    _demands = frozenset[str]()  # those that the server has made
 
     async def discover(self) -> Traits:
-        name = self.provider.name
+        provider, url = self.provider, self.url
+        self._root = (url or provider.default_url).rstrip("/").removesuffix("/v1")
+        self._is_vendors_own = provider.metered and not url
+        self._is_openai = _OPENAI_URL.match(url) if url else provider.name == "openai"
         if self._is_openai:
             if not self.model:
-                raise ModelError(no_model_named(name))
+                raise ModelError(no_model_named(provider.name))
             return Traits(_OPENAI_CONTEXT, structured=False, tools=True)
         endpoint = self.endpoint.get()
         entry = find_listed(await endpoint.probe("/models"), self.model)
@@ -71,7 +67,7 @@ class OpenAIBackend(HttpBackend):
         if not self.model:
             raise ModelError(
                 f"The server at {endpoint.address} did not list a model: check that it is running "
-                f"and takes your key, or name one, as --model {name}:MODEL."
+                f"and takes your key, or name one, as --model {provider.name}:MODEL."
             )
         if entry.get("owned_by") == "llamacpp":
             props = await endpoint.probe(f"{self._root}/props")
@@ -83,7 +79,7 @@ class OpenAIBackend(HttpBackend):
                 constrained=not tools,
                 tools=tools,
             )
-        usual = self.provider.likely_context if self._is_vendors_own else UNKNOWN_CONTEXT
+        usual = provider.likely_context if self._is_vendors_own else UNKNOWN_CONTEXT
         return Traits(listed_context(entry, usual), structured=True, tools=True)
 
     def adapt(self, complaint: str) -> bool:
@@ -103,17 +99,15 @@ class OpenAIBackend(HttpBackend):
             body[limit_field] = exchange.max_tokens
         if request.tools and exchange.must_answer:
             body["tool_choice"] = "none"
-        messages = [{"role": each.role, "content": each.text} for each in request.messages]
-        await send(exchange, body, messages)
+        await send(exchange, body)
 
-    async def _send_responses(self, exchange: Exchange, body: Json, messages: list[Json]) -> None:
+    async def _send_responses(self, exchange: Exchange, body: Json) -> None:
         request, endpoint = exchange.request, self.endpoint.get()
+        messages = request.as_chat(with_system=False)
         for said, results in exchange.earlier:
             messages += said
             for call_id, result in results:
-                messages.append(
-                    {"type": "function_call_output", "call_id": call_id, "output": result}
-                )
+                messages += [{"type": "function_call_output", "call_id": call_id, "output": result}]
         if request.system:
             body["instructions"] = request.system
         if request.effort and "effort" not in self.without:
@@ -144,10 +138,9 @@ class OpenAIBackend(HttpBackend):
             status = 200 if error.code in _PASSING_FAILURES else 400
             raise endpoint.fault(status, error.to_dict(warnings=False), self.model)
 
-    async def _send_chat(self, exchange: Exchange, body: Json, messages: list[Json]) -> None:
+    async def _send_chat(self, exchange: Exchange, body: Json) -> None:
         request = exchange.request
-        if request.system:
-            messages.insert(0, {"role": "system", "content": request.system})
+        messages = request.as_chat()
         for said, results in exchange.earlier:
             messages += said
             for call_id, result in results:
