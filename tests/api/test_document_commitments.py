@@ -2,7 +2,7 @@
 
 from fixtures.replies import HEADER, PLAN
 from fixtures.reviewing import RECORD
-from kon.history.replay import replay
+from kon.history.merge import replay
 from kon.record.listing import WHOLE_DESIGN, listed
 from kon.record.plan import END
 

@@ -7,15 +7,35 @@ which is what lets `kon check --base` accept exactly those edits.
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from kon.errors import Refused, UsageError
 from kon.history.checks import why_stale
-from kon.history.edits import Edit, Snapshot, alters_result, effects, hash_of, unrecorded
-from kon.history.replay import diffs_fit, regenerate_diffs
+from kon.history.edits import (
+    Edit,
+    Snapshot,
+    alters_result,
+    effects,
+    hash_of,
+    joined,
+    line_changes,
+    unrecorded,
+)
 from kon.record.format import plan_path
 from kon.record.listing import listed, misquotes, relisted
 from kon.record.model import Turn
-from kon.record.plan import LISTED, Plan, Section, current_plan, diff, from_file, read_plan, to_file
+from kon.record.plan import (
+    LISTED,
+    Plan,
+    Section,
+    current_plan,
+    diff,
+    from_file,
+    hunk_start,
+    read_plan,
+    to_file,
+    versions,
+)
 from kon.text import escape
 from kon.text.markdown import Block, Page, plain, plain_with_code, same_text
 
@@ -73,7 +93,9 @@ def amend(
     for edit in found:
         _require_amendable(edit, scrub)
     recorded = current_plan(copy.record)
-    before = _plan_before(found, recorded, earlier)
+    # The plan as it stood before its versions in the record were edited, if they were.
+    intact = [edit.earlier for edit in found if _edits_a_version(edit) and diffs_fit(edit.earlier)]
+    before = current_plan(min(intact, key=earlier.index, default=copy).record)
     hunks = None
     if recorded and plan_file and not same_text(plan_file, to_file(before)):
         hunks = diff(recorded, _as_amended(recorded, scrub(from_file(plan_file))))
@@ -124,15 +146,6 @@ def _require_amendable(edit: Edit, scrub: Callable[[str], str]) -> None:
         raise Refused(f"'{edit.part.title}' holds what looks like a credential. Remove it first.")
 
 
-def _plan_before(found: Sequence[Edit], recorded: str, earlier: Sequence[Snapshot]) -> str:
-    """Return the plan as it stood before its versions in the record were edited, if they were."""
-    copies = [edit.earlier for edit in found if _edits_a_version(edit)]
-    for copy in earlier:
-        if copy in copies and diffs_fit(copy):
-            return current_plan(copy.record)
-    return recorded
-
-
 def _edits_a_version(edit: Edit) -> bool:
     """Whether the edit is to the first plan, or to a diff, that a turn holds."""
     old, new = edit.was.turn, edit.part.turn
@@ -180,14 +193,104 @@ def _require_no_repeat(
         secrets |= set(_MAYBE_SECRET.findall(edit.was.source)) - kept
     for line in hunks.split("\n"):
         if scrub(line) != line or any(word in line for word in secrets):
+            before, is_in_record, _ = copy.text.partition(line[1:])
+            number = before.count("\n") + 1
+            place = f"{copy.path}:{number}" if is_in_record else plan_path(copy.path)
             raise Refused(
-                f"{_place_of(line[1:], copy)} still holds text that you removed elsewhere, and the "
+                f"{place} still holds text that you removed elsewhere, and the "
                 "amendment's diff would repeat it. Remove it there too."
             )
 
 
-def _place_of(line: str, copy: Snapshot) -> str:
-    """Return `PATH:LINE` for a line of the record, or else the plan's path."""
-    before, found, _ = copy.text.partition(line)
-    number = before.count("\n") + 1
-    return f"{copy.path}:{number}" if found else plan_path(copy.path)
+# The diffs between a plan's versions, after one of them was edited by hand
+
+
+def diffs_fit(copy: Snapshot) -> bool:
+    """Whether each of the record's diffs applies to the version of the plan before it."""
+    return all(version.intact for version in versions(copy.record))
+
+
+def regenerate_diffs(copy: Snapshot, earlier: Sequence[Snapshot]) -> tuple[Snapshot, bool]:
+    """Return the record with diffs that fit, and whether they are more than a best guess.
+
+    A diff's line numbers mean nothing once lines are added or removed above them. So the edits
+    are carried through the diffs as they were, in the newest of `earlier` where they still fit.
+    """
+    if diffs_fit(copy):
+        return copy, True
+    keys = _plan_turns(copy)
+    now = versions(copy.record)
+    texts = [version.text for version in now]
+    sound = next((each for each in earlier if _plan_turns(each) == keys and diffs_fit(each)), None)
+    if sound:
+        then = versions(sound.record)
+        for index in range(1, len(then)):
+            texts[index] = _next_version(
+                old=then[index - 1].text,
+                edited=texts[index - 1],
+                hunks=then[index].turn.diff or "",
+                edited_hunks=now[index].turn.diff or "",
+            )
+    sources = {key: part.source for key, part in copy.parts.items()}
+    for key, old, new in zip(keys[1:], texts, texts[1:], strict=False):
+        # A version that is no longer any different keeps its number.
+        unchanged = "@@ -1 +1 @@\n " + old.partition("\n")[0]
+        turn = copy.turns[key]
+        page = Page(turn.source)
+        for block in reversed(page.blocks):
+            if block.kind == "fence" and block.text.rstrip("\n") == turn.diff:
+                fence = escape.fence(diff(old, new) or unchanged, "diff", 4)
+                page.lines[block.start : block.end] = [fence]
+                break
+        sources[key] = "\n".join(page.lines)
+    return Snapshot(joined(sources.values()), copy.path), sound is not None
+
+
+def _plan_turns(copy: Snapshot) -> list[str]:
+    return [key for key, turn in copy.turns.items() if turn.changes_plan]
+
+
+def _next_version(old: str, edited: str, hunks: str, edited_hunks: str) -> str:
+    """Apply `hunks` to `old`, keeping the hand edits of `old` and of the diff's added lines."""
+    source = _follow(old.split("\n"), edited.split("\n"))
+    lines = hunks.split("\n")
+    result: list[list[str]] = []
+    position = 0
+    for line, stands in zip(lines, _follow(lines, edited_hunks.split("\n")), strict=True):
+        start = hunk_start(line)
+        if start is not None:
+            result += source[position:start]
+            position = start
+        elif not line.startswith("+"):
+            if not line.startswith("-"):
+                result += source[position : position + 1]
+            position += 1
+        result.append([each[1:] for each in stands if each.startswith("+")])
+    return "\n".join(line for group in result + source[position:] for line in group)
+
+
+def _follow(old: Sequence[str], new: Sequence[str]) -> list[list[str]]:
+    """List, for each old line, the new lines in its place. An added one joins the line above."""
+    result = [[line] for line in old]
+    for start, end, lines in line_changes(old, new):
+        if end == 0:
+            result[0][:0] = lines
+        elif start == end:
+            result[start - 1] += lines
+        elif end - start == len(lines):
+            result[start:end] = [[line] for line in lines]
+        else:
+            result[start:end] = _shared_out(old[start:end], lines)
+    return result
+
+
+def _shared_out(old: Sequence[str], new: Sequence[str]) -> list[list[str]]:
+    """Give each new line to the old line that it is most like, keeping their order."""
+    result: list[list[str]] = [[] for _ in old]
+    place = 0
+    for line in new:
+        near = old[place : place + 20]
+        likeness = [SequenceMatcher(None, each.split(), line.split()).ratio() for each in near]
+        place += likeness.index(max(likeness))
+        result[place].append(line)
+    return result

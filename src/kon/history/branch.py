@@ -49,7 +49,7 @@ def branch_from(repo: Repo, ref: str) -> Branch:
 
 def _why_no_base(repo: Repo, ref: str, exists: bool) -> str:
     """Explain why there is no merge base, with the command that would fetch it."""
-    shallow = repo.is_shallow()
+    shallow = repo.shallow_edge()
     if exists and not shallow:
         return f"{ref} and this branch have no commit in common. Give another --base."
     remotes = repo.remotes()

@@ -22,7 +22,6 @@ from kon.record.model import Record
 from kon.record.plan import current_plan
 from kon.storage import files, records
 from kon.storage.records import RecordFiles
-from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.markdown import plain, same_text, wording
 
@@ -288,7 +287,12 @@ def duplicate_ids(scope: Scope) -> Iterator[Finding]:
     wanted = {*checked.values(), *map(files.id_of, checked)}
     holders = defaultdict(list)
     for path in files.record_paths(sources.repo):
-        stated = checked.get(path) or _stated_id(sources.repo, path)
+        stated = checked.get(path, "")
+        with suppress(ValueError):  # the record's own check says why
+            if not stated:  # only its front matter is read, which is quicker
+                matter, _ = reader.split(records.read_file(sources.repo, path) or "")
+                if matter and reader.is_kons(matter):
+                    stated = reader.read_settings(matter).id
         # A record is known by the ID in its file's name, and by the one in its front matter.
         for name in wanted & {files.id_of(path), stated}:
             holders[name].append(path)
@@ -309,15 +313,6 @@ def duplicate_ids(scope: Scope) -> Iterator[Finding]:
             yield Finding(
                 "duplicate-id", message, path=path, severity="warning" if is_old else "error"
             )
-
-
-def _stated_id(repo: Repo, path: str) -> str:
-    """Read the ID from a record's front matter, without parsing the rest."""
-    with suppress(ValueError):  # the record's own check says why
-        matter, _ = reader.split(records.read_file(repo, path) or "")
-        if matter and reader.is_kons(matter):
-            return reader.read_settings(matter).id
-    return ""
 
 
 # Following each debate through a branch's commits, across renames and deletions.
@@ -349,7 +344,10 @@ def copies_on(branch: Branch, sources: GitSources) -> BranchCopies:
         is_unbroken = path in current  # whether the file is in every later commit
         for commit in [*repo.commits_changing(path, commits, _ALL), branch.base]:
             if copy := snapshot_at(sources, commit, path):
-                home = path if is_unbroken else _same_debate(copy, current)
+                # Where the copy's debate is now, if anywhere. Its own path comes first.
+                searched = () if is_unbroken else current
+                homes = [each for each in searched if _marks(copy) & _marks(current[each])]
+                home = path if is_unbroken or path in homes else min(homes, default="")
                 found.append((age.get(commit, 0), copy, home))
             else:
                 is_unbroken = False
@@ -362,13 +360,6 @@ def copies_on(branch: Branch, sources: GitSources) -> BranchCopies:
         elif not kept[home] or kept[home][-1].text != copy.text:
             kept[home].append(copy)
     return BranchCopies(kept, list(deleted.values()))
-
-
-def _same_debate(copy: Snapshot, current: Mapping[str, Snapshot]) -> str:
-    """Return the path at which the copy's debate is now, or "" if it is gone."""
-    own_path_first = sorted(current, key=lambda path: path != copy.path)
-    marks = _marks(copy)
-    return next((path for path in own_path_first if marks & _marks(current[path])), "")
 
 
 def _marks(copy: Snapshot) -> set[str]:

@@ -136,6 +136,16 @@ def settings_in(source: str) -> dict[str, Any]:
     return data if isinstance(data, dict) else {"text": data}
 
 
+def line_changes(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, tuple[str, ...]]]:
+    """List each range of old lines that differs, with the lines that replace it."""
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 2000)
+    return [
+        (old_start, old_end, tuple(new[new_start:new_end]))
+        for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+
+
 def hash_of(value: object) -> str:
     """Hash any JSON value. Amendments store the result, so it is part of format 1."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
@@ -182,7 +192,14 @@ def edits(old: Snapshot, new: Snapshot) -> list[Edit]:
     """List every difference, each with whether an amendment that `old` lacks excuses it."""
     if old.text == new.text or not (old.record.readable and new.record.readable):
         return []
-    hashes, ordered = _amended(old, new)
+    hashes: dict[str, object] = {}  # the latest that the new amendments give each part
+    ordered: list[str] = []  # the turns whose order they vouch for
+    keys = list(new.turns)
+    for key, turn in new.turns.items():
+        if turn.kind == "amendment" and key not in old.parts:
+            hashes.update(turn.edits)
+            if turn.order and turn.order == hash_of(keys[: turn.index]):
+                ordered = keys[: turn.index + 1]
     found = []
     for key, was in old.parts.items():
         now = new.parts.get(key)
@@ -235,22 +252,6 @@ def since_written(copies: Sequence[Snapshot], new: Snapshot) -> list[Edit]:
     return _first_of_each(found)
 
 
-def _amended(old: Snapshot, new: Snapshot) -> tuple[dict[str, object], set[str]]:
-    """Read the amendments that `old` lacks.
-
-    Returns the latest hash that they give each part, and the turns whose order they vouch for.
-    """
-    hashes: dict[str, object] = {}
-    ordered: set[str] = set()
-    keys = list(new.turns)
-    for key, turn in new.turns.items():
-        if turn.kind == "amendment" and key not in old.parts:
-            hashes.update(turn.edits)
-            if turn.order and turn.order == hash_of(keys[: turn.index]):
-                ordered = set(keys[: turn.index + 1])
-    return hashes, ordered
-
-
 def _only_grew(old: Snapshot, was: RecordPart, now: RecordPart) -> bool:
     """Whether text was only added below a typed record's last turn, which nothing ends."""
     if not old.record.typed or was.key != list(old.parts)[-1]:
@@ -259,7 +260,7 @@ def _only_grew(old: Snapshot, was: RecordPart, now: RecordPart) -> bool:
     return gist(now.source)[: len(before)] == before
 
 
-def _out_of_order(old: Snapshot, new: Snapshot, ordered: set[str]) -> Iterator[Edit]:
+def _out_of_order(old: Snapshot, new: Snapshot, ordered: list[str]) -> Iterator[Edit]:
     """Yield the turns that were moved, or inserted above one that `old` has."""
     keys = list(new.turns)
     old_order = [key for key in old.turns if key in new.parts]
@@ -270,20 +271,20 @@ def _out_of_order(old: Snapshot, new: Snapshot, ordered: set[str]) -> Iterator[E
     in_place = {key for run in runs for key in old_order[run.a : run.a + run.size]}
     last = new_order[-1]
     for key in keys[: keys.index(last) + 1]:
-        if key not in old.parts:
-            yield Edit("inserted", new.parts[key], old, excused=last in ordered)
-        elif key not in in_place:
-            yield Edit("moved", new.parts[key], old, excused=last in ordered)
+        if key not in in_place:
+            part, excused = new.parts[key], last in ordered
+            yield Edit("moved" if key in old.parts else "inserted", part, old, excused)
 
 
 def line_of(edit: Edit, new: Snapshot) -> int:
     """Return the line of `new` at which to report the edit."""
-    if edit.how == "changed":
-        return edit.part.line + _first_difference(edit.was.source, edit.part.source)
-    if edit.how != "removed":
-        return edit.part.line
-    keys = list(edit.earlier.parts)
-    for key in keys[keys.index(edit.part.key) :]:
+    how, part, earlier, _ = edit
+    if how == "changed":
+        return part.line + _first_difference(edit.was.source, part.source)
+    if how != "removed":
+        return part.line
+    keys = list(earlier.parts)
+    for key in keys[keys.index(part.key) :]:
         if key in new.parts:
             return new.parts[key].line
     return new.text.rstrip("\n").count("\n") + 1

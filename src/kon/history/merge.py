@@ -7,14 +7,26 @@ from typing import NamedTuple
 
 from kon.errors import Refused
 from kon.history.amendment import amendment
-from kon.history.edits import APPROVAL, REMOVED, Snapshot, hash_of, joined, unrecorded
-from kon.history.replay import Clash, replay
+from kon.history.edits import APPROVAL, REMOVED, Snapshot, hash_of, joined, line_changes, unrecorded
+from kon.record.decisions import OpenQuestion, decisions_of, highest_number, with_decisions
 from kon.record.format import BUILT_ON, BY_PEOPLE, TURN_KINDS
 from kon.record.headings import title_of
+from kon.record.listing import relisted
 from kon.record.model import Turn
-from kon.record.plan import current_plan, diff, read_plan, version_number, versions
+from kon.record.plan import (
+    DECISIONS,
+    REVISIONS,
+    Plan,
+    Section,
+    current_plan,
+    diff,
+    read_plan,
+    version_number,
+    versions,
+)
 from kon.record.writer import append, body, details
 from kon.text import escape
+from kon.text.markdown import plain
 
 _WHY = "Two clones added turns at the same time, and `kon resume` joined them."
 # Code is quoted from somewhere, so it is matched only to be left alone.
@@ -106,7 +118,12 @@ class _Merger:
             if cause := self._why_displaced(moved):
                 self._drop(key, turn, cause)
                 return
-        is_stale = self._is_stale_approval(moved)
+        # An approval is stale if its giver did not see something on the other side.
+        this = (moved.kind, moved.name, moved.choices)
+        is_stale = this[:2] == APPROVAL and not all(
+            other.keeps_approval or (other.kind, other.name, other.choices) == this
+            for other in self.only_theirs
+        )
         if is_stale:
             moved = replace(moved, diff=None)
             self.reopens = True
@@ -123,7 +140,15 @@ class _Merger:
         part = list(self.merged.parts.values())[-1]
         if not part.same(self.local.parts[key]):
             self.hashes[key] = part.digest
-        self.changes.append(_describe_move(turn, moved, is_stale))
+        notes = []
+        if moved.number != turn.number:
+            notes.append(f"was {title_of(turn).partition(' — ')[0]}")
+        for old, new in zip(turn.challenges, moved.challenges, strict=True):
+            if old.id != new.id:
+                notes.append(f"{old.id} is now {new.id}")
+        if is_stale:
+            notes.append("it did not cover the other side's turns, so approve again")
+        self.changes.append(f"{title_of(moved)}: {'; '.join(notes) or 'moved here'}")
 
     def _require_what_it_builds_on(self, turn: Turn) -> None:
         """Refuse a seat's turn if the merged record lacks what it answers or builds on."""
@@ -174,14 +199,6 @@ class _Merger:
         rivals = record.since("direction") if is_redone else record.turns
         return "the other side took the same turn" if _job(turn) in map(_job, rivals) else None
 
-    def _is_stale_approval(self, turn: Turn) -> bool:
-        """Whether this is an approval whose giver did not see something on the other side."""
-        this = (turn.kind, turn.name, turn.choices)
-        return this[:2] == APPROVAL and not all(
-            other.keeps_approval or (other.kind, other.name, other.choices) == this
-            for other in self.only_theirs
-        )
-
     def _with_replayed_diff(self, turn: Turn, moved: Turn) -> Turn:
         """Make the turn's change of the plan again, on the merged record's plan."""
         record = self.merged.record
@@ -218,18 +235,6 @@ class _Merger:
         return Merged(self.merged.text, replace(note, text="\n\n".join(texts)), self.changes)
 
 
-def _describe_move(turn: Turn, moved: Turn, is_stale_approval: bool) -> str:
-    notes = []
-    if moved.number != turn.number:
-        notes.append(f"was {title_of(turn).partition(' — ')[0]}")
-    for old, new in zip(turn.challenges, moved.challenges, strict=True):
-        if old.id != new.id:
-            notes.append(f"{old.id} is now {new.id}")
-    if is_stale_approval:
-        notes.append("it did not cover the other side's turns, so approve again")
-    return f"{title_of(moved)}: {'; '.join(notes) or 'moved here'}"
-
-
 def _job(turn: Turn) -> tuple[str, str, int]:
     """Return the kind, seat and round that two turns share if they were asked the same thing."""
     if turn.kind in ("argument", "absent"):
@@ -264,4 +269,98 @@ def _renumber_turn(turn: Turn, ids: Mapping[str, str]) -> Turn:
         challenges=tuple(replace(c, title=new(c.title), body=new(c.body)) for c in turn.challenges),
         responses=responses,
         choices=tuple(replace(c, id=new(c.id), question=new(c.question)) for c in turn.choices),
+    )
+
+
+# One clone's change of a plan, applied to the other clone's section by section
+
+
+class Clash(Exception):
+    """Both sides changed the same lines. The argument names where."""
+
+
+def replay(before: str, after: str, onto: str) -> tuple[str, dict[str, str]]:
+    """Apply the change from `before` to `after` to the plan `onto`, or raise Clash.
+
+    Returns the new plan, and the ID that each decision of `after` has in it.
+    """
+    if before == onto:
+        return after, {}
+    old, new, target = read_plan(before), read_plan(after), read_plan(onto)
+    head = _merge_lines(
+        "the document" if old.document else "the title", old.head, new.head, target.head
+    )
+    changed = []
+    for name in dict.fromkeys(section.name for section in (*new.sections, *old.sections)):
+        was, now, there = old.section(name), new.section(name), target.section(name)
+        if was == now or name == DECISIONS:
+            continue
+        if name == REVISIONS:
+            known = {*was.split("\n"), *there.split("\n")}
+            added = [line for line in now.split("\n") if line not in known]
+            text = "\n".join([there, *added]).strip("\n")
+        else:
+            text = _merge_lines(f"`## {name}`", was, now, there)
+        changed.append(Section.of(name, text))
+    decisions, ids = _replay_decisions(decisions_of(old), decisions_of(new), decisions_of(target))
+    plan = relisted(old, Plan(head, target.sections).splice(changed))
+    return with_decisions(plan, decisions).text, ids
+
+
+def _merge_lines(where: str, base: str, first: str, second: str) -> str:
+    """Merge two edits of `base`. They clash if they touch the same lines, or add at one place."""
+    old = base.split("\n")
+    changes = sorted(
+        {*line_changes(old, first.split("\n")), *line_changes(old, second.split("\n"))}
+    )
+    result: list[str] = []
+    position, previous = 0, -1
+    for start, end, lines in changes:
+        if start < position or start == previous:
+            raise Clash(where)
+        result += [*old[position:start], *lines]
+        position, previous = end, start
+    return "\n".join(result + old[position:])
+
+
+def _replay_decisions(
+    old: list[OpenQuestion], new: list[OpenQuestion], target: list[OpenQuestion]
+) -> tuple[list[OpenQuestion], dict[str, str]]:
+    """Apply a change of the open questions to `target`, and map their IDs to those there.
+
+    Both sides number from the same point, so a decision is matched by its question.
+    """
+    result = {decision.id: decision for decision in target}
+    by_question = {plain(decision.question): decision.id for decision in target}
+    before = {decision.id: decision for decision in old}
+    highest = highest_number(target)
+    ids = {}
+    for decision in new:
+        was = before.pop(decision.id, None)
+        name = by_question.get(plain((was or decision).question))
+        if name is None and was == decision:
+            continue  # the other side has dropped or reworded it
+        if name is None:
+            highest += 1
+            name = f"D{highest}"
+            result[name] = replace(decision, id=name)
+        elif was != decision:
+            result[name] = _combine(was, decision, result[name])
+        ids[decision.id] = name
+    for dropped in before.values():
+        name = by_question.get(plain(dropped.question), "")
+        if result.get(name) == replace(dropped, id=name):
+            del result[name]
+    return list(result.values()), ids
+
+
+def _combine(was: OpenQuestion | None, now: OpenQuestion, there: OpenQuestion) -> OpenQuestion:
+    """Join two sides of one question. `was` is None if each side added it by itself."""
+    options = now.options if there == was else now.options + there.options
+    return replace(
+        now if was else there,
+        id=there.id,
+        options=tuple(dict.fromkeys(options)),
+        chosen=now.chosen or there.chosen,
+        challenges=tuple(dict.fromkeys(there.challenges + now.challenges)),
     )

@@ -52,22 +52,19 @@ def plan_diff(record: Record, first: str | None, last: str | None) -> PlanDiff:
         texts[number] = text
         if turn.is_new_version and number > min(old, new):
             causes.append(_cause(record, number, turn))
+    if before := document_of(texts[old]):  # an imported plan's diff is that of its document
+        sides = before.split("\n"), document_of(texts[new]).split("\n")
+        hunks = "\n".join(list(difflib.unified_diff(*sides, lineterm=""))[2:])
+    else:
+        hunks = diff(texts[old], texts[new], 3) or ""
     return {
         "id": record.id,
         "from": old,
         "to": new,
         "versions": count,
         "causes": causes,
-        "diff": _changes(texts[old], texts[new]),
+        "diff": hunks,
     }
-
-
-def _changes(old: str, new: str) -> str:
-    """The diff of two versions. Of an imported plan, it is the document's, and fits its file."""
-    if not document_of(old):
-        return diff(old, new, 3) or ""
-    before, after = document_of(old).split("\n"), document_of(new).split("\n")
-    return "\n".join(list(difflib.unified_diff(before, after, lineterm=""))[2:])
 
 
 def _number(name: str, count: int) -> int:
