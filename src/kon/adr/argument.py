@@ -132,16 +132,20 @@ def _has_phrase(text: str, phrase: str) -> bool:
 
 def read_risks(elements: Outline) -> tuple[str, ...]:
     """Return the downsides where the ADR sets them apart, or else all of its consequences."""
-    elements = _without_options(elements)
-    under_risks = []
-    role = None
+    kept, under_risks = [], []
+    skipped_level, role = 0, None
     for element in elements:
-        if element.level:
+        # The sections about options are left out: the cons of one that lost are not accepted risks.
+        if 0 < element.level <= (skipped_level or LABEL_LEVEL):
             role = element.role
-        if role == "risks":
-            under_risks.append(element)
+            is_option = role == "options" or _OPTION_HEADING.match(element.text)
+            skipped_level = element.level if is_option else 0
+        if not skipped_level:
+            kept.append(element)
+            if role == "risks":
+                under_risks.append(element)
 
-    body = find_section(elements, "consequences")
+    body = find_section(kept, "consequences")
     consequences = _points(body)
     risks = [point[mark.end() :] for point in consequences if (mark := _BAD.match(point))]
     risks += _points(under_risks)
@@ -149,19 +153,6 @@ def read_risks(elements: Outline) -> tuple[str, ...]:
     if risks or has_benefits or any("Good, " in point for point in consequences):
         return _tidy(risks)
     return _tidy(consequences)
-
-
-def _without_options(elements: Outline) -> Outline:
-    """Drop the sections about options: the cons of one that lost are not accepted risks."""
-    kept = []
-    skipped_level = 0
-    for element in elements:
-        if 0 < element.level <= (skipped_level or LABEL_LEVEL):
-            is_option = element.role == "options" or _OPTION_HEADING.match(element.text)
-            skipped_level = element.level if is_option else 0
-        if not skipped_level:
-            kept.append(element)
-    return kept
 
 
 def read_mentions(path: str, elements: Outline) -> tuple[str, ...]:

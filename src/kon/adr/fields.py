@@ -342,15 +342,7 @@ def _clean(written: str, name: FileName) -> Title:
     text = re.sub(r" ?\{#[\w-]+\}$", "", flat_text(written)[:300])
     says_adr = bool(_PREFIXES[0].match(text) or _PREFIXES[1].match(text))
     text, tag = _split_tag(text)
-    text, number = _split_number(text, name)
-    text, later_tag = _split_tag(re.sub(r"(?i)^title: | \(adr[- ]?\d+\)$", "", text))
-    is_placeholder = bool(_PLACEHOLDER.fullmatch(text.rpartition(": ")[2]))
-    return Title("" if is_placeholder else text, number, tag or later_tag, says_adr, is_placeholder)
-
-
-def _split_number(text: str, name: FileName) -> tuple[str, int | None]:
-    """Return the title without prefixes such as "ADR 7:", and the first number in them."""
-    number = None
+    number = None  # the first in a prefix such as "ADR 7:"
     for prefix in (*_PREFIXES, _PREFIXES[0]):  # the first again, for "7. ADR-7: …"
         if found := prefix.match(text):
             text = text[found.end() :]
@@ -361,7 +353,9 @@ def _split_number(text: str, name: FileName) -> tuple[str, int | None]:
     own = re.match(rf"(?:[A-Z]{{1,6}}[-_ ]?)?#?(\d{{1,8}})(?: ?{_MARK} ?| )", text)
     if own and number is None and name.number and int(own[1]) == int(name.number):
         text = text[own.end() :]
-    return text, number
+    text, later_tag = _split_tag(re.sub(r"(?i)^title: | \(adr[- ]?\d+\)$", "", text))
+    is_placeholder = bool(_PLACEHOLDER.fullmatch(text.rpartition(": ")[2]))
+    return Title("" if is_placeholder else text, number, tag or later_tag, says_adr, is_placeholder)
 
 
 def _split_tag(text: str) -> tuple[str, str]:

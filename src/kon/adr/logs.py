@@ -77,7 +77,10 @@ def split_log(markdown: str, name: str) -> Entries:
     prose = list(_outside_code(lines))
     sections = _sections(prose, in_series=True)
     marked = _in_a_series(sections)
-    topics = _topics(_sections(prose))
+    topics = _sections(prose)  # less the log's title, and each part such as Context
+    if [each.level for each in topics].count(1) == 1:
+        del topics[0]
+    topics = [each for each in topics if each.title and not role_of(each.title)]
     if not marked:
         if _is_one_adr(sections):
             return []
@@ -91,7 +94,20 @@ def split_log(markdown: str, name: str) -> Entries:
         peers = marked = []
     # Where most entries have an ID, a date or a label, a section with none may be only a note.
     is_loose = 2 * (len(marked) + len(rows)) <= len(peers)
-    chosen = {each.start: each for each in peers if _is_entry(each, prose, rows, is_loose)}
+
+    def is_entry(section: LogEntry) -> bool:
+        """Whether a section with no mark of the log's usual kind is a decision."""
+        body = range(section.start + 1, section.end)
+        if _CHOICE.search(section.title):
+            return True
+        if any(n in rows for n in body) or speaks_of_adrs(section.title):
+            return False
+        if is_loose:
+            return any(prose[n] and not LINK_TO_FILE.search(prose[n]) for n in body)
+        is_labelled = any(_label_role(prose[n]) == "decision" for n in body)
+        return is_labelled or bool(_CHOICE.match(_opening(section, prose)))
+
+    chosen = {each.start: each for each in filter(is_entry, peers)}
     chosen |= {each.start: each for each in marked}
 
     for section in chosen.values():
@@ -192,13 +208,6 @@ def _sections(prose: Sequence[str], in_series: bool = False) -> Entries:
     return found
 
 
-def _topics(sections: Entries) -> Entries:
-    """Return the sections that are neither the log's title nor a part such as Context."""
-    if [each.level for each in sections].count(1) == 1:
-        sections = sections[1:]
-    return [each for each in sections if each.title and not role_of(each.title)]
-
-
 def _in_a_series(sections: Entries) -> Entries:
     """Return the sections with an ID such as `D-001`. `S3 storage` has none."""
     chosen = [section for section in sections if _USUAL_SERIES.fullmatch(section.series)]
@@ -250,21 +259,6 @@ def _opening(section: LogEntry, prose: Sequence[str]) -> str:
     """Return a section's first line of text. Empty if a subsection comes first."""
     line = next(filter(None, prose[section.start + 1 : section.end]), "")
     return "" if _HEADING.match(line) else line
-
-
-def _is_entry(
-    section: LogEntry, prose: Sequence[str], rows: dict[int, LogEntry], is_loose: bool
-) -> bool:
-    """Whether a section with no mark of the log's usual kind is a decision."""
-    body = range(section.start + 1, section.end)
-    if _CHOICE.search(section.title):
-        return True
-    if any(n in rows for n in body) or speaks_of_adrs(section.title):
-        return False
-    if is_loose:
-        return any(prose[n] and not LINK_TO_FILE.search(prose[n]) for n in body)
-    is_labelled = any(_label_role(prose[n]) == "decision" for n in body)
-    return is_labelled or bool(_CHOICE.match(_opening(section, prose)))
 
 
 def _is_guide(sections: Entries, prose: Sequence[str]) -> bool:

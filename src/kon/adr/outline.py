@@ -129,21 +129,15 @@ def _text_of(token: Token) -> str:
     if token.type == "code_inline" and "`" not in token.content and token.content.strip():
         return f"{_TICK}{token.content}{_TICK}"
     if token.type == "image":
-        return _field_in_image(token)
+        # A status badge, or alt text like one, is a `Label: value` line.
+        badge = _BADGE.search(unquote(str(token.attrs["src"])))
+        if badge and role_of(badge[1]):
+            value = _CONTROL.sub("", badge[2]).replace("--", "-").replace("_", " ")
+            return f"\n{badge[1]}: {value}\n"
+        return f"\n{flat_text(token.content)}\n" if role_of(token.content.partition(":")[0]) else ""
     if token.type == "html_inline":
         return "\n" if token.content.lower().startswith("<br") else ""
     return "\n" if token.tag == "br" else token.content
-
-
-def _field_in_image(image: Token) -> str:
-    """Return a status badge, or alt text like one, as a `Label: value` line."""
-    badge = _BADGE.search(unquote(str(image.attrs["src"])))
-    if badge and role_of(badge[1]):
-        value = _CONTROL.sub("", badge[2]).replace("--", "-").replace("_", " ")
-        return f"\n{badge[1]}: {value}\n"
-    if role_of(image.content.partition(":")[0]):
-        return f"\n{flat_text(image.content)}\n"
-    return ""
 
 
 def outline(text: str) -> Outline:

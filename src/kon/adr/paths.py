@@ -181,7 +181,7 @@ def next_path(
     counts = Counter(place.folder for place in places)
     choices = folders or sorted(counts, key=len)
     folder = max(choices, key=lambda choice: counts[choice], default=_DEFAULT_FOLDER)
-    stems = [place.stem for place in places if place.folder == folder]
+    stems = [stem for where, stem in places if where == folder]
     names = [split_name(stem) for stem in stems] or [_DEFAULT_STYLE]
     usual_style = Counter(map(_style, names)).most_common(1)[0][0]
     usual = [name for name in names if _style(name) == usual_style]
@@ -190,7 +190,10 @@ def next_path(
     mark = ""
     if latest.number:
         width = min(len(name.number) for name in usual)
-        mark = f"{_highest_number(places, folder) + 1:0{width}}"
+        # Records that were moved to an archive below the folder keep their numbers, and count.
+        near = [stem for where, stem in places if folder in (where, posixpath.dirname(where))]
+        highest = max((int(split_name(stem).number or 0) for stem in near), default=0)
+        mark = f"{highest + 1:0{width}}"
     elif latest.date:
         digits = iter(date.replace("-", ""))
         mark = re.sub(r"\d", lambda _: next(digits, "0"), latest.date)
@@ -214,12 +217,6 @@ def next_path(
 def _sets_the_style(path: str) -> bool:
     """A new ADR is a file of its own, so it does not join a log or OpenSpec's changes."""
     return file_of(path) == path and not change_files(path)
-
-
-def _highest_number(places: Sequence[Location], folder: str) -> int:
-    """Records that were moved to an archive below the folder keep their numbers, and count."""
-    near = [place for place in places if folder in (place.folder, posixpath.dirname(place.folder))]
-    return max((int(split_name(place.stem).number or 0) for place in near), default=0)
 
 
 def _style(name: FileName) -> tuple[str, bool, bool]:

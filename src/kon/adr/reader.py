@@ -21,7 +21,6 @@ from kon.adr.fields import (
     read_title,
 )
 from kon.adr.outline import (
-    Element,
     as_markdown,
     find_section,
     flat_text,
@@ -164,16 +163,13 @@ class _Document:
         self.fields = fields = read_fields(front, elements)
         # A log's entry goes by its heading alone.
         self.title = read_title(fields["title"] if file_of(path) == path else [], elements, name)
-        fields["status"] = fields["status"] or self._unlabelled_status()
+        if not fields["status"]:  # with no label, it may be a tag in the title or a notice under it
+            found = [self.title.tag]
+            for line in self.opening:
+                if notice := _NOTICE.fullmatch(fold(line[:300])):
+                    found.append(notice[1] or line)
+            fields["status"] = list(filter(opening_status, found))
         self.has_status = read_status(fields["status"]) != "unknown"
-
-    def _unlabelled_status(self) -> list[str]:
-        """Find a status that has no label: a tag in the title, or a notice under it."""
-        found = [self.title.tag]
-        for line in self.opening:
-            if notice := _NOTICE.fullmatch(fold(line[:300])):
-                found.append(notice[1] or line)
-        return list(filter(opening_status, found))
 
     # Telling an ADR from other documents
 
@@ -276,12 +272,19 @@ class _Document:
         if status not in ("rejected", "deprecated", "superseded"):
             status = "accepted" if self.folder.endswith("/archive") else "proposed"
         words = name.slug if name.date else self.stem
+        # The opening heading, without a word such as "Change:". Many changes have none.
+        opening = self.elements[0]
+        title = flat_text(opening.text) if opening.level == 1 else ""
+        if kind := _CHANGE_KIND.match(title):
+            title = title[kind.end() :]
+        elif " " not in title:
+            title = ""
         # A design gives each of its decisions a heading.
         headings = top_headings(find_section(self.prose, "decision"))
         decisions = "; ".join(_NUMBERED.sub("", text) for text in headings)
         return replace(
             adr,
-            title=_change_title(self.elements[0]) or re.sub("[-_]", " ", words),
+            title=title or re.sub("[-_]", " ", words),
             number=None,
             status=status,
             date=read_date(name.date) or adr.date,
@@ -331,11 +334,3 @@ def _deciders(values: Sequence[str]) -> tuple[str, ...]:
     lines = filterfalse(_PLACEHOLDER.fullmatch, map(flat_text, "\n".join(values[:50]).split("\n")))
     names = (name.strip() for line in lines for name in _BETWEEN_NAMES.split(line))
     return tuple(dict.fromkeys(filterfalse(says_nothing, names)))
-
-
-def _change_title(opening: Element) -> str:
-    """Return the opening heading without a word such as "Change:". Many changes have none."""
-    text = flat_text(opening.text) if opening.level == 1 else ""
-    if kind := _CHANGE_KIND.match(text):
-        return text[kind.end() :]
-    return text if " " in text else ""

@@ -130,58 +130,47 @@ def _references(text: str, labelled: bool = False) -> Iterator[str]:
 
 # Which ADRs those references mean
 
-_Lookup = defaultdict[str | int, list[Adr]]  # by "/" and the path, by name, and by number
-
 
 def link(adrs: Iterable[Adr]) -> list[Adr]:
     """Return the ADRs with `successors` and the status set, where either of two states it."""
     records = list(adrs)
-    lookup: _Lookup = defaultdict(list)
+    lookup: dict[str | int, list[Adr]] = defaultdict(list)  # by "/" and path, name, and number
     for adr in records:
         lookup[f"/{adr.path}"].append(adr)
         lookup[locate(adr.path).stem.lower()].append(adr)
         if adr.number is not None:
             lookup[adr.number].append(adr)
 
-    # First those that a record names itself, and then those that claim to replace it.
-    successors = {adr.path: _resolved(adr.superseded_by_refs, adr, lookup) for adr in records}
-    for adr in sorted(records, key=_oldest_first):
+    def resolved(references: Sequence[str], source: str) -> Iterator[str]:
+        """Yield each other ADR that a link, a file name or a number in `source` can only mean."""
+        folder = locate(source).folder
+        for reference in references:
+            stem = locate(reference.removesuffix(".html")).stem
+            target = posixpath.normpath(posixpath.join("/", posixpath.dirname(source), reference))
+            found = lookup[target] or lookup[f"/{reference}"]
+            if not found and not stem.isdecimal():
+                found = lookup[stem.lower()]
+            number = split_name(stem).number
+            if not found and number and "/" not in reference.removeprefix("./"):
+                # Every folder counts from 1, so a number reaches only to an archive next door.
+                near = _with_parent(source)
+                found = [adr for adr in lookup[int(number)] if _with_parent(adr.path) & near]
+            found = [adr for adr in found if locate(adr.path).folder == folder] or found
+            if len(found) == 1 and found[0].path != source:
+                yield found[0].path
+
+    # First those that a record names itself, and then those that claim to replace it, oldest first.
+    successors = {adr.path: list(resolved(adr.superseded_by_refs, adr.path)) for adr in records}
+    for adr in sorted(records, key=lambda a: (not a.date, a.date or "", a.number or 0, a.path)):
         if adr.status not in ("proposed", "rejected"):
-            for older in _resolved(adr.supersedes_refs, adr, lookup):
+            for older in resolved(adr.supersedes_refs, adr.path):
                 successors[older].append(adr.path)
-    return [_with_successors(adr, successors[adr.path]) for adr in records]
-
-
-def _oldest_first(adr: Adr) -> tuple[bool, str, int, str]:
-    return not adr.date, adr.date or "", adr.number or 0, adr.path
-
-
-def _with_successors(adr: Adr, newer: Sequence[str]) -> Adr:
-    status = "superseded" if newer and adr.status != "rejected" else adr.status
-    return replace(adr, status=status, successors=tuple(dict.fromkeys(newer)))
-
-
-def _resolved(references: Sequence[str], source: Adr, lookup: _Lookup) -> list[str]:
-    """Return the path of each other ADR that a reference in `source` can only mean."""
-    meant = (_candidates(reference, source, lookup) for reference in references)
-    return [found[0].path for found in meant if len(found) == 1 and found[0] is not source]
-
-
-def _candidates(reference: str, source: Adr, lookup: _Lookup) -> list[Adr]:
-    """Return the ADRs that a link, a file name or a number can mean."""
-    folder = locate(source.path).folder
-    stem = locate(reference.removesuffix(".html")).stem
-    target = posixpath.normpath(posixpath.join("/", posixpath.dirname(source.path), reference))
-    found = lookup[target] or lookup[f"/{reference}"]
-    if not found and not stem.isdecimal():
-        found = lookup[stem.lower()]
-    number = split_name(stem).number
-    if not found and number and "/" not in reference.removeprefix("./"):
-        # Every folder counts from 1, so a number reaches no further than an archive next door.
-        found = [
-            adr for adr in lookup[int(number)] if _with_parent(adr.path) & _with_parent(source.path)
-        ]
-    return [adr for adr in found if locate(adr.path).folder == folder] or found
+    linked = []
+    for adr in records:
+        newer = tuple(dict.fromkeys(successors[adr.path]))
+        status = "superseded" if newer and adr.status != "rejected" else adr.status
+        linked.append(replace(adr, status=status, successors=newer))
+    return linked
 
 
 def _with_parent(path: str) -> set[str]:
