@@ -13,7 +13,7 @@ from urllib.parse import quote
 from kon.checks.citations import check_at
 from kon.index.entry import Entry
 from kon.index.paths import CITES, Mention, last_name, past_of
-from kon.index.quote_checker import Origin, QuoteChecker
+from kon.index.quote_checker import QuoteChecker
 from kon.record.citations import Citation, cited_in, find_citations
 from kon.record.format import FOLDER
 from kon.storage.config import load_config
@@ -22,7 +22,7 @@ from kon.storage.records import RecordFiles
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
 from kon.text.escape import code_spans
-from kon.text.quotes import WORK_TREE, pasted_place, places
+from kon.text.quotes import WORK_TREE, Place, pasted_place, places
 from kon.text.strings import one_line, plural
 
 
@@ -79,12 +79,14 @@ class Linker:
         remotes = sorted(repo.remotes(), key=lambda it: (it != named, it != "origin"))
         self._remote = repo.remote_url(remotes[0]) if remotes else ""
 
-    def of_file(self, path: str) -> dict[str, str]:
-        """The address of a file, if it is committed."""
-        url = blob_url(self._remote, self._head, path)
-        if url and self._sources.repo.exists_at(self._head, path):
-            return {path: url}
-        return {}
+    def of_file(self, *paths: str) -> dict[str, str]:
+        """The address of each file that is committed."""
+        return {
+            path: url
+            for path in filter(None, paths)
+            if (url := blob_url(self._remote, self._head, path))
+            and self._sources.repo.exists_at(self._head, path)
+        }
 
     def of_record(self, stored: RecordFiles) -> dict[str, str]:
         """The addresses of a record, and of what it cites as that was when each turn was taken."""
@@ -99,7 +101,7 @@ class Linker:
 
     def of_build(self, paths: Sequence[str], evidence: Iterable[str]) -> dict[str, str]:
         """The addresses of a decision's files, and of what its evidence cites as that is now."""
-        links = {name: url for path in paths if path for name, url in self.of_file(path).items()}
+        links = self.of_file(*paths)
         for text in evidence if links else ():
             links |= self._as_written(self._head, find_citations(text), "")
         return links
@@ -119,21 +121,22 @@ class Linker:
                 links[each.place] = url
         return links
 
-    def _follow(self, cited: Mention, record: str) -> Origin | None:
-        """The cited lines in a commit of this branch. None if that cannot be told."""
+    def _follow(self, cited: Mention, record: str) -> tuple[str, Place] | None:
+        """A commit of this branch, and the cited lines in it. None if that cannot be told."""
         origin = self._checker.origin(cited, record)
         if origin and (commit := self._on_branch(origin.commit)):
-            return Origin(commit, origin.place)
+            return commit, origin.place
         now = self._checker.now(cited, record)
         lines = self._sources.lines
         if now and lines(WORK_TREE, now.path) == lines(self._head, now.path):
-            return Origin(self._head, now)
+            return self._head, now
         return None
 
     def _find_on_branch(self, name: str) -> str:
         """A commit's whole ID. Nothing if it is not on this branch, as the remote may lack it."""
-        commit = name and self._sources.repo.commit_id(name)
-        return commit if commit and self._sources.repo.merge_base(commit) == commit else ""
+        repo = self._sources.repo
+        commit = name and repo.commit_id(name)
+        return commit if commit and repo.merge_base(commit) == commit else ""
 
 
 # Cited code as it then stood, proofs' code as it stands, and pictures, for the site.
@@ -174,13 +177,19 @@ class CitedCode:
                 continue
             seen_at = origin.commit or self.head.commit
             meant = _lines_meant(each, seen_at, self._sources)
-            if meant and (lines := self._lines(seen_at, meant.path)):
-                yield {
-                    "place": meant.place,
-                    "commit": seen_at[:7],
-                    "rows": _cited_rows(lines, meant),
-                    "today": cited.quote and self._checker.check(cited, record),
-                }
+            if not (meant and (lines := self._lines(seen_at, meant.path))):
+                continue
+            # Of a long range, only its start and the quoted lines are shown.
+            said = meant.quote or (meant.nearby.text if meant.nearby else "")
+            span = range(meant.first, meant.last + 1)
+            found = places(said, lines, meant.first) if said else ()
+            quoted = (range(a, b + 1) for a, b in found if a <= meant.last and meant.first <= b)
+            yield {
+                "place": meant.place,
+                "commit": seen_at[:7],
+                "rows": _rows(lines, span, [*span[:_MOST_LINES], *next(quoted, ())], said),
+                "today": cited.quote and self._checker.check(cited, record),
+            }
 
     def at(self, spots: Iterable[str]) -> dict[str, list[_Row]]:
         """Return the last commit's lines around each `PATH:LINE`, by file."""
@@ -209,15 +218,6 @@ class CitedCode:
         if moved_to and self.head.hides(moved_to):
             return None
         return self._files(commit, under=[path]).lines(path)
-
-
-def _cited_rows(lines: list[str], cited: Citation) -> list[_Row]:
-    """Of a long range, only its start and the quoted lines are shown."""
-    quote = cited.quote or (cited.nearby.text if cited.nearby else "")
-    span = range(cited.first, cited.last + 1)
-    found = places(quote, lines, cited.first) if quote else ()
-    quoted = next((range(a, b + 1) for a, b in found if a <= cited.last and cited.first <= b), ())
-    return _rows(lines, span, [*span[:_MOST_LINES], *quoted], quote)
 
 
 def _rows(lines: list[str], cited: Sequence[int], chosen: list[int], quote: str = "") -> list[_Row]:
@@ -310,12 +310,10 @@ class Screen:
     def _meant(self, name: str) -> Sequence[str]:
         """The paths that a name may stand for, since a record may give only the end of one."""
         path = posixpath.normpath(f"/{name}").lstrip("/")
-        ending = partial(self._sources.ending_in, path)
-        return (
-            [path]
-            if path in self._head.tracked
-            else ending(self._head.commit) or ending() or [path]
-        )
+        if path in self._head.tracked:
+            return [path]
+        ending_in = self._sources.ending_in
+        return ending_in(path, self._head.commit) or ending_in(path) or [path]
 
     def _read_versions(self, path: str) -> set[str]:
         return self._lines([WORK_TREE, *past_of(self._sources.repo, path).messages], [path])

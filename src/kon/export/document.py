@@ -139,22 +139,39 @@ def as_transcript(shown: Shown, only_challenges: bool) -> str:
         parts.append(f"The same decision as {escape.code(shown['same_as'])}.")
     parts += _threads(shown) if only_challenges else _whole(shown)
     if "history" in shown:
-        commits = "\n".join(map(_commit, shown["history"]))
+        commits = "\n".join(
+            f"- `{each['commit'][:7]}` {each['date']} "
+            + escape.literal(f"{each['author']}: {each['subject']}")
+            for each in shown["history"]
+        )
         parts += ["## History", commits or "It has not been committed."]
     return "\n\n".join(filter(None, parts))
-
-
-def _commit(commit: CommitReport) -> str:
-    said = escape.literal(f"{commit['author']}: {commit['subject']}")
-    return f"- `{commit['commit'][:7]}` {commit['date']} {said}"
 
 
 def _whole(shown: Shown) -> Iterator[str]:
     if shown["text"] and shown["kind"] != ADR:
         yield "## Task"
     yield shown["text"]
+    threads = shown["challenges"]
     for index, turn in enumerate(shown["turns"]):
-        yield from _turn_text(turn, index, shown["challenges"])
+        yield escape.heading(2, escape.literal(turn["title"]))
+        yield _byline(turn["byline"])
+        yield turn["text"]
+        for each in threads:
+            if each["raised_in"] == index:
+                yield f"### {each['id']}: {each['title']}"
+                yield each["body"]
+        yield "\n".join(f"- {_answer(each)}" for each in threads if each["answered_in"] == index)
+        yield "\n".join(
+            f"- **{row['id']}** {row['question']} **{row['choice']}** ({row['how']})"
+            for row in turn["choices"]
+        )
+        yield turn["closing"]
+        if turn["verdict"] and turn["kind"] == "argument" and "Verdict:" not in turn["text"]:
+            yield f"Verdict: {escape.literal(turn['verdict'])}"
+        if turn["plan"]:
+            yield "The plan, as it stands now, is at the end."
+        yield from _diff(turn)
     if shown["plan"]:
         yield "## The plan"
         yield demoted(shown["plan"], 1)
@@ -165,34 +182,11 @@ def _whole(shown: Shown) -> Iterator[str]:
 
 
 def _commitment(commitment: CommitmentReport) -> str:
-    lines = [
-        f"- **{commitment['id']} {commitment['state']}.** {escape.literal(commitment['text'])}"
-    ]
+    text = f"- **{commitment['id']} {commitment['state']}.** {escape.literal(commitment['text'])}"
     if by := commitment["by"]:
         said = " ".join(filter(None, [commitment["evidence"], commitment["note"]]))
-        lines.append(f"  - {escape.item(escape.literal(f'{said} ({by})'))}")
-    return "\n".join(lines)
-
-
-def _turn_text(turn: TurnReport, index: int, challenges: list[ThreadReport]) -> Iterator[str]:
-    yield escape.heading(2, escape.literal(turn["title"]))
-    yield _byline(turn["byline"])
-    yield turn["text"]
-    for each in challenges:
-        if each["raised_in"] == index:
-            yield f"### {each['id']}: {each['title']}"
-            yield each["body"]
-    yield "\n".join(f"- {_answer(each)}" for each in challenges if each["answered_in"] == index)
-    yield "\n".join(
-        f"- **{row['id']}** {row['question']} **{row['choice']}** ({row['how']})"
-        for row in turn["choices"]
-    )
-    yield turn["closing"]
-    if turn["verdict"] and turn["kind"] == "argument" and "Verdict:" not in turn["text"]:
-        yield f"Verdict: {escape.literal(turn['verdict'])}"
-    if turn["plan"]:
-        yield "The plan, as it stands now, is at the end."
-    yield from _diff(turn)
+        text += f"\n  - {escape.item(escape.literal(f'{said} ({by})'))}"
+    return text
 
 
 def _threads(shown: Shown) -> Iterator[str]:

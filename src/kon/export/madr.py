@@ -43,9 +43,7 @@ def untouched_text(target: Path) -> str | None:
     except ValueError:
         return None
     blank, found = _SIGNED.subn(BLANK, text, count=1)
-    if found and signed(blank) == text:
-        return text
-    return None
+    return text if found and signed(blank) == text else None
 
 
 # What a debate decided.
@@ -55,7 +53,7 @@ def madr(
     path: str, entry: Entry, outcome: ResultReport, stored: RecordFiles, replaced: Sequence[Entry]
 ) -> str:
     """Return the text of the ADR at `path`. `replaced` are the decisions that it supersedes."""
-    record, plan = stored.record, stored.plan_text
+    record, plan, decided = stored.record, stored.plan_text, outcome["decided"]
     context = "\n\n".join([question(record.task), read_plan(plan).section("Current status")])
     taken = [*outcome["reasons"]]
     settled: list[str] = []  # the disputes that a person answered in their own words
@@ -68,6 +66,11 @@ def madr(
         options = record.settings.options
         if plan and not options:
             options = [*taken, *outcome["lost"]]
+    more = f"The argument is in {link('the debate record', record.path, path)}."
+    if plan:
+        more += f" The steps are in {link('the plan', plan_path(record.path), path)}."
+    if decided and decided["how"] == "yolo":
+        more += " It was accepted automatically by `--yolo`. No person reviewed it."
     sections = {
         "## Context and Problem Statement": demoted(without_html(context), 1)
         or escape.literal(record.title),
@@ -83,14 +86,12 @@ def madr(
         "### Directions": _bullets(outcome["directions"]),
         "### Dissent": _bullets(outcome["dissent"]),
         "### Absent seats": _bullets(outcome["absent"]),
-        "## More Information": _paragraphs(
-            _where_to_read_on(path, stored, outcome), *_supersedes(replaced, path)
-        ),
+        "## More Information": _paragraphs(more, *_supersedes(replaced, path)),
     }
     front = [f"status: {entry.status}"]
     if date := date_of(entry, outcome):
         front.append(f"date: {date}")
-    if (decided := outcome["decided"]) and decided["by"]:
+    if decided and decided["by"]:
         names = ", ".join(decided.get("approvers", [decided["by"]]))
         front.append(f"decision-makers: {_quoted(names)}")
     front += [f"kon-debate: {_quoted(record.id)}", BLANK]
@@ -124,16 +125,6 @@ def _objection(objection: ChallengeReport) -> str:
     if objection["severity"]:
         title += f" ({objection['severity']})"
     return f"{title}. Answer: {objection['reason']}"
-
-
-def _where_to_read_on(path: str, stored: RecordFiles, outcome: ResultReport) -> str:
-    record_path = stored.record.path
-    text = f"The argument is in {link('the debate record', record_path, path)}."
-    if stored.plan_text:
-        text += f" The steps are in {link('the plan', plan_path(record_path), path)}."
-    if outcome["decided"] and outcome["decided"]["how"] == "yolo":
-        text += " It was accepted automatically by `--yolo`. No person reviewed it."
-    return text
 
 
 # A decision that was made with no debate.

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import count, pairwise
 from urllib.parse import quote, unquote
 
@@ -35,12 +36,14 @@ def without_html(markdown: str) -> str:
     """Comments and layout go, and their text stays. Any other tag is shown as it was typed."""
     text = tidy(markdown)
     lines = text.split("\n")
+    strip = partial(_TAG.sub, _replacement)
     for token in reversed(BLOCKS.parse(text) if "<" in text else []):
         if token.map and token.type in ("html_block", "paragraph_open", "heading_open", "tr_open"):
             start, end = token.map
-            cleaned = _strip("\n".join(lines[start:end]), token.type != "html_block").split("\n")
-            is_top_html = token.type == "html_block" and not token.level
-            lines[start:end] = [line.strip() for line in cleaned] if is_top_html else cleaned
+            run = "\n".join(lines[start:end])
+            is_html = token.type == "html_block"  # in which backticks are no code
+            cleaned = (strip(run) if is_html else escape.outside_code(strip, run)).split("\n")
+            lines[start:end] = map(str.strip, cleaned) if is_html and not token.level else cleaned
     return escape.without_unsafe_links(tidy("\n".join(lines)))
 
 
@@ -53,14 +56,6 @@ def demoted(markdown: str, by: int) -> str:
         is_title = block is headings[0] and block.level == 1
         page.lines[block.start : block.end] = [] if is_title else [heading]
     return page.between(0, None)
-
-
-def _strip(text: str, has_code: bool) -> str:
-    kept, position = "", 0
-    for start, end, _ in escape.code_spans(text) if has_code else ():
-        kept += _TAG.sub(_replacement, text[position:start]) + text[start:end]
-        position = end
-    return kept + _TAG.sub(_replacement, text[position:])
 
 
 def _replacement(tag: re.Match[str]) -> str:
@@ -109,7 +104,12 @@ class Prose:
             if token.type == "heading_open":
                 levels = [*(level for level in levels if level < token.tag), token.tag]
                 if anchors:
-                    token.attrs["id"] = self._anchor(plain(following.content), len(levels) == 1)
+                    # It is named as on GitHub, so that links written for GitHub find it.
+                    title = plain(following.content)
+                    anchor = unique_slug(slugify(title) or "section", self._anchors)
+                    token.attrs["id"] = anchor
+                    if len(levels) == 1 and title.strip():
+                        self.sections[anchor] = shorten(title, 40)
             if token.type.startswith("heading_"):
                 token.tag = f"h{min(under + len(levels), 6)}"
         _fit_tables(tokens)
@@ -122,13 +122,6 @@ class Prose:
     def plain(self, text: str) -> Markup:
         """Render a line of plain text that has code in backticks."""
         return Markup(_PLAIN.renderInline(text))
-
-    def _anchor(self, title: str, is_top: bool) -> str:
-        """Name a heading as GitHub does, so that links written for GitHub find it."""
-        anchor = unique_slug(slugify(title) or "section", self._anchors)
-        if is_top and title.strip():
-            self.sections[anchor] = shorten(title, 40)
-        return anchor
 
     def _html(self, tokens: list[Token]) -> Markup:
         for token in tokens:

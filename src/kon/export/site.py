@@ -5,7 +5,7 @@ import hashlib
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
@@ -289,25 +289,22 @@ RULES = {
 
 def _names(shown: Mapping[int, Entry], index: Index) -> list[tuple[str, list[int]]]:
     """Pair each name that a query may use with the places of its records in the timeline."""
+    names = []  # all that a query might call a record; `References` says which of these count
+    for entry in shown.values():
+        names.append(entry.id)
+        for path in files_of(entry.path):
+            file = posixpath.basename(path)
+            names += [path, file, posixpath.splitext(file)[0]]
+        if entry.kind == ADR:
+            stem = locate(entry.path).stem
+            _, prefix, number, *_ = split_name(stem)
+            names += [stem, f"{stem}.html", prefix + number]
+            if number:
+                names += [f"adr {int(number)}", f"rfc {int(number)}"]
     places = {row: place for place, row in enumerate(shown)}
     references = References(index.entries, index.rows)
     return [
         (name.lower(), [places[row] for row, _ in named if row in places])
-        for entry in shown.values()
-        for name in _possible_names(entry)
+        for name in names
         if (named := references.in_line(name))
     ]
-
-
-def _possible_names(entry: Entry) -> Iterator[str]:
-    """Yield what a query might call a record. `References` says which of these count."""
-    yield entry.id
-    for path in files_of(entry.path):
-        file = posixpath.basename(path)
-        yield from (path, file, posixpath.splitext(file)[0])
-    if entry.kind == ADR:
-        stem = locate(entry.path).stem
-        name = split_name(stem)
-        yield from (stem, f"{stem}.html", name.prefix + name.number)
-        if name.number:
-            yield from (f"adr {int(name.number)}", f"rfc {int(name.number)}")

@@ -84,7 +84,7 @@ def as_typed(text: str) -> str:
         for token in TEXT.parse(text):
             if token.type == "inline" and plain_with_code(token.content) != one_line(token.content):
                 run = slice(*token.map or (0, 0))
-                escaped = _outside_code(partial(_escaped, _TYPED), "\n".join(typed[run]))
+                escaped = outside_code(partial(_escaped, _TYPED), "\n".join(typed[run]))
                 lines[run] = escaped.split("\n")
     return "\n".join(lines)
 
@@ -107,7 +107,7 @@ def item(text: str) -> str:
 def cell(text: str) -> str:
     """Inline markdown for a table, where a line break is `<br>`. The table escapes its pipes."""
     text = tidy(text)
-    lines = _outside_code(partial(_BREAK.sub, "\n"), text, in_code=one_line).split("\n")
+    lines = outside_code(partial(_BREAK.sub, "\n"), text, in_code=one_line).split("\n")
     joined = "<br>".join(inline(line) for line in lines if line.strip())
     return inline(text) if _has_html(joined, "<br>") else joined
 
@@ -259,7 +259,7 @@ def _escape_run(text: str, strict: bool = False) -> str:
 
 def _escape_html(text: str) -> str:
     """Escape HTML and whatever hides text, outside code spans."""
-    return _outside_code(partial(_escaped, _HTML), text)
+    return outside_code(partial(_escaped, _HTML), text)
 
 
 def _escaped(pattern: re.Pattern[str], text: str) -> str:
@@ -267,7 +267,7 @@ def _escaped(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda match: match[1] or f"\\{match[0]}", text)
 
 
-def _outside_code(change: _Change, text: str, in_code: _Change = str) -> str:
+def outside_code(change: _Change, text: str, in_code: _Change = str) -> str:
     """Change the text between code spans, and each span with `in_code`."""
     pieces, position = [], 0
     for start, end, _ in code_spans(text):
