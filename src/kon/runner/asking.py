@@ -21,7 +21,7 @@ from kon.runner.pool import BackendPool
 from kon.runner.prompts import CHARS_PER_TOKEN, Prompts
 from kon.runner.tools import MAX_CALLS, tools_for
 from kon.storage.debate import DebateStore, now, provenance
-from kon.storage.seat_files import SeatFiles
+from kon.storage.seat_files import ScreenedSources, SeatFiles
 from kon.storage.spool import Attempt, SavedReply
 from kon.text.strings import MAX_FILE, one_line, plural, size_in_words
 
@@ -60,7 +60,7 @@ def validate_reply(
         return Reading(None, (fault(f"The reply is not valid JSON: {error}."),))
     last_chance = len(saved.attempts) > REASKS
     marker = saved.marker | saved.usage()
-    sources = visible.screened()
+    sources = ScreenedSources(visible)
     reading = accept(
         text, record, ask, reply, marker, sources, last_chance=last_chance, quick=quick
     )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from kon import protocols
 from kon.errors import KonError, UsageError
 from kon.providers.base import Reply, Traits
-from kon.record.model import Record, Seat
+from kon.record.model import Record
 from kon.runner.pool import provider_of
 from kon.runner.prompts import BY_HAND, CHARS_PER_TOKEN, Prompts
 from kon.runner.tools import CALL_BYTES
@@ -158,20 +158,15 @@ def estimate(record: Record, prompts: Prompts, config: Config) -> tuple[list[Cal
         # About half of a reply is thinking, which later seats are not shown.
         earlier_replies = sum(call.tokens_out for call in calls) // 2
         for turn, seat in wave:
-            prompt = prompts.build(record, replace(first, seat=seat), _likely_traits(seat, config))
+            traits = BY_HAND
+            if row := provider_of(seat.model, config):  # a guess, since no model is started
+                context = config.contexts.get(seat.model_name or seat.provider, row.likely_context)
+                embedded = row.runs_locally and not row.is_agent
+                traits = Traits(context, structured=row.metered or embedded, tools=row.metered)
+            prompt = prompts.build(record, replace(first, seat=seat), traits)
             files += prompt.files
             tokens_in = len(prompt.text) // CHARS_PER_TOKEN + earlier_replies
             tokens_out = _COMPACT_REPLY_TOKENS if prompt.compact else _REPLY_TOKENS
             usd = cost_of(Reply("", tokens_in, tokens_out), price_of(seat.model, config))
             calls.append(Call(turn, seat.name, seat.model, tokens_in, tokens_out, usd))
     return calls, list(dict.fromkeys(files))
-
-
-def _likely_traits(seat: Seat, config: Config) -> Traits:
-    """Guess what a seat's model can do from its provider's row, without starting it."""
-    provider = provider_of(seat.model, config)
-    if provider is None:
-        return BY_HAND
-    context = config.contexts.get(seat.model_name or seat.provider, provider.likely_context)
-    embedded = provider.runs_locally and not provider.is_agent
-    return Traits(context, structured=provider.metered or embedded, tools=provider.metered)

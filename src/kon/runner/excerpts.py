@@ -82,6 +82,7 @@ _SMALL_PROJECT = 40  # files; all of them are candidates
 _SHORT_FILE = 120  # lines; of a longer one that does not match, only the head fills spare room
 _FILE_HEAD = 30  # lines
 _ELSEWHERE = 0.1  # the worth of a match outside the folder that a debate was started in
+_MAX_LINE = 240  # characters that are shown of a line
 _MAX_NAMED = 12  # files that are read because a turn names them
 _PATH = re.compile(r"[\w@+-]+(?:[./][\w@+-]+)+")
 _GUIDES = re.compile(r"(agents|claude|contributing|architecture|readme)(\.\w+)?", re.IGNORECASE)
@@ -120,6 +121,29 @@ class CodeFile:
 
     def text(self, passage: Passage) -> str:
         return "\n".join(self.lines[passage.lines.start : passage.lines.stop])
+
+    @cached_property
+    def numbered(self) -> list[str]:
+        """Its lines as a prompt shows them."""
+        cut = (f"{line[:_MAX_LINE]}…" if len(line) > _MAX_LINE else line for line in self.lines)
+        return [f"{number}| {line}".rstrip() for number, line in enumerate(cut, 1)]
+
+    def size(self, indexes: Collection[int]) -> int:
+        """The characters that these lines take, with one mark for what is left out."""
+        return sum(len(self.numbered[index]) + 1 for index in indexes) + 8
+
+    def excerpt(self, shown: set[int]) -> str:
+        """Write the path and then the lines in a fence, with `…` wherever some are left out."""
+        rows = []
+        position = 0
+        for index in [*sorted(shown), len(self.lines)]:
+            if "".join(self.lines[position:index]).strip():
+                rows.append("…")
+            elif 0 < position < index < len(self.lines):
+                rows.append(self.numbered[position])
+            rows += self.numbered[index : index + 1]
+            position = index + 1
+        return f"{self.path}\n" + escape.fence("\n".join(rows), "")
 
 
 class Scored(NamedTuple):
@@ -288,7 +312,6 @@ def named_in(visible: SeatFiles, text: str, candidates: Sequence[Scored]) -> lis
 # Writing the code that a prompt shows: the best passages that fit, as numbered lines.
 
 MAX_EVIDENCE = 18  # citations that a small model picks from
-_MAX_LINE = 240  # characters
 _AROUND = 6  # lines on each side of the best one, where a whole passage is too long
 _TRIVIAL = re.compile(r"""(import|from|use|using|package|#|//|/?\*|\"\"\"|''')""")
 
@@ -316,10 +339,10 @@ def select(ranked: Sequence[Scored], budget: int, earlier: Excerpts | None = Non
             citable.append((each, list(own)))
             continue
         lines = [*each.passage.headers, *own]
-        if _size(file, lines) > budget // 2:
+        if file.size(lines) > budget // 2:
             best = max(own, key=partial(_weight, each))
             lines = [index for index in own if abs(index - best) <= _AROUND]
-        size = _size(file, set(lines) - shown.get(path, set()))
+        size = file.size(set(lines) - shown.get(path, set()))
         if path not in files:
             size += len(path) + 20
         if size <= room:
@@ -327,13 +350,8 @@ def select(ranked: Sequence[Scored], budget: int, earlier: Excerpts | None = Non
             files[path] = file
             shown.setdefault(path, set()).update(lines)
             citable.append((each, lines))
-    text = "\n\n".join(_write_excerpt(file, shown[path]) for path, file in files.items())
+    text = "\n\n".join(file.excerpt(shown[path]) for path, file in files.items())
     return Excerpts(text, shown, _evidence(citable[: 2 * MAX_EVIDENCE]))
-
-
-def _size(file: CodeFile, indexes: Collection[int]) -> int:
-    """The characters that these lines take, with one mark for what is left out."""
-    return sum(len(_numbered(file, index)) + 1 for index in indexes) + 8
 
 
 def _weight(each: Scored, index: int) -> int:
@@ -342,37 +360,16 @@ def _weight(each: Scored, index: int) -> int:
     return 1 + 10 * (index in each.cited) + sum(word in line for word in each.words)
 
 
-def _numbered(file: CodeFile, index: int) -> str:
-    line = file.lines[index]
-    if len(line) > _MAX_LINE:
-        line = f"{line[:_MAX_LINE]}…"
-    return f"{index + 1}| {line}".rstrip()
-
-
-def _write_excerpt(file: CodeFile, shown: set[int]) -> str:
-    """Write the path and then the lines in a fence, with `…` wherever some are left out."""
-    rows = []
-    position = 0
-    for index in [*sorted(shown), len(file.lines)]:
-        if any(line.strip() for line in file.lines[position:index]):
-            rows.append("…")
-        elif 0 < position < index < len(file.lines):
-            rows.append(_numbered(file, position))
-        if index in shown:
-            rows.append(_numbered(file, index))
-        position = index + 1
-    return f"{file.path}\n" + escape.fence("\n".join(rows), "")
-
-
 def _evidence(passages: Sequence[tuple[Scored, Sequence[int]]]) -> tuple[str, ...]:
     """The quoted citations that a small model may pick from, the most relevant first."""
     weighed = []
     for each, shown in passages:
+        file = each.file
         for index in shown:
-            line = each.file.code[index].replace(SPACE, " ").strip()
+            line = file.code[index].replace(SPACE, " ").strip()
             quotable = 14 <= len(line) <= 110 and "`" not in line and line.isprintable()
-            if quotable and line in each.file.lines[index] and not _TRIVIAL.match(line):
-                place = escape.code(f"{each.file.path}:{index + 1}")
+            if quotable and line in file.lines[index] and not _TRIVIAL.match(line):
+                place = escape.code(f"{file.path}:{index + 1}")
                 weighed.append((math.log1p(each.score) * _weight(each, index), f"{place} `{line}`"))
     weighed.sort(key=lambda pair: -pair[0])
     return tuple(dict.fromkeys(citation for _, citation in weighed))[:MAX_EVIDENCE]

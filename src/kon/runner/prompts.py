@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -80,7 +80,8 @@ class Prompts:
             ranked = excerpts.rank(visible, words, naming, folder=settings.folder)
             documents = [turn.imported_from for turn in record.turns[:1]]  # shown as the plan
         self.candidates = [each for each in ranked if each.file.path not in documents]
-        self.code_within = cache(self._code_within)
+        self.overview = cache(partial(excerpts.overview, visible))
+        self.select = cache(partial(excerpts.select, self.candidates))
         self.renderer = Renderer(repo)
         self.render = self.renderer.render
 
@@ -101,11 +102,6 @@ class Prompts:
         schema = builder.schema(record, ask)
         return Prompt(system, messages, schema, builder.compact, builder.code.shown)
 
-    def _code_within(self, budget: int) -> tuple[Excerpts, str]:
-        """Return the best excerpts and a listing of the files, in about `budget` characters."""
-        listing = excerpts.overview(self.visible, min(150, budget // 200))
-        return excerpts.select(self.candidates, budget - min(len(listing), budget // 3)), listing
-
 
 class _PromptBuilder:
     """Writes the parts of one prompt, sized for one model."""
@@ -120,8 +116,10 @@ class _PromptBuilder:
         most = 40_000 if self.reads_files else 100_000  # characters of code
         if self.compact:
             most = 3_500
-        self.code_budget = 31_000 if traits is BY_HAND else min(self.room // 5, most // squeeze)
-        self.code, self.listing = prompts.code_within(self.code_budget)
+        budget = 31_000 if traits is BY_HAND else min(self.room // 5, most // squeeze)
+        self.diff = write_diff(prompts.diffs, budget)
+        self.listing = prompts.overview(min(150, budget // 200))
+        self.code = prompts.select(budget - min(len(self.listing), budget // 3))
         self.model_values = {
             "compact": self.compact,
             "tools": traits.tools,
@@ -194,8 +192,7 @@ class _PromptBuilder:
             excerpts=self.code.text,
             **self.model_values,
         )
-        diff = write_diff(self.prompts.diffs, self.code_budget)
-        return "\n\n".join(filter(None, [opening, diff]))
+        return "\n\n".join(filter(None, [opening, self.diff]))
 
     def _named_code(self, record: Record, ask: Ask) -> Excerpts:
         """Return the code that earlier turns cite or name, for a seat that cannot go and look."""

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
+from kon.adr.paths import normalise_folder
 from kon.errors import GitError, UsageError
 from kon.forms.base import Schema, text
 from kon.providers.base import Tool
@@ -56,17 +57,12 @@ def tools_for(visible: SeatFiles) -> list[Tool]:
     ]
 
 
-def _clean(path: str) -> str:
-    """Return a path without `./`, or a leading, trailing or doubled slash."""
-    return "/".join(part for part in str(path).split("/") if part not in ("", "."))
-
-
 def _list(visible: SeatFiles, path: str = "") -> Iterable[str]:
-    return visible.paths(_clean(path))
+    return visible.paths(normalise_folder(str(path)))
 
 
 def _read(visible: SeatFiles, path: str, first: int = 1, last: int | None = None) -> Iterable[str]:
-    lines = visible.lines(_clean(path))
+    lines = visible.lines(normalise_folder(str(path)))
     if lines is None:
         return ["There is no such text file among those that you may see."]
     start = max(int(first), 1)
@@ -78,9 +74,10 @@ def _grep(visible: SeatFiles, pattern: str, path: str = "") -> Iterable[str]:
     """Lines come from the redacted file, so that a search shows no more than a read would."""
     if not isinstance(pattern, str):
         raise TypeError
-    if ".." in str(path).split("/"):  # git's refusal would say where the repository is
+    folder = normalise_folder(str(path))
+    if ".." in folder.split("/"):  # git's refusal would say where the repository is
         return
-    for name, matches in groupby(visible.grep(pattern, _clean(path)), itemgetter(0)):
+    for name, matches in groupby(visible.grep(pattern, folder), itemgetter(0)):
         lines = visible.lines(name) or ()
         for _, number in islice(matches, _FILE_MATCHES):
             line = "".join(lines[number - 1 : number])

@@ -93,7 +93,7 @@ def commit(repo: Repo, paths: Sequence[str], message: str, branch: str) -> None:
 
 
 def _commit_once(repo: Repo, paths: Sequence[str], message: str) -> None:
-    specs, locked = literal(paths), False
+    specs, locked = literal(*paths), False
     try:
         stage(repo, paths)
         if repo.git("diff", "--cached", "--name-only", "--", *specs):
@@ -114,7 +114,7 @@ def stage(repo: Repo, paths: Sequence[str]) -> None:
     for path in repo.skipped_files(*paths):
         if Path(repo.root, path).exists():
             _run(repo, "update-index", "--no-skip-worktree", "--", path)
-    _run(repo, "add", "--sparse", "--", *literal(paths))
+    _run(repo, "add", "--sparse", "--", *literal(*paths))
 
 
 def create_branch(repo: Repo, name: str) -> None:
@@ -128,19 +128,31 @@ def _contents(repo: Repo, paths: Sequence[str]) -> list[bytes]:
     return [file.read_bytes() for file in files if file.exists()]
 
 
-def _run(repo: Repo, *args: str) -> None:
+def _run(repo: Repo, name: str, *args: str) -> None:
     """Run git, and wait a moment for another process to let go of its lock."""
     deadline = time.monotonic() + _LOCK_WAIT
+    note = Path(repo.private, _COMMITTER)
     while True:
-        _clear_own_lock(repo)
-        status, said = _execute(repo, args)
+        _clear_own_lock(repo, note)
+        running = repo.start(name, *args, writes=True)
+        if name == "commit":
+            with suppress(OSError):
+                note.write_text(str(running.pid))
+        try:
+            out, err = running.communicate()
+        finally:
+            running.terminate()  # if kon is interrupted, git still gives up its locks
+            status = running.wait()
+        if status < 0:
+            raise GitError(f"git {name} was stopped by signal {-status}")
+        if name == "commit":
+            note.unlink(missing_ok=True)
         if not status:
             return
-        if status < 0:
-            raise GitError(f"git {args[0]} was stopped by signal {-status}")
+        said = (err or out).decode(errors="replace").strip()
         if not (lock := _LOCK.search(said)):
             cause = "\n".join(said.split("\n")[-12:])[-2000:]
-            raise GitError(f"git {args[0]} failed" + (f": {cause}" if cause else " (a hook?)"))
+            raise GitError(f"git {name} failed" + (f": {cause}" if cause else " (a hook?)"))
         if time.monotonic() > deadline:
             raise GitError(
                 f"another git holds {lock[1]}. If none is running, one was killed: remove that file"
@@ -148,30 +160,13 @@ def _run(repo: Repo, *args: str) -> None:
         time.sleep(0.05)
 
 
-def _execute(repo: Repo, args: Sequence[str]) -> tuple[int, str]:
-    """Run git once, and return its exit status and what it said."""
-    running = repo.start(*args, writes=True)
-    note = Path(repo.private, _COMMITTER)
-    if args[0] == "commit":
-        with suppress(OSError):
-            note.write_text(str(running.pid))
-    try:
-        out, err = running.communicate()
-    finally:
-        running.terminate()  # if kon is interrupted, git still gives up its locks
-        running.wait()
-    if args[0] == "commit" and running.returncode >= 0:
-        note.unlink(missing_ok=True)
-    return running.returncode, (err or out).decode(errors="replace").strip()
-
-
-def _clear_own_lock(repo: Repo) -> None:
+def _clear_own_lock(repo: Repo, note: Path) -> None:
     """Remove the index's lock if a commit of kon's died holding it. Nobody else's is touched.
 
     `git commit --only` takes that lock, and then a second one that is named after its process.
     """
     with suppress(OSError, ValueError):
-        pid = int(Path(repo.private, _COMMITTER).read_text())
+        pid = int(note.read_text())
         first = Path(repo.git_dir, "index.lock")
         second = Path(repo.git_dir, f"next-index-{pid}.lock")
         if first.stat().st_mtime_ns <= second.stat().st_mtime_ns and _has_ended(pid):

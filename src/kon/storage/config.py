@@ -73,7 +73,12 @@ def load_config(repo: Repo | None) -> Config:
     layers = {}  # by their origins, the weakest first
     if repo:
         layers[REPOSITORY_FILE] = _read(REPOSITORY_FILE, repo)
-        _mention_ignored(repo)
+        for folder in Path(repo.prefix, REPOSITORY_FILE).parent.parents[:-1]:  # up to the root
+            if os.path.lexists(Path(repo.root, folder, REPOSITORY_FILE)):
+                notify(
+                    f"Warning: {folder.as_posix()}/{REPOSITORY_FILE} is ignored. "
+                    f"kon reads only the {REPOSITORY_FILE} at the repository's root."
+                )
     own = str(user_file())
     layers[own] = _read(own, None)
     for name, key in _ENVIRONMENT.items():
@@ -95,16 +100,6 @@ def load_config(repo: Repo | None) -> Config:
             else:
                 merged[key], origins[key] = value, origin
     return Config(**merged, origins=origins)
-
-
-def _mention_ignored(repo: Repo) -> None:
-    """Warn of each config between the user's folder and the root. Only the root's is read."""
-    for folder in Path(repo.prefix, REPOSITORY_FILE).parent.parents[:-1]:
-        if os.path.lexists(Path(repo.root, folder, REPOSITORY_FILE)):
-            notify(
-                f"Warning: {folder.as_posix()}/{REPOSITORY_FILE} is ignored. "
-                f"kon reads only the {REPOSITORY_FILE} at the repository's root."
-            )
 
 
 def _read(name: str, repo: Repo | None) -> _Values:

@@ -18,7 +18,6 @@ from kon.record.reader import parse
 from kon.record.writer import append
 from kon.storage import commit, files, records
 from kon.storage.config import Config
-from kon.storage.files import id_of
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
@@ -90,7 +89,7 @@ class DebateStore:
     @property
     def handle(self) -> str:
         """What `kon next`, `submit` and `resume` know it by: the ID in its file's name."""
-        return id_of(self.path)
+        return files.id_of(self.path)
 
     @property
     def resume_command(self) -> str:
@@ -161,7 +160,11 @@ class DebateStore:
         """
         draft = self.spool.draft()
         if draft and draft.branch:
-            self._switch_to_new_branch(draft.branch)
+            if self.repo.branch() != draft.branch:
+                if cause := commit.obstacle(self.repo, self.branch):
+                    raise self._not_committed(cause)
+                commit.create_branch(self.repo, draft.branch)
+            self.branch = draft.branch
         replaces = self.stored.plan if take_plan or not self.plan_is_edited() else None
         self.spool.save_pending(PendingCommit(summary, replaces))
         files.write_text(self.repo.root, self.path, text)
@@ -189,7 +192,12 @@ class DebateStore:
             self._update_plan_file(pending)
         if pending and self.commits:
             with_plan = (recorded and not self.plan_is_edited()) or self.stored.typed_plan
-            self._commit(pending.summary, self.paths if with_plan else [self.path])
+            paths = self.paths if with_plan else [self.path]
+            try:
+                commit.commit(self.repo, paths, self._commit_message(pending.summary), self.branch)
+            except NotCommitted as error:
+                raise self._not_committed(str(error)) from None
+            self.reload()  # a hook may have reformatted the files
         self.spool.drop_pending()
         self.spool.drop_written({turn.id for turn in self.record.turns})
 
@@ -210,13 +218,6 @@ class DebateStore:
         is_true = shown is None or same_text(shown, status_lines(self.record, self.successor))
         return not (is_true or self.plan_is_edited())
 
-    def _switch_to_new_branch(self, branch: str) -> None:
-        if self.repo.branch() != branch:
-            if cause := commit.obstacle(self.repo, self.branch):
-                raise self._not_committed(cause)
-            commit.create_branch(self.repo, branch)
-        self.branch = branch
-
     def _update_plan_file(self, pending: PendingCommit | None) -> None:
         """Write the plan's file if it is missing, or is the one that `pending` replaces."""
         plan, wanted = self.stored.plan, to_file(current_plan(self.record))
@@ -235,13 +236,6 @@ class DebateStore:
             notify("\n".join([f"Warning: kon wrote {path} again, without these lines:", *lost]))
         files.write_text(self.repo.root, path, text)
         self.stored = self.stored.with_plan(text)
-
-    def _commit(self, summary: str, paths: list[str]) -> None:
-        try:
-            commit.commit(self.repo, paths, self._commit_message(summary), self.branch)
-        except NotCommitted as error:
-            raise self._not_committed(str(error)) from None
-        self.reload()  # a hook may have reformatted the files
 
     def _commit_message(self, summary: str) -> str:
         """Fill in the config's `commit_message`, and add the trailer that names the debate."""

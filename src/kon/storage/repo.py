@@ -6,15 +6,14 @@ empty answer is a true one. Commands that write are in `commit.py`.
 
 import os
 import re
-import subprocess
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
-from subprocess import PIPE
-from typing import NamedTuple, TypeAlias
+from subprocess import PIPE, Popen
+from typing import NamedTuple
 
 from kon.errors import GitError, NotARepository, UsageError
 
-Process: TypeAlias = "subprocess.Popen[bytes]"
+Process = Popen[bytes]
 
 # A user's own settings must not change what is parsed, nor what a pathspec means.
 _READ_SETTINGS = (
@@ -159,7 +158,7 @@ class Repo:
 
     def last_commit(self, path: str) -> str:
         """The newest commit that changed a path. Empty if none has."""
-        return self.history("rev-list", "-1", "HEAD", "--", *literal([path]))
+        return self.history("rev-list", "-1", "HEAD", "--", *literal(path))
 
     def relative(self, path: str) -> str | None:
         """A path as the user typed it, from the root. None if it lies outside."""
@@ -206,9 +205,6 @@ class Repo:
         """How many commits HEAD is ahead of this one."""
         return int(self.history("rev-list", "--count", f"{commit}..HEAD") or 0)
 
-    def is_shallow(self) -> bool:
-        return bool(self.shallow_edge())
-
     def shallow_edge(self) -> list[str]:
         """The commits whose parents a shallow clone lacks. Each seems to add every file."""
         place = self.git("rev-parse", "--git-path", "shallow")
@@ -241,14 +237,14 @@ class Repo:
         """The tracked files that a sparse checkout leaves out, each with its mode and blob."""
         if not self.is_sparse():
             return {}
-        entries = self.entries("ls-files", "-z", "-t", "--stage", "--", *literal(under))
+        entries = self.entries("ls-files", "-z", "-t", "--stage", "--", *literal(*under))
         return {path: details for path, details in entries.items() if details.startswith("S")}
 
     def unmerged_files(self, folder: str) -> set[str]:
         """The files under a folder that have a merge conflict."""
         return set(self.entries("ls-files", "-z", "--unmerged", "--", folder))
 
-    def files_at(self, commit: str, folder: str) -> frozenset[str]:
+    def files_at(self, commit: str, folder: str = ".") -> frozenset[str]:
         """The files that a commit has under a folder."""
         return frozenset(self.entries("ls-tree", "-rz", commit, "--", folder))
 
@@ -261,7 +257,7 @@ class Repo:
 
     def exists_at(self, commit: str, path: str) -> bool:
         """Whether a commit has this file or folder."""
-        return bool(commit and self.git("ls-tree", commit, "--", *literal([path])))
+        return bool(commit and self.git("ls-tree", commit, "--", *literal(path)))
 
     def changed_since(self, commit: str) -> frozenset[str]:
         """The files that differ from a commit, committed or not, new ones too."""
@@ -284,7 +280,7 @@ class Repo:
 
     def grep(self, pattern: str, folder: str) -> Iterator[tuple[str, int, str]]:
         """The path, number and text of each line under a folder that matches, whatever its case."""
-        where = ("--untracked", "--", *literal([folder]), _OUTSIDE_RECORDS)
+        where = ("--untracked", "--", *literal(folder), _OUTSIDE_RECORDS)
         output = self.git(*GREP, "-inEe", pattern, *where, ok=[1])
         for path, number, text in re.findall(r"([^\0]+)\0(\d+)\0([^\n]*)\n?", output):
             yield path, int(number), text
@@ -308,7 +304,7 @@ class Repo:
     def commits_changing(self, path: str, commits: str, limit: int) -> list[str]:
         """The commits of a range that changed a path, on either side of a merge, newest first."""
         options = ("--full-history", "--topo-order", f"--max-count={limit}")
-        return self.history("rev-list", *options, commits, "--", *literal([path])).split()
+        return self.history("rev-list", *options, commits, "--", *literal(path)).split()
 
     def paths_changed_in(self, commits: str, folder: str) -> set[str]:
         """The files under a folder that any commit of a range changed, even if it was undone."""
@@ -317,12 +313,14 @@ class Repo:
 
     def first_author(self, path: str) -> str:
         """The name of whoever added a file, under any of its names."""
-        log = ("log", "--follow", "--diff-filter=A", "--format=%aN", "--", *literal([path]))
+        log = ("log", "--follow", "--diff-filter=A", "--format=%aN", "--", *literal(path))
         return self.history(*log).partition("\n")[0]
 
     def changes_to(self, paths: Sequence[str], starts: Sequence[str]) -> Iterator[Change]:
         """The commits that changed these files or folders, from the `starts` back, newest first."""
-        for commit, message, statuses in self._log("--name-status", *starts, "--", *literal(paths)):
+        for commit, message, statuses in self._log(
+            "--name-status", *starts, "--", *literal(*paths)
+        ):
             yield Change(commit, message, "\nA\t" in statuses)
 
     def _log(self, *args: str) -> Iterator[tuple[str, str, str]]:
@@ -349,17 +347,17 @@ class Repo:
         if not any(commits):
             return []
         asked = "\n".join([*commits, ""])
-        return _read_renames(self.git("diff-tree", "--stdin", "-r", *_RENAMES, stdin=asked))
+        return list(_renames(self.git("diff-tree", "--stdin", "-r", *_RENAMES, stdin=asked)))
 
     def staged_renames(self) -> list[Rename]:
-        return _read_renames(self.history("diff-index", "--cached", *_RENAMES, "HEAD", "--"))
+        return list(_renames(self.history("diff-index", "--cached", *_RENAMES, "HEAD", "--")))
 
 
 class QueryRepo(Repo):
     """A repository for the warm queries, which take less time than GitPython does to load."""
 
     def _spawn(self, command: list[str], env: dict[str, str]) -> Process:
-        return subprocess.Popen(command, env=os.environ | env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        return Popen(command, env=os.environ | env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
 
 
 def output_of(process: Process, name: str, ok: Container[int] = (), stdin: str = "") -> str:
@@ -372,18 +370,16 @@ def output_of(process: Process, name: str, ok: Container[int] = (), stdin: str =
     return os.fsdecode(out).removesuffix("\n")
 
 
-def literal(paths: Sequence[str]) -> list[str]:
+def literal(*paths: str) -> list[str]:
     """The paths as pathspecs in which `*` and `:` mean nothing special."""
     return [f":(literal){path}" for path in paths]
 
 
-def _read_renames(output: str) -> list[Rename]:
-    renames = []
+def _renames(output: str) -> Iterator[Rename]:
     commit = "HEAD"
     fields = iter(output.split("\0"))
     for field in fields:
         if field.startswith("R"):
-            renames.append(Rename(commit, next(fields), next(fields)))
+            yield Rename(commit, next(fields), next(fields))
         else:
             commit = field
-    return renames

@@ -23,18 +23,19 @@ _MOST_DIFFS = 1_000
 _MOST_STALE = 200
 _GREP_SECONDS = 30  # a model may write a pattern that backtracks for ever
 
-_SECRET_FILES = (
-    *(".git", ".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.ppk", "*.gpg"),
-    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".ssh/", ".aws/", ".gnupg/"),
-    *(".htpasswd", ".pgpass", ".git-credentials", "*.tfvars", "*.tfstate", "*.tfstate.*"),
-    *("credentials", "!credentials/", "credentials.json", "service-account*.json"),
-    *("secrets.json", "secrets.y*ml", "secrets.toml", "credentials.y*ml"),
-)
+# As gitignore patterns.
+_SECRET_FILES = """
+    .git .env .env.* *.env .envrc .netrc .npmrc .pypirc
+    *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk *.gpg
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* .ssh/ .aws/ .gnupg/
+    .htpasswd .pgpass .git-credentials *.tfvars *.tfstate *.tfstate.*
+    credentials !credentials/ credentials.json service-account*.json
+    secrets.json secrets.y*ml secrets.toml credentials.y*ml
+""".split()  # noqa: SIM905
 
 
 @cache
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+def _matcher(*patterns: str) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # slow to import, and most commands show no files
 
     return GitIgnoreSpec.from_lines(patterns).match_file
@@ -42,7 +43,7 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 def holds_secrets(path: str) -> bool:
     """Whether a file has a name that is usual for keys and passwords, such as `.env`."""
-    return _matcher(_SECRET_FILES)(path.lower())
+    return _matcher(*_SECRET_FILES)(path.lower())
 
 
 def why_private(repo: Repo, path: str) -> str:
@@ -69,9 +70,10 @@ class ScreenedSources(GitSources):
     The check would otherwise confirm or deny each guess at a secret.
     """
 
-    def __init__(self, sources: GitSources, hides: Callable[[str], bool]) -> None:
+    def __init__(self, visible: "SeatFiles") -> None:
+        sources = self._sources = visible.sources
         super().__init__(sources.repo)
-        self._sources, self._hides = sources, hides
+        self._hides = visible.hides
         # Only `sources` is closed, so it owns every process.
         self._nested, self._by_name = sources._nested, sources._by_name
 
@@ -98,24 +100,21 @@ class SeatFiles:
         scrub: Callable[[str], str],
     ) -> None:
         self.sources, self.commit, self.scrub = sources, commit, scrub
-        self._under = literal(under)
+        self.key = commit  # as a provider's `Workspace`
+        self._repo, self._under = sources.repo, literal(*under)
         self._exporting = threading.Lock()
         try:
             # Each pattern stands alone, so that a repository's `!` cannot undo the user's.
-            self._is_excluded = _matcher(tuple(p for p in exclude if not p.startswith("!")))
+            self._is_excluded = _matcher(*(p for p in exclude if not p.startswith("!")))
         except ValueError as error:
             raise UsageError(f"An `exclude` pattern is wrong: {error}.") from None
-
-    @property
-    def key(self) -> str:
-        return self.commit
 
     @cached_property
     def tracked(self) -> dict[str, str]:
         """Each regular file's blob, hidden ones included. Matching all of them would be slow."""
         if not self.commit:
             return {}
-        found = self.sources.repo.entries("ls-tree", "-rz", self.commit, "--", *self._under)
+        found = self._repo.entries("ls-tree", "-rz", self.commit, "--", *self._under)
         return {path: entry.split()[2] for path, entry in found.items() if entry.startswith("100")}
 
     def hides(self, path: str) -> bool:
@@ -123,9 +122,6 @@ class SeatFiles:
         # `.kon/` holds rivals' replies, and the names of the other seats' models.
         private = path.lower().startswith(f"{FOLDER}/") or holds_secrets(path)
         return private or printable(path) != path or self._is_excluded(path)
-
-    def screened(self) -> ScreenedSources:
-        return ScreenedSources(self.sources, self.hides)
 
     def allows(self, path: str) -> bool:
         """Whether this is a committed file that seats may see."""
@@ -154,34 +150,34 @@ class SeatFiles:
         """
         if not (self.commit and words):
             return {}
-        repo, where = self.sources.repo, self._under
-        changed = repo.paths("diff-index", "-z", "--name-only", self.commit, "--", *where)
+        repo, commit, under = self._repo, self.commit, self._under
+
+        def count(*where: str) -> dict[str, int]:
+            try:
+                pattern = "|".join(map(re.escape, words))
+                output = repo.git(*GREP, "-ciPe", pattern, *where, ok=[1])
+            except GitError:  # this git may lack PCRE, which takes half the time
+                output = repo.git(*GREP, "-ciFe", "\n".join(words), *where, ok=[1])
+            found = re.findall(r"([^\0]+)\0(\d+)\n?", output)
+            return {path.removeprefix(f"{commit}:"): int(lines) for path, lines in found}
+
+        changed = repo.paths("diff-index", "-z", "--name-only", commit, "--", *under)
         stale = [path for path in changed if not path.startswith(f"{FOLDER}/")]
         if len(stale) > _MOST_STALE or repo.is_sparse():
-            return self._count(words, self.commit, where)
-        counts = self._count(words, "", where)
+            return count(commit, "--", *under)
+        counts = count("--", *under)
         for path in changed:
             counts.pop(path, None)
         if stale:
-            counts |= self._count(words, self.commit, literal(stale))
+            counts |= count(commit, "--", *literal(*stale))
         return counts
-
-    def _count(self, words: Sequence[str], commit: str, where: Sequence[str]) -> dict[str, int]:
-        repo, place = self.sources.repo, (*filter(None, [commit]), "--", *where)
-        try:
-            output = repo.git(*GREP, "-ciPe", "|".join(map(re.escape, words)), *place, ok=[1])
-        except GitError:  # this git may lack PCRE, which takes half the time
-            output = repo.git(*GREP, "-ciFe", "\n".join(words), *place, ok=[1])
-        found = re.findall(r"([^\0]+)\0(\d+)\n?", output)
-        prefix = f"{commit}:" if commit else ""
-        return {path.removeprefix(prefix): int(count) for path, count in found}
 
     def grep(self, pattern: str, folder: str) -> Iterator[tuple[str, int]]:
         """The path and number of each line that matches, in any case. Check `allows` on each."""
         if not self.commit:
             return
-        where = (self.commit, "--", *(literal([folder]) if folder else self._under))
-        with self.sources.repo.start(*GREP, "-inEe", pattern, *where) as process:
+        where = (self.commit, "--", *(literal(folder) if folder else self._under))
+        with self._repo.start(*GREP, "-inEe", pattern, *where) as process:
             assert process.stdout
             timer = threading.Timer(_GREP_SECONDS, process.kill)
             timer.daemon = True
@@ -199,14 +195,13 @@ class SeatFiles:
         """How each file that seats may see has changed since a commit. Empty if that is gone."""
         if not (self.commit and self.sources.has_commit(base)):
             return {}
-        repo = self.sources.repo
         compare = ("diff-tree", "-r", "--no-renames", base, self.commit)
-        changed = repo.paths(*compare, "-z", "--name-only", "--", *self._under)
+        changed = self._repo.paths(*compare, "-z", "--name-only", "--", *self._under)
         shown = islice((path for path in changed if not self.hides(path)), _MOST_DIFFS)
         diffs = {}
         for path in shown:  # a branch's .gitattributes could call any file binary
             as_text = [] if b"\0" in (self.data(path) or b"\0") else ["--text"]
-            diffs[path] = repo.git(*compare, "-p", *as_text, "--", *literal([path]))
+            diffs[path] = self._repo.git(*compare, "-p", *as_text, "--", *literal(path))
         return {path: printable(self.scrub(text[:MAX_SHOWN])) for path, text in diffs.items()}
 
     def export(self, folder: Path) -> None:

@@ -63,9 +63,7 @@ class GitSources:
         if re.search(r"[\n\r\0]|[:/]\.\.?(/|$)", name):
             return "", None
         with self._lock:
-            if self._process is None:
-                self._process = self.repo.start("cat-file", "--batch")
-            process = self._process
+            process = self._process = self._process or self.repo.start("cat-file", "--batch")
             assert process.stdin and process.stdout
             with suppress(BrokenPipeError):
                 process.stdin.write(os.fsencode(name) + b"\n")
@@ -116,7 +114,7 @@ class GitSources:
         return None
 
     def _list_files(self, commit: str) -> Sequence[str]:
-        paths = self.repo.files_at(commit, ".") if commit else self.repo.work_tree_files()
+        paths = self.repo.files_at(commit) if commit else self.repo.work_tree_files()
         return sorted(path for path in set(paths) if not path.startswith(f"{FOLDER}/"))
 
     def search(self, language: str, pattern: Any, text: str) -> Sequence[tuple[int, str]]:
@@ -154,16 +152,13 @@ class GitSources:
         for folder, its_commit in self._submodules(commit).items():
             if not path.startswith(f"{folder}/"):
                 continue
-            if folder not in self._nested:
-                try:
+            with suppress(ValueError, KonError):
+                if folder not in self._nested:
                     place = files.inside(self.repo.root, folder)
-                    if not (place / ".git").exists():
-                        return None
-                    self._nested[folder] = GitSources(type(self.repo)(place))
-                except (ValueError, KonError):
-                    return None
-            if self._nested[folder].has_commit(its_commit):
-                return self._nested[folder], its_commit, path.removeprefix(f"{folder}/")
+                    if (place / ".git").exists():
+                        self._nested[folder] = GitSources(type(self.repo)(place))
+            if (nested := self._nested.get(folder)) and nested.has_commit(its_commit):
+                return nested, its_commit, path.removeprefix(f"{folder}/")
         return None
 
     def _list_submodules(self, commit: str) -> dict[str, str]:
@@ -174,32 +169,29 @@ class GitSources:
 
     def changed_together(self, path: str, other: str) -> bool:
         """Whether a commit other than the first changed both files."""
-        for commit, *parents in self._commits(path):
-            if parents and self.lines(commit, other) != self.lines(parents[0], other):
-                return True
-        return False
+        return any(
+            parents and self.lines(commit, other) != self.lines(parents[0], other)
+            for commit, *parents in self._commits(path)
+        )
 
     def _list_commits(self, path: str) -> list[list[str]]:
         """Each commit that changed a file, under any of its names, followed by its parents."""
-        log = self.repo.history("log", "--follow", "--format=%H %P", "--", *literal([path]))
+        log = self.repo.history("log", "--follow", "--format=%H %P", "--", *literal(path))
         return [line.split() for line in log.splitlines()]
 
     def _read_history(self, path: str) -> tuple[Sequence[str], bool]:
         """The commits that changed a file and their parents, and whether the clone has all."""
         commits = self._commits(path)
-        is_cut = any(len(commit) == 1 for commit in commits) and self.repo.is_shallow()
+        is_cut = any(len(commit) == 1 for commit in commits) and self.repo.shallow_edge()
         if not commits:  # HEAD will be the parent of the file's first commit
             commits = [self.repo.commit_id().split()]
         return list(dict.fromkeys(chain(*commits))), not is_cut
 
     def _list_by_name(self, commit: str) -> dict[str, list[str]]:
         """The tracked files' paths, by their last part."""
-        if not commit:
-            paths = self.repo.paths("ls-files", "-z")
-        elif self.has_commit(commit):
-            paths = sorted(self.repo.files_at(commit, "."))
-        else:
-            paths = []
+        if commit and not self.has_commit(commit):
+            return {}
+        paths = sorted(self.repo.files_at(commit)) if commit else self.repo.paths("ls-files", "-z")
         names: dict[str, list[str]] = {}
         for path in paths:
             names.setdefault(path.rpartition("/")[2], []).append(path)
