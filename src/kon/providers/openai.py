@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from kon.errors import ContextOverflow, ModelError
-from kon.providers.base import Json, Reply, Request, Traits, closed
+from kon.providers.base import Access, Json, Reply, Request, Traits, closed
 from kon.providers.faults import Transient, no_model_named
 from kon.providers.http import (
     UNKNOWN_CONTEXT,
@@ -20,6 +20,7 @@ from kon.providers.http import (
     parse_json,
     without_reasoning,
 )
+from kon.providers.table import Provider
 
 _OPENAI_URL = re.compile(r"https?://([\w-]+\.)*api\.openai\.com(:\d+)?(/|$)", re.IGNORECASE)
 _OPENAI_CONTEXT = 128_000
@@ -50,13 +51,17 @@ class OpenAIBackend(HttpBackend):
         "a reply schema": r"response_format|schema|grammar",
     }
     _may_reason = True  # until reasoning leaves no room for a reply
-    _demands = frozenset[str]()  # those that the server has made
 
-    async def discover(self) -> Traits:
-        provider, url = self.provider, self.url
+    def __init__(self, provider: Provider, model: str, access: Access) -> None:
+        super().__init__(provider, model, access)
+        url = self.url
         self._root = (url or provider.default_url).rstrip("/").removesuffix("/v1")
         self._is_vendors_own = provider.metered and not url
         self._is_openai = _OPENAI_URL.match(url) if url else provider.name == "openai"
+        self._demands: set[str] = set()
+
+    async def discover(self) -> Traits:
+        provider = self.provider
         if self._is_openai:
             if not self.model:
                 raise ModelError(no_model_named(provider.name))
