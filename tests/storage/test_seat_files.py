@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from kon.storage.repo import Repo
-from kon.storage.seat_files import SeatFiles
+from kon.storage.seat_files import ScreenedSources, SeatFiles
 from kon.storage.sources import GitSources
 
 
@@ -27,7 +27,7 @@ def test_a_hidden_file_is_empty_to_the_checks_even_after_it_was_read(shop):
     repo = Repo(shop.root)
     head = repo.last_code_commit()
     with GitSources(repo) as sources:
-        screened = SeatFiles(sources, head, ["src/checkout.py"], (), str).screened()
+        screened = ScreenedSources(SeatFiles(sources, head, ["src/checkout.py"], (), str))
         for commit in (head, ""):
             assert sources.text(commit, "src/checkout.py")
             assert screened.lines(commit, "src/checkout.py") == ()
