@@ -19,7 +19,7 @@ from kon.cli.output import Screen, flags, may_ask, note, option, say, say_json, 
 from kon.errors import UsageError
 from kon.reports.debate import StatusReport, TokenCounts, challenge_noun
 from kon.reports.model import DecisionReport, build_lines, tally
-from kon.text.strings import plural, printable, shorten
+from kon.text.strings import count_verdicts, plural, printable, shorten
 
 # A run's progress on stderr: live at a terminal, and plain lines in a pipe.
 
@@ -281,8 +281,7 @@ def _rows(report: StatusReport) -> Iterator[tuple[str, str]]:
 def _verdicts(counts: dict[str, int]) -> str:
     if list(counts) == ["unanswered"]:
         return f"{counts['unanswered']} to answer"
-    others = (f"{count} {verdict}" for verdict, count in counts.items() if verdict != "accepted")
-    return ", ".join([f"{counts.get('accepted', 0)}/{sum(counts.values())} accepted", *others])
+    return count_verdicts(counts)
 
 
 def _wrapped(label: str, text: str) -> str:

@@ -1,7 +1,6 @@
 """A whole record or ADR for `kon show` and the site: as data, and as markdown with no HTML."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import NotRequired, TypedDict
 
 from kon.adr.outline import as_markdown, split_front_matter
@@ -9,34 +8,13 @@ from kon.export.prose import demoted, without_html
 from kon.index.entry import ADR, Entry, Explained
 from kon.index.paths import debates_in, past_of
 from kon.index.summary import adr_text
-from kon.record.approval import Approval
 from kon.record.format import files_of
-from kon.record.headings import title_of
-from kon.record.model import Turn
 from kon.reports.debate import DebateView
-from kon.reports.model import CommitmentReport, ThreadReport, tally
+from kon.reports.model import CommitmentReport, ThreadReport, TurnReport, tally
 from kon.storage import records
 from kon.storage.repo import Repo
 from kon.text import escape
 from kon.text.strings import one_line, printable
-
-
-class TurnReport(TypedDict):
-    """One section of a record, without the challenges and responses that it holds."""
-
-    kind: str
-    title: str
-    by: str | None
-    at: str | None
-    byline: str  # who, how and when, for a person to read
-    commit: str | None  # whose code it cites
-    verdict: str | None
-    text: str
-    choices: list[dict[str, str]]  # an approval's rows: id, question, choice and how
-    closing: str  # the text after its challenges or its table
-    version: int | None  # of the plan, if the turn made one
-    plan: str | None  # the whole of version 1
-    diff: str | None  # against the version before
 
 
 class Document(TypedDict):
@@ -71,16 +49,11 @@ def document(repo: Repo, entry: Entry) -> Document:
         text = demoted(without_html(as_markdown(entry.path, body)), 0)
         return {"text": text, "turns": [], "challenges": [], "plan": ""}
     stored = records.load(repo, entry.path)
-    record = stored.record
-    view = DebateView(record, stored.plan_text, line=_line)
-    versions = accumulate(int(turn.is_new_version) for turn in record.turns)
+    view = DebateView(stored.record, stored.plan_text, line=_line, prose=without_html)
     return {
-        "text": without_html(record.task),
-        "turns": list(map(_turn, record.turns, versions)),
-        "challenges": [
-            {**view.thread(each), "body": without_html(each.challenge.body)}
-            for each in view.threads
-        ],
+        "text": without_html(stored.record.task),
+        "turns": list(view.turns()),
+        "challenges": list(map(view.thread, view.threads)),
         "plan": without_html(stored.plan_text),
     }
 
@@ -98,26 +71,6 @@ def commits(repo: Repo, entry: Entry) -> list[CommitReport]:
         for commit in repo.all_commits()
         if commit.id in own or entry.id in debates_in(commit.message)
     ]
-
-
-def _turn(turn: Turn, version: int) -> TurnReport:
-    """`version` is that of the plan as the turn left it."""
-    author = Approval(one_line(turn.by), turn.how, one_line(turn.at))
-    return {
-        "kind": turn.kind,
-        "title": one_line(title_of(turn)).rstrip(" —"),
-        "by": author.reviewer or None,
-        "at": author.at or None,
-        "byline": author.byline(),
-        "commit": one_line(turn.commit) or None,
-        "verdict": one_line(turn.verdict) or None,
-        "text": without_html(turn.text),
-        "choices": [{key: _line(cell) for key, cell in vars(row).items()} for row in turn.choices],
-        "closing": without_html(turn.closing),
-        "version": version if turn.is_new_version else None,
-        "plan": turn.plan and without_html(turn.plan),
-        "diff": printable(turn.diff) if turn.diff and turn.is_new_version else None,
-    }
 
 
 def _line(markdown: str) -> str:

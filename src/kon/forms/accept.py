@@ -102,22 +102,20 @@ def normalised(reply: str, record: Record, ask: Ask) -> str:
 
 def _new_findings(before: Record, after: Record, sources: Sources) -> list[Finding]:
     """Return what `kon check` would find after the turn, and did not find before it."""
-    found = _check(after, sources)
-    if not found:
-        return []
-    earlier = _check(before, sources)
+
+    def check(record: Record) -> list[Finding]:
+        plan = current_plan(record)
+        plan_file = to_file(plan) if plan else None
+        return check_record(record, CheckContext(sources, plan_file, allow_open=True))
+
+    found = check(after)
+    earlier = check(before) if found else []
     known = {(each.rule, each.message, each.severity) for each in earlier}
     return [
         replace(each, path="")
         for each in enforce(found, lambda: earlier)
         if (each.rule, each.message, each.severity) not in known
     ]
-
-
-def _check(record: Record, sources: Sources) -> list[Finding]:
-    plan = current_plan(record)
-    plan_file = to_file(plan) if plan else None
-    return check_record(record, CheckContext(sources, plan_file, allow_open=True))
 
 
 def unfenced(reply: str) -> str:

@@ -123,9 +123,7 @@ def list_item(value: Any) -> str:
 
 def paragraph(value: Any, label: str = "") -> str:
     """Return the value as escaped markdown after its label, or nothing if it is empty."""
-    text = as_text(value)
-    if label:
-        text = without_label(text, re.escape(label.strip()))
+    text = without_label(value, re.escape(label.strip()))
     return text and escape.prose(join_text(label, text))
 
 
@@ -138,13 +136,6 @@ def join_text(first: str, second: str) -> str:
 
 
 # Builders for the JSON schemas that models are asked to follow.
-
-
-def text(description: str = "") -> Schema:
-    """A string of any length."""
-    if description:
-        return {"type": "string", "description": description}
-    return {"type": "string"}
 
 
 def choice(values: Sequence[str]) -> Schema:

@@ -100,8 +100,8 @@ def _is_kons(part: Part) -> bool:
 
 def _comments(document: str) -> set[str]:
     """The comments that stand as blocks. New words in one would be hidden from a reader."""
-    blocks = [block for block in Page(document).blocks if block.kind == "html_block"]
-    return {" ".join(b.text.split()) for b in blocks if b.text.lstrip().startswith("<!--")}
+    texts = (block.text for block in Page(document).blocks if block.kind == "html_block")
+    return {" ".join(text.split()) for text in texts if text.lstrip().startswith("<!--")}
 
 
 def _with_parts(document: str, given: list[Part], faults: list[Finding]) -> str:
@@ -148,21 +148,15 @@ def _rewritten(old: Part, new: str) -> list[str]:
         return old.lines
     if not old.body:
         return _spaced(new)
-    body = _as_typed(old.body, _with_unseen(old.body, new))
-    return "\n".join(old.lines).replace(old.body, body, 1).split("\n")
-
-
-def _with_unseen(old: str, new: str) -> str:
-    """The new text, with what a writer would not miss: definitions, and an opening comment."""
+    # It keeps what a writer would not miss: definitions, and an opening comment.
     paragraphs = [new]
-    for index, paragraph in enumerate(old.split("\n\n")):
+    for index, paragraph in enumerate(old.body.split("\n\n")):
         if (label := DEFINITION.match(paragraph)) and label[0] not in new:
             paragraphs.insert(len(paragraphs) if index else 0, paragraph)
-    text = "\n\n".join(paragraphs)
-    comment = _OPENING_COMMENT.match(old)
-    if comment and "<!--" not in new:
-        return comment[0] + text
-    return text
+    body = "\n\n".join(paragraphs)
+    if (comment := _OPENING_COMMENT.match(old.body)) and "<!--" not in new:
+        body = comment[0] + body
+    return "\n".join(old.lines).replace(old.body, _as_typed(old.body, body), 1).split("\n")
 
 
 def _spaced(body: str) -> list[str]:

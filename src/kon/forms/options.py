@@ -35,13 +35,6 @@ from kon.text.words import covers
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
-def count_words(text: str) -> int:
-    """Count the words between spaces. In a script without spaces, two characters count as one."""
-    spaced = _UNSPACED_SCRIPT.sub(" ", text).split()
-    words = [word for word in spaced if any(map(str.isalnum, word))]
-    return len(words) + len(_UNSPACED_SCRIPT.findall(text)) // 2
-
-
 class Position(Prose):
     """A paper that defends the seat's option, and covers each required topic."""
 
@@ -49,7 +42,9 @@ class Position(Prose):
 
     def read(self, turn: Turn, reply: str) -> Turn:
         settings, own = self.record.settings, self.ask.seat.option
-        words = count_words(reply)
+        # In a script without spaces, two characters count as one word.
+        spaced, unspaced = _UNSPACED_SCRIPT.subn(" ", reply)
+        words = sum(any(map(str.isalnum, word)) for word in spaced.split()) + unspaced // 2
         if words > settings.words:
             self.refuse(f"The paper has {words} words. Cut it to {settings.words}.")
         for topic in settings.require:

@@ -48,8 +48,7 @@ def status(record: Record) -> Status:
     if not record.readable or step(record):
         return "open"
     # An approval covers what it followed. Only an amendment that leaves the plan alone keeps it.
-    after = record.since("decision")
-    if record.of("decision") and all(turn.keeps_approval for turn in after):
+    if record.of("decision") and all(turn.keeps_approval for turn in record.since("decision")):
         return "accepted"
     if record.typed and any(thread.response is None for thread in record.threads()):
         return "open"

@@ -19,7 +19,7 @@ from kon.record.plan import KONS_OWN, current_plan, document_of, parts_of, versi
 from kon.record.ruling import read_ruling
 from kon.record.writer import body
 from kon.text.markdown import plain
-from kon.text.strings import plural, shorten
+from kon.text.strings import count_verdicts, plural, shorten
 
 # The values that a protocol returns, and the steps that several protocols share.
 
@@ -217,11 +217,10 @@ class Protocol(ABC):
 
         Those returned here exist in every protocol, since a user's template may name them.
         """
-        weights = {seat.name: seat.weight for seat in record.settings.seats}
         parts = parts_of(document_of(current_plan(record)), KONS_OWN)
         return {
             "debated": False,
-            "weights": weights,
+            "weights": {seat.name: seat.weight for seat in record.settings.seats},
             "minority": {},
             "imported": bool(record.imported),
             "repeated": [part.label for part in parts if part.label != part.name],
@@ -295,22 +294,20 @@ def subject(turns: Sequence[Turn]) -> str:
         case "challenges":
             return f"challenge R{turn.number}, {plural(len(turn.challenges), 'issue')} raised"
         case "responses":
-            return f"respond R{turn.number}, {_verdicts(turn)}"
+            return f"respond R{turn.number}, {_gist(turn)}"
         case "review":
             return f"review {turn.number}, {turn.challenges[0].id} raised by {names}"
         case "review-responses":
-            return f"respond to review {turn.number}, {_verdicts(turn)}"
+            return f"respond to review {turn.number}, {_gist(turn)}"
         case "argument" | "absent":
             return f"round {turn.round}, {names}"
         case "decision" | "outcome":
             return f"{turn.kind}, {turn.name}"
         case "verification":
-            return f"verify, {counted(row.state for row in turn.rows)}"
+            return f"verify, {_gist(turn)}"
         case "pin" | "waiver":
             return f"{turn.kind} of {', '.join(row.id for row in turn.rows)} by {names}"
-    if len(turns) > 1:
-        return f"{turn.kind}s by {names}"
-    return f"{turn.kind} by {names}"
+    return f"{turn.kind}s by {names}" if len(turns) > 1 else f"{turn.kind} by {names}"
 
 
 def line(record: Record, turn: Turn) -> str:
@@ -327,19 +324,11 @@ def absence_reason(turn: Turn) -> str:
     return plain(turn.text).partition(": ")[2]
 
 
-def _verdicts(turn: Turn) -> str:
-    """Count a table's verdicts, as in "4/5 accepted, 1 deferred"."""
-    counts = Counter(row.verdict for row in turn.responses or ())
-    accepted = f"{counts['accepted']}/{counts.total()} accepted"
-    others = (f"{count} {verdict}" for verdict, count in counts.items() if verdict != "accepted")
-    return ", ".join([accepted, *others])
-
-
 def _gist(turn: Turn) -> str:
     if turn.rows:
         return counted(row.state for row in turn.rows)
     if turn.responses is not None:
-        return _verdicts(turn)
+        return count_verdicts(Counter(row.verdict for row in turn.responses))
     if turn.kind in RAISING:
         ids = [challenge.id for challenge in turn.challenges]
         return f"{len(ids)} raised ({', '.join(ids)})" if ids else "0 raised"

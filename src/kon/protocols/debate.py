@@ -265,26 +265,22 @@ def _heard_out(record: Record) -> bool:
 
 def _judge(record: Record) -> Seat:
     """Return the named judge, or if it has dropped out, the first seat that has not."""
-    names = [seat.name for seat in _debaters(record)]
-    if record.settings.judge:
-        names.insert(0, record.settings.judge)
+    names = list(filter(None, [record.settings.judge, *(s.name for s in _debaters(record))]))
     left = [name for name in names if name not in _dropped_out(record)]
     return seat_named(record, (left or names or [JUDGE])[0])
 
 
 def _dropped_out(record: Record, by_round: float = math.inf) -> set[str]:
     """Return the seats that failed with an error. They are not asked again."""
-    absences = (turn for turn in record.of("absent") if turn.round <= by_round)
-    return {turn.name for turn in absences if turn.cause != BUDGET}
+    return {t.name for t in record.of("absent") if t.round <= by_round and t.cause != BUDGET}
 
 
 def _next_round(record: Record) -> Step:
     """Ask the seats that the first unfinished round lacks, or write the outcome."""
-    taken = record.of("argument", "absent")
     number = 0
     while True:
         number += 1
-        this_round = [turn for turn in taken if turn.round == number]
+        this_round = [turn for turn in record.of("argument", "absent") if turn.round == number]
         done = _dropped_out(record, number) | {turn.name for turn in this_round}
         if owing := [seat for seat in _debaters(record) if seat.name not in done]:
             shown = tuple(turn for turn in record.turns if turn not in this_round)
@@ -307,9 +303,7 @@ def _outcome_name(record: Record, number: int, this_round: list[Turn]) -> str | 
         recent = range(number - settings.stall_tolerance, number + 1)
         if recent[0] >= 1 and len({frozenset(Vote(record, n).leaders) for n in recent}) == 1:
             return "stalled"
-    if number >= settings.rounds:
-        return "unresolved"
-    return None
+    return "unresolved" if number >= settings.rounds else None
 
 
 def _outcome_turn(record: Record, name: str, number: int) -> Turn:
@@ -330,9 +324,8 @@ def _outcome_turn(record: Record, name: str, number: int) -> Turn:
     }[name]
     lines = []
     for verdict, weight in Vote(record, number).weights.items():
-        holders = [seat for seat, own in vote.verdicts.items() if own == verdict]
-        label = escape.code(verdict)
-        lines.append(f"- {label}, weight {weight:g}: {', '.join(map(escape.literal, holders))}")
+        holders = [escape.literal(seat) for seat, own in vote.verdicts.items() if own == verdict]
+        lines.append(f"- {escape.code(verdict)}, weight {weight:g}: {', '.join(holders)}")
     for turn in record.of("absent"):
         why = "out of time" if turn.cause == BUDGET else "its error is above"
         lines.append(f"- Absent from round {turn.round}: {escape.literal(turn.name)} ({why})")

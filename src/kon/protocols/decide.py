@@ -32,6 +32,7 @@ SECOND_ARCHITECT = "Second Architect"
 TOPICS = ("a concrete example", "the cost of migrating")  # what a paper covers, by default
 SPLIT = "The Architects disagreed. Which option is it to be?"
 _DISAGREED = "The Architects read the papers in opposite orders, and disagreed."
+_YOU_CHOOSE = "The Architects read the papers in opposite orders and disagreed, so you choose."
 
 
 class DecideProtocol(Protocol):
@@ -67,12 +68,17 @@ class DecideProtocol(Protocol):
         )
 
     def step(self, record: Record) -> Step:
-        return (
-            blind(record, "position", _advocates(record))
-            or _ask_for_rulings(record)
-            or _split_outcome(record)
-            or answers(record, seat_named(record, ARCHITECT))
-        )
+        if papers := blind(record, "position", _advocates(record)):
+            return papers
+        # A person's direction calls for new rulings, and for a new outcome if they differ.
+        fresh = record.since("direction")
+        ruled = {turn.name for turn in fresh if turn.kind == "ruling"}
+        if owing := [seat for seat in _architects(record) if seat.name not in ruled]:
+            return Wave(tuple(Ask("ruling", "ruling", s, _shown_to(record, s)) for s in owing))
+        if all(turn.kind != "outcome" for turn in fresh) and _is_split(record):
+            lines = [f"- {name} ruled for {it.option}." for name, it in _rulings(record).items()]
+            return Turn("outcome", "split", text="\n".join([_YOU_CHOOSE, "", *lines]))
+        return answers(record, seat_named(record, ARCHITECT))
 
     def schedule(self, record: Record) -> Schedule:
         papers = [("position", seat) for seat in _advocates(record)]
@@ -81,7 +87,9 @@ class DecideProtocol(Protocol):
     def questions(self, record: Record) -> list[OpenQuestion]:
         if not _is_split(record):
             return []
-        options = record.settings.options or _options_ruled(record)
+        options = record.settings.options or dict.fromkeys(
+            r.option for r in _rulings(record).values()
+        )
         return [OpenQuestion("", SPLIT, tuple(map(escape.literal, options)))]
 
     def conclusion(self, record: Record) -> Conclusion:
@@ -110,11 +118,9 @@ PROTOCOL = DecideProtocol()
 
 def _effective_ruling(record: Record) -> Ruling:
     """Return the ruling that holds. If the Architects disagreed, it is the one a person chose."""
-    rulings = list(_rulings(record).values())
-    if not rulings:
-        return Ruling("", "")
+    rulings = _rulings(record).values()
     if not _is_split(record):
-        return rulings[0]
+        return next(iter(rulings), Ruling("", ""))
     choice = record.choices().get(SPLIT)
     if not choice:
         return Ruling("", "The Architects disagreed, and nobody has chosen yet.")
@@ -130,27 +136,6 @@ def _advocates(record: Record) -> list[Seat]:
 
 def _architects(record: Record) -> list[Seat]:
     return list(filter(None, [seat_named(record, ARCHITECT), record.seat(SECOND_ARCHITECT)]))
-
-
-def _ask_for_rulings(record: Record) -> Wave | None:
-    """Ask each Architect who has not ruled since a person last gave a direction."""
-    ruled = {turn.name for turn in record.since("direction") if turn.kind == "ruling"}
-    asks = tuple(
-        Ask("ruling", "ruling", seat, _shown_to(record, seat))
-        for seat in _architects(record)
-        if seat.name not in ruled
-    )
-    return Wave(asks) if asks else None
-
-
-def _split_outcome(record: Record) -> Turn | None:
-    """Return the turn that records a disagreement between the Architects, if it is due."""
-    recorded = any(turn.kind == "outcome" for turn in record.since("direction"))
-    if recorded or not _is_split(record):
-        return None
-    lines = ["The Architects read the papers in opposite orders and disagreed, so you choose.", ""]
-    lines += [f"- {name} ruled for {ruling.option}." for name, ruling in _rulings(record).items()]
-    return Turn("outcome", "split", text="\n".join(lines))
 
 
 def _shown_to(record: Record, architect: Seat) -> tuple[Turn, ...]:
@@ -179,9 +164,5 @@ def _rulings(record: Record) -> dict[str, Ruling]:
     return found
 
 
-def _options_ruled(record: Record) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(ruling.option for ruling in _rulings(record).values()))
-
-
 def _is_split(record: Record) -> bool:
-    return len(_options_ruled(record)) > 1
+    return len({ruling.option for ruling in _rulings(record).values()}) > 1

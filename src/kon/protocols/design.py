@@ -36,8 +36,7 @@ class DesignProtocol(Protocol):
         challenger = seat_named(record, CHALLENGER)
         planner = seat_named(record, PLANNER)
         if not record.of("exploration", "plan"):
-            exploration = solo(record, "exploration", "exploration", challenger)
-            return replace(exploration, pause_after=True)
+            return replace(solo(record, "exploration", "exploration", challenger), pause_after=True)
         if not record.of("plan"):
             return solo(record, "plan", "plan", planner, 1)
         if owed := revision(record, planner) or answers(record, planner):

@@ -66,8 +66,7 @@ def review(
     Each item of `evidence` is markdown.
     """
     stated, text = opening_severity(tidy(text).strip())
-    first_sentence = _END_OF_TITLE.split(text)[0]
-    title = shorten(first_sentence, 100)
+    title = shorten(_END_OF_TITLE.split(text)[0], 100)
     parts = [escape.prose(text.removeprefix(title).lstrip("\n "))]
     if severity := severity or stated:
         parts.insert(0, f"Severity: {severity}")
@@ -96,7 +95,13 @@ def approval(record: Record, who: str, how: str, picks: Mapping[str, str], why: 
     why = escape.as_typed(why)
     decisions = protocols.decisions(record)
     known = {decision.id: decision for decision in decisions}
-    picked = _read_picks(known, picks)
+    picked = {name.upper(): _pick(known, name, answer) for name, answer in picks.items()}
+    for each in decisions:
+        if not (each.answer or each.id in picked):
+            raise UsageError(
+                f"{each.id} has no default, so it is yours to answer: "
+                f'{plain(each.question)} Add --choose {each.id}=1, or ="your own words".'
+            )
     departures = [
         replace(known[name], chosen=answer)
         for name, answer in picked.items()
@@ -108,7 +113,7 @@ def approval(record: Record, who: str, how: str, picks: Mapping[str, str], why: 
         turn = Turn("direction", who, text=text, choices=tuple(map(_row, departures)))
     else:
         made = [replace(each, chosen=picked.get(each.id, each.answer)) for each in decisions]
-        text = _approval_text(record, Approval(by=escape.literal(who), how=how), why, made)
+        text = _approval_text(record, Approval(escape.literal(who), how), why, made)
         rows = tuple(map(_row, made))
         meta = {"how": how, READING: 2} if record.imported else {"how": how}
         turn = Turn("decision", "accepted", meta=meta, text=text, choices=rows)
@@ -121,25 +126,12 @@ def approval(record: Record, who: str, how: str, picks: Mapping[str, str], why: 
     return turn
 
 
-def _read_picks(known: Mapping[str, OpenQuestion], picks: Mapping[str, str]) -> dict[str, str]:
-    """Return each answer in full, by ID. Refuse if a question with no default is left out."""
-    picked = {}
-    for name, answer in picks.items():
-        if name.upper() not in known:
-            others = f"The decisions are {', '.join(known)}" if known else "There is none to make"
-            raise UsageError(f"There is no decision {name}. {others}.")
-        picked[name.upper()] = _pick(known[name.upper()], answer)
-    for decision in known.values():
-        if not (decision.answer or decision.id in picked):
-            raise UsageError(
-                f"{decision.id} has no default, so it is yours to answer: "
-                f'{plain(decision.question)} Add --choose {decision.id}=1, or ="your own words".'
-            )
-    return picked
-
-
-def _pick(decision: OpenQuestion, answer: str) -> str:
+def _pick(known: Mapping[str, OpenQuestion], name: str, answer: str) -> str:
     """Return the option that an answer gives by number or by text, or the answer's own words."""
+    decision = known.get(name.upper())
+    if not decision:
+        others = f"The decisions are {', '.join(known)}" if known else "There is none to make"
+        raise UsageError(f"There is no decision {name}. {others}.")
     answer = one_line(answer)
     count = len(decision.options)
     if answer.isdecimal():
@@ -192,7 +184,12 @@ def _approval_text(record: Record, given: Approval, why: str, made: Sequence[Ope
     if threads:
         parts.append(f"**Argued:** {verdict_count(record)}")
     upheld = protocols.upheld(threads, made)
-    parts += _listed("Overruled", map(_with_answer, protocols.overruled(threads, upheld)))
+    lost = [
+        f"{_named(thread)} Answer: {plain_with_code(thread.response.reason)}"
+        for thread in protocols.overruled(threads, upheld)
+        if thread.response
+    ]
+    parts += _listed("Overruled", lost)
     parts += _listed("Upheld against the answer", map(_named, upheld))
     return "\n\n".join(filter(None, parts))
 
@@ -221,11 +218,6 @@ def _named(thread: Thread) -> str:
     if severity := severity_of(thread.challenge):
         name += f" ({severity})"
     return f"{name}, by {thread.raised.name}: “{title}”."
-
-
-def _with_answer(thread: Thread) -> str:
-    reason = thread.response.reason if thread.response else ""
-    return f"{_named(thread)} Answer: {plain_with_code(reason)}"
 
 
 def _line(text: str) -> str:

@@ -42,7 +42,7 @@ def invalid_decisions(record: Record, context: CheckContext) -> Iterator[Finding
         return
     approval = standing_approval(record)
     if record.typed:
-        if approval:
+        if approval and record.has_plan:
             yield from _left_open_in_typed(record, approval, from_file(context.plan or ""))
         return
     for number, turn in enumerate(record.of("decision"), 1):
@@ -88,10 +88,9 @@ def _fault_in_itself(record: Record, turn: Turn) -> str | None:
     if turn.name == "rejected":
         if turn.changes_plan or turn.choices:
             return "changes the plan or makes a choice, which a rejection cannot"
-        return None
-    if not turn.by or turn.how not in HOWS:
+    elif not turn.by or turn.how not in HOWS:
         return "has a marker that does not say who approved it, and how"
-    if turn.plan is not None or (turn.diff is not None and not _only_marks_choices(record, turn)):
+    elif turn.plan is not None or (turn.diff is not None and not _only_marks_choices(record, turn)):
         return "changes more of the plan than the marks on its choices"
     return None
 
@@ -138,8 +137,6 @@ def _fault_in_what_it_accepts(record: Record, context: CheckContext, turn: Turn)
 
 def _left_open_in_typed(record: Record, turn: Turn, plan: str) -> Iterator[Finding]:
     """A typed approval takes the defaults. It must name each question that has none."""
-    if not record.has_plan:
-        return
     named = re.findall(r"\bD\d+\b", "\n".join(each.source for each in record.turns[turn.index :]))
     for question in protocols.decisions(record, plan):
         if not question.answer and question.id not in named:

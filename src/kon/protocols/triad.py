@@ -69,7 +69,7 @@ def _analysts(record: Record) -> list[Seat]:
 
 def _read_lens(text: str) -> tuple[str, str]:
     """Split `NAME: BRIEF` at its first colon, which may be a full-width one."""
-    parts = [part.strip() for part in re.split("[:：]", one_line(text), maxsplit=1)]
-    if len(parts) < 2 or not all(parts):
+    lens = re.fullmatch("([^:：]+?) ?[:：] ?(.+)", one_line(text))
+    if not lens:
         raise UsageError('A lens is written as "NAME: what to look at".')
-    return parts[0], parts[1]
+    return lens[1], lens[2]

@@ -137,13 +137,12 @@ class Verify(Protocol):
         assert inquiry
         commitments = [c._asdict() | {"states": choices(record, c.id)} for c in ask.commitments]
         has_plan = 0 < len(inquiry.plan) <= _LONGEST_PLAN
-        values = {
+        return super().prompt_values(record, ask) | {
             "commitments": commitments,
             "approved_plan": escape.fence(inquiry.plan, "markdown") if has_plan else "",
             "on_branch": bool(inquiry.base),
             "is_near": inquiry.is_near,
         }
-        return super().prompt_values(record, ask) | values
 
     def can_auto_accept(self, record: Record) -> bool:
         return False

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,9 +19,11 @@ from kon.record.challenges import severity_of
 from kon.record.citations import find_citations
 from kon.record.decisions import KEEP, OpenQuestion
 from kon.record.format import BY_SEATS, PROTOCOL_FORMATS, plan_path
+from kon.record.headings import title_of
 from kon.record.model import Record, Thread, Turn
 from kon.record.plan import current_plan
 from kon.reports.model import (
+    ApprovalReport,
     BuildReport,
     ChallengeReport,
     ChoiceMade,
@@ -31,10 +33,11 @@ from kon.reports.model import (
     RecordReport,
     ResultReport,
     ThreadReport,
+    TurnReport,
 )
 from kon.text import escape
 from kon.text.markdown import plain, printable_line
-from kon.text.strings import one_line, quoted
+from kon.text.strings import one_line, printable, quoted
 
 DATE = re.compile(r"\d{4}-[01]\d-[0-3]\d")
 _NO_CHANGE = ("", "none", "n/a")
@@ -58,6 +61,7 @@ class DebateView:
     plan_file: str | None = None  # its text, which is read only if the record holds no plan
     superseded: bool = False  # only the other records can say, so the caller does
     line: Callable[[str], str] = printable_line  # words inline markdown for a report
+    prose: Callable[[str], str] = str  # and blocks of markdown
 
     @cached_property
     def own_status(self) -> str:
@@ -167,6 +171,30 @@ class DebateView:
             "proposed_commitments": [{"id": c.id, "text": one_line(c.text)} for c in proposed],
         }
 
+    def turns(self) -> Iterator[TurnReport]:
+        """Report each turn."""
+        version = 0  # of the plan, as the turn left it
+        for turn in self.record.turns:
+            version += turn.is_new_version
+            author = Approval(one_line(turn.by), turn.how, one_line(turn.at))
+            yield {
+                "kind": turn.kind,
+                "title": one_line(title_of(turn)).rstrip(" —"),
+                "by": author.reviewer or None,
+                "at": author.at or None,
+                "byline": author.byline(),
+                "commit": one_line(turn.commit) or None,
+                "verdict": one_line(turn.verdict) or None,
+                "text": self.prose(turn.text),
+                "choices": [
+                    {k: self.line(v) for k, v in vars(row).items()} for row in turn.choices
+                ],
+                "closing": self.prose(turn.closing),
+                "version": version if turn.is_new_version else None,
+                "plan": turn.plan and self.prose(turn.plan),
+                "diff": printable(turn.diff) if turn.diff and turn.is_new_version else None,
+            }
+
     def question(self, asked: OpenQuestion) -> DecisionReport:
         """Report a question that is left to a person."""
         return {
@@ -197,7 +225,7 @@ class DebateView:
         change = report["change"] or ""
         return {
             **report,
-            "body": challenge.body,
+            "body": self.prose(challenge.body),
             "citations": list(dict.fromkeys(c.place for c in find_citations(challenge.body))),
             "raised_by": report["by"],
             "reviewer": report["by"] if raised.kind == "review" else None,
@@ -225,12 +253,11 @@ def result_report(view: DebateView) -> ResultReport:
     """Report what was decided, by whom, and what lost."""
     conclusion = view.conclusion
     approval = view.approval if view.approval_stands else None
-    is_rejected = view.own_status == "rejected"
     absences = {turn.name: turn for turn in view.record.of("absent")}
     return {
         "decision": one_line(conclusion.decision),
         "decided": approval and _decided(view, approval),
-        "rejected_because": view.line(approval.why) if approval and is_rejected else "",
+        "rejected_because": view.line(approval.why) if approval and view.record.abandoned else "",
         "choices": [_choice(view, each) for each in view.decisions if each.chosen],
         "reasons": list(map(one_line, conclusion.reasons)),
         "lost": list(map(one_line, conclusion.lost)),
@@ -248,13 +275,18 @@ def result_report(view: DebateView) -> ResultReport:
     }
 
 
-def _decided(view: DebateView, approval: Approval) -> Decided:
+def approval_report(approval: Approval) -> ApprovalReport:
+    """Report when, by whom and how a debate was accepted or rejected."""
     date = DATE.match(approval.at)
-    decided: Decided = {
+    return {
         "date": date and date[0],
-        "by": one_line(approval.reviewer) or None,
+        "by": one_line(approval.by) or None,
         "how": one_line(approval.how) or None,
     }
+
+
+def _decided(view: DebateView, approval: Approval) -> Decided:
+    decided = cast(Decided, approval_report(approval._replace(by=approval.reviewer)))
     if len(view.approvers) > 1:
         decided["approvers"] = list(map(one_line, view.approvers))
     if why := " ".join(quoted(view.line(each.why)) for each in view.approvals if each.why):
@@ -264,10 +296,8 @@ def _decided(view: DebateView, approval: Approval) -> Decided:
 
 def _dispute(view: DebateView) -> Dispute | None:
     """The reviews that challenge an accepted debate, until someone decides it again."""
-    if not view.approval or view.approval.verdict != "accepted" or view.approval_stands:
-        return None
     reviews = [turn for turn in view.record.since("decision") if turn.kind == "review"]
-    if not reviews:
+    if not (reviews and view.approval and view.approval.verdict == "accepted"):
         return None
     return {
         "approved": result_report(view.as_approved()),
@@ -359,12 +389,13 @@ def _kept_by(view: DebateView, challenge: str) -> str:
 def weaknesses(view: DebateView) -> Iterator[str]:
     """Say who took both sides, what went unchallenged, and who was absent."""
     record = view.record
-    seats_of: dict[str, list[str]] = defaultdict(list)
+    seats_of: dict[str, list[str]] = {}
     for turn in record.of(*BY_SEATS):
         # A model's call is a fresh mind for each seat. A person's is not.
-        if turn.by and not turn.is_model_call and turn.name not in seats_of[turn.by]:
-            seats_of[turn.by].append(turn.name)
-    for person, (*others, last) in seats_of.items():
+        if turn.by and not turn.is_model_call:
+            seats_of.setdefault(turn.by, []).append(turn.name)
+    for person, seats in seats_of.items():
+        *others, last = dict.fromkeys(seats)
         if others:
             yield f"{person} took both sides, writing as {', '.join(others)} and {last}."
     for challenge, raised, _, answered in view.threads:
@@ -383,15 +414,19 @@ def brief(view: DebateView) -> str:
     """Write the brief as markdown: what binds, what was rejected, and then the result."""
     record = view.record
     plan = current_plan(record) or view.plan_file
+    # In a plan, a deferred challenge has become a choice.
+    dropped = ["rejected"] if plan else ["rejected", "deferred"]
+    rejected = [
+        f"{t.challenge.id}, “{t.challenge.title}”, was {t.verdict}: {t.response.reason}"
+        for t in view.threads
+        if t.response and t.verdict in dropped and t not in view.upheld
+    ]
+    rejected += [f"Not chosen: {escape.literal(option)}" for option in view.conclusion.lost]
     blocks = [
         f"# Build: {record.title}",
         f"This was debated and accepted in `{record.path}`. Build it as it stands. If it proves "
         f"wrong, stop and say so with `kon challenge {record.id}`, so that the record stays true.",
-        *_terms(
-            record.id,
-            commitments_of(record, view.plan_file),
-            list(_rejected(view, has_plan=bool(plan))),
-        ),
+        *_terms(record.id, commitments_of(record, view.plan_file), rejected),
     ]
     choices = [
         f"- {decision.id}: {decision.question} **{plain(decision.answer)}**"
@@ -410,8 +445,7 @@ def brief(view: DebateView) -> str:
             challenge.body,
             "Where the two differ, this overrides what follows.",
         ]
-    result = protocols.protocol_of(record).handoff(record)
-    return "\n\n".join([*filter(None, blocks), *result])
+    return "\n\n".join([*filter(None, blocks), *protocols.protocol_of(record).handoff(record)])
 
 
 def adr_brief(
@@ -426,9 +460,11 @@ def adr_brief(
     blocks = [
         f"# Build: {title}",
         f"This was decided in `{path}`. Build it as it stands, or stop and say why not.",
-        *_terms(name, commitments, [escape.literal(option) for option in lost]),
+        *_terms(name, commitments, list(map(escape.literal, lost))),
+        "---",
+        text.strip("\n"),
     ]
-    return "\n\n".join([*blocks, "---", text.strip("\n")])
+    return "\n\n".join(blocks)
 
 
 def _terms(name: str, commitments: Sequence[Commitment], rejected: Sequence[str]) -> Iterator[str]:
@@ -439,27 +475,13 @@ def _terms(name: str, commitments: Sequence[Commitment], rejected: Sequence[str]
         "Write a test for each of these that would fail without it. When the code is committed, "
         f"`kon verify {shlex.quote(name)}` checks each one, and records its test."
     )
-    yield "\n".join(map(_commitment_line, commitments))
+    lines = []
+    for key, text, objection, *_ in commitments:
+        if objection not in text:
+            text = f"{text.rstrip('.')}. This answers “{objection}”."
+        lines.append(f"- {key}: {escape.literal(text)}")
+    yield "\n".join(lines)
     if rejected:
         yield "## Rejected"
         yield "These were considered and turned down. Do not add them back."
         yield "\n".join(f"- {escape.item(line)}" for line in rejected)
-
-
-def _commitment_line(commitment: Commitment) -> str:
-    text = commitment.text
-    if commitment.objection not in text:
-        text = f"{text.rstrip('.')}. This answers “{commitment.objection}”."
-    return f"- {commitment.id}: {escape.literal(text)}"
-
-
-def _rejected(view: DebateView, has_plan: bool) -> Iterator[str]:
-    """Yield, as inline markdown, each objection that was not taken up and each option that lost."""
-    # In a plan, a deferred challenge has become a choice.
-    dropped = ["rejected"] if has_plan else ["rejected", "deferred"]
-    for thread in view.threads:
-        challenge, _, response, _ = thread
-        if response and response.verdict in dropped and thread not in view.upheld:
-            yield f"{challenge.id}, “{challenge.title}”, was {response.verdict}: {response.reason}"
-    for option in view.conclusion.lost:
-        yield f"Not chosen: {escape.literal(option)}"

@@ -52,6 +52,24 @@ class ThreadReport(ChallengeReport):
     decisions: list[DecisionReport]  # the questions that came of it
 
 
+class TurnReport(TypedDict):
+    """One section of a record, without its challenges and responses. Its texts are markdown."""
+
+    kind: str
+    title: str
+    by: str | None
+    at: str | None
+    byline: str  # who, how and when, for a person to read
+    commit: str | None  # whose code it cites
+    verdict: str | None
+    text: str
+    choices: list[dict[str, str]]  # an approval's rows: id, question, choice and how
+    closing: str  # the text after its challenges or its table
+    version: int | None  # of the plan, if the turn made one
+    plan: str | None  # the whole of version 1
+    diff: str | None  # against the version before
+
+
 class RecordReport(TypedDict):
     """Which debate it is, and where it stands."""
 
@@ -70,12 +88,17 @@ class RecordReport(TypedDict):
 # What a record or an ADR decided.
 
 
-class Decided(TypedDict):
+class ApprovalReport(TypedDict):
     """When, by whom and how a decision was taken. None where the record does not say."""
 
     date: str | None
-    by: str | None  # also None after `--yolo`, since nobody reviewed it
+    by: str | None
     how: str | None
+
+
+class Decided(ApprovalReport):
+    """The decision that stands. After `--yolo` its `by` is None, since nobody reviewed it."""
+
     approvers: NotRequired[list[str]]  # if there are several; `by` is the last of them
     why: NotRequired[str]  # the approvers' reasons, if they gave any
 
@@ -160,7 +183,7 @@ def build_report(standings: Sequence[Standing]) -> BuildReport:
     return {
         "build": build_of(each.state for each in standings),
         "waived": [each.commitment.id for each in standings if each.state == "waived"],
-        "commitments": [commitment_report(each) for each in standings],
+        "commitments": list(map(commitment_report, standings)),
     }
 
 
@@ -246,12 +269,12 @@ def unguarded(commitments: Sequence[CommitmentReport]) -> list[str]:
 
 def verdict(commitment: CommitmentReport) -> str:
     """Such as "differs: The plan says 60 seconds."."""
-    state = commitment["state"]
+    state, note = commitment["state"], commitment["note"]
     if state == "undone":
         says = next(each["says"] for each in commitment["proofs"] if each["state"] in FAILED)
         return f"is undone: {says}"
     if state == "waived":
-        return f"is waived by {commitment['by']}: {commitment['note']}"
+        return f"is waived by {commitment['by']}: {note}"
     if state == "differs":
-        return f"differs: {commitment['note']}"
-    return ": ".join(filter(None, [f"is {state}", commitment["note"]]))
+        return f"differs: {note}"
+    return f"is {state}: {note}" if note else f"is {state}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from kon.adr.paths import normalise_folder
 from kon.errors import GitError, UsageError
-from kon.forms.base import Schema, text
+from kon.forms.base import Schema
 from kon.providers.base import Tool
 from kon.storage.seat_files import SeatFiles
 from kon.text.strings import REDACTED
@@ -48,12 +48,14 @@ def tools_for(visible: SeatFiles) -> list[Tool]:
         schema = {"type": "object", "properties": fields, "required": list(fields)[:1]}
         return Tool(name, about, schema, partial(run, lookup))
 
-    folder = text("from the repository's root; empty for all of it")
+    text = {"type": "string"}
+    folder = text | {"description": "from the repository's root; empty for all of it"}
+    pattern = text | {"description": "POSIX ERE"}
     line = {"type": "integer"}
     return [
         tool("list", "List the files under a folder.", _list, path=folder),
-        tool("read", "Read a file as numbered lines.", _read, path=text(), first=line, last=line),
-        tool("grep", "Search, ignoring case.", _grep, pattern=text("POSIX ERE"), path=folder),
+        tool("read", "Read a file as numbered lines.", _read, path=text, first=line, last=line),
+        tool("grep", "Search, ignoring case.", _grep, pattern=pattern, path=folder),
     ]
 
 

@@ -117,6 +117,12 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def count_verdicts(counts: dict[str, int]) -> str:
+    """Such as "4/5 accepted, 1 deferred"."""
+    others = (f"{count} {verdict}" for verdict, count in counts.items() if verdict != "accepted")
+    return ", ".join([f"{counts.get('accepted', 0)}/{sum(counts.values())} accepted", *others])
+
+
 def size_in_words(limit: int) -> str:
     """A number of bytes as a message gives it, such as `5 MB`."""
     return f"{limit // 10**6} MB" if limit >= 10**6 else f"{limit // 1000} KB"
