@@ -27,11 +27,7 @@ def test_a_reply_that_would_overfill_the_record_is_asked_for_again(shop, overfil
     assert "A is brief." in shop.read(RECORD)
 
 
-def test_resume_asks_again_for_a_reply_that_could_not_be_written(
-    shop, hire, overfilling, monkeypatch
-):
+def test_a_reply_that_could_not_be_written_is_asked_for_again(shop, overfilling, monkeypatch):
     monkeypatch.setattr("kon.forms.accept.may_have_too_many_tokens", lambda text: False)
-    assert "over the limit" in shop.kon(*PANEL, code=1).err
-    hire("a", replies=["A is brief."], bare=True)
-    shop.kon("resume", "p")
+    assert "over the limit" in shop.kon(*PANEL).err
     assert "A is brief." in shop.read(RECORD) and "B is brief." in shop.read(RECORD)
