@@ -1,14 +1,11 @@
-"""The paths that records mention, the real files that those mean, and their history."""
+"""The paths that records mention, and their history."""
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from posixpath import basename
 from typing import NamedTuple
 
-from kon.proof.base import with_folders
 from kon.storage.repo import Repo
 
 # How a record mentions a path: with a line number, in a step of its plan, or in passing.
@@ -54,7 +51,7 @@ def real_path(repo: Repo, path: str) -> str:
 
 def last_part(path: str) -> str:
     """The name by which a mentioned path is looked up. Every glob has the same one."""
-    return GLOB if re.search("[*?{]", path) else basename(path)
+    return GLOB if re.search("[*?{]", path) else path.rpartition("/")[2]
 
 
 def glob_covers(glob: str, path: str) -> bool:
@@ -71,30 +68,6 @@ def glob_covers(glob: str, path: str) -> bool:
         else:
             reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], name)}
     return bool(reached)
-
-
-class Files:
-    """The repository's files, to tell what `prices.py` means, and that `json.loads` is no file."""
-
-    def __init__(self, repo: Repo) -> None:
-        self._paths = repo.work_tree_files()
-        self._by_name: dict[str, set[str]] = defaultdict(set)
-        for path in with_folders(self._paths):
-            self._by_name[basename(path)].add(path)
-
-    def meant(self, mention: str, how: str) -> list[str]:
-        """The files of a glob; or the file or folder of a path, or the only one that ends in it.
-
-        A cited or planned file also counts if it is gone or yet to come.
-        """
-        if last_part(mention) == GLOB:
-            return [path for path in self._paths if glob_covers(mention, path)]
-        same = self._by_name[basename(mention)]
-        ending = [path for path in same if path.endswith(f"/{mention}")]
-        if len(ending) == 1 and mention not in same:
-            return ending
-        is_sure = how != NAMES and re.search(r"/.*\.[^\W\d]\w*$", mention)
-        return [mention] if mention in same or is_sure else []
 
 
 # What git remembers of a path: its other names, and the commits that changed it

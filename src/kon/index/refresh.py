@@ -237,9 +237,11 @@ class _Lineage:
                 older[each].append(self.ids[row])
                 newer[row].append(self.ids[each])
         for row, head in reversed(self.heads.items()):
+            own = self.record_of.get(row, row)
+            is_replaced = self.status[own] == "superseded" or own in self.replaced
             wanted, commands = None, list[str]()
             # An exported ADR wants nothing that its record does not ask for already.
-            if self.status[row] in ("open", "proposed") and row not in self.record_of:
+            if self.status[row] in ("open", "proposed") and row == own:
                 by_hand = f"Decide it by editing {file_of(head['path'])}."
                 show = f"kon show {shlex.quote(self.ids[row])}"
                 wanted, commands = head.get("wanted", (by_hand, [show]))
@@ -254,16 +256,11 @@ class _Lineage:
                 successors=newer[row],
                 supersedes=older[row],
                 same_as=self.ids[self.twin[row]] if row in self.twin else None,
-                build="unverified" if self._is_in_force(row) else None,
+                build="unverified" if self.heads[own]["keys"] and not is_replaced else None,
                 wanted=wanted,
                 commands=commands,
             )
         return entries
-
-    def _is_in_force(self, row: int) -> bool:
-        row = self.record_of.get(row, row)
-        is_replaced = self.status[row] == "superseded" or row in self.replaced
-        return bool(self.heads[row]["keys"]) and not is_replaced
 
     def _name(self) -> None:
         """Give each its ID. ADRs that would share one are known by their paths instead."""

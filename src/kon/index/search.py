@@ -12,7 +12,7 @@ from kon.errors import UsageError
 from kon.index import ranking
 from kon.index.attention import checked
 from kon.index.entry import ADR, Entry, Filter, Hit, NearMiss, Results
-from kon.index.paths import NAMES, Files, is_within, real_path
+from kon.index.paths import GLOB, NAMES, glob_covers, is_within, last_part, real_path
 from kon.index.ranking import Match
 from kon.index.store import Index
 from kon.index.tables import MARK, phrase
@@ -30,8 +30,23 @@ def files_by_row(index: Index, firm: bool = False) -> dict[int, set[str]]:
 
     With `firm`, those that a debate only names are left out. An ADR can do no more than name one.
     """
-    meant = cache(Files(index.repo).meant)
-    files: dict[int, set[str]] = defaultdict(set)
+    paths, by_name = index.repo.work_tree_files(), defaultdict(list)
+    for path in with_folders(paths):
+        by_name[last_part(path)].append(path)
+
+    @cache
+    def meant(mention: str, how: str) -> list[str]:
+        """The files of a glob; or the file or folder of a path, or the only one that ends in it."""
+        if (name := last_part(mention)) == GLOB:
+            return [path for path in paths if glob_covers(mention, path)]
+        ending = [path for path in by_name[name] if f"/{path}".endswith(f"/{mention}")]
+        if len(ending) == 1:
+            return ending
+        # A cited or planned file counts even if it is gone or yet to come. `json.loads` is no file.
+        is_sure = how != NAMES and re.search(r"/.*\.[^\W\d]\w*$", mention)
+        return [mention] if mention in ending or is_sure else []
+
+    files = defaultdict(set)
     for row, mention, how in index.tables.mentioned_paths():
         if not firm or how != NAMES or index.entries[row].kind == ADR:
             files[row].update(meant(mention, how))

@@ -178,7 +178,11 @@ def query(repo: Repo, ask: Callable[[Index], T]) -> T:
     except _DAMAGE as error:
         withheld = getattr(error, "sqlite_errorname", "").startswith(_WITHHELD)
     with contextlib.suppress(*_DAMAGE):
-        return _answer(repo, _copy(path) if withheld else _renew(path), ask)
+        if withheld:
+            return _answer(repo, _copy(path), ask)
+        for file in filter(os.path.lexists, (path, f"{path}-journal")):
+            os.unlink(file)
+        return _answer(repo, _open(path), ask)
     return _answer(repo, sqlite3.connect(":memory:"), ask)
 
 
@@ -204,13 +208,6 @@ def _copy(path: str) -> sqlite3.Connection:
         db.executescript("BEGIN; SELECT 1 FROM state")  # `backup` would wait on a lock for ever
         db.backup(memory)
     return memory
-
-
-def _renew(path: str) -> sqlite3.Connection:
-    for suffix in ("", "-journal"):
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path + suffix)
-    return _open(path)
 
 
 # The files that answers depend on, each with a stamp that changes whenever the file does

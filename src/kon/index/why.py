@@ -58,9 +58,15 @@ def why(index: Index, text: str, limit: int) -> Results[WhyHit]:
 
 
 def _tied(index: Index, checker: QuoteChecker, given: Place, warnings: list[str]) -> _Links:
-    """`given` may lead to the place by a symbolic link."""
-    place = given._replace(path=real_path(index.repo, given.path))
-    place = _in_range(place, checker.sources, warnings)
+    """`given` may lead to the place by a symbolic link. Lines that its file lacks are dropped."""
+    place = Place(real_path(index.repo, given.path))
+    if given.last and checker.code.file(place.path):
+        size = len(checker.code.lines(place.path))
+        if 1 <= given.first <= size:
+            place = Place(place.path, given.first, min(given.last, size))
+        else:
+            lines = plural(size, "line")
+            warnings.append(f"{place.path} has {lines}, so this is about the whole file.")
     past, references = paths.past_of(index.repo, place.path), References(index.entries, index.rows)
     ties = chain(
         _by_commit(index, references, place, past, warnings),
@@ -131,7 +137,11 @@ def _by_content(
         for row, mention in _mentions_around(index, checker.sources, name):
             path, how, first, last, _, _ = mention
             weight = 0 if name.startswith(f"{path}/") else _WEIGHTS[how]  # a folder above it
-            distance = _distance(checker, mention, index.entries[row].path, place)
+            # Cited lines are measured from wherever in the file they have moved to.
+            now = place.first and how == CITES and checker.now(mention, index.entries[row].path)
+            distance = _gap(place, first, last) if how == CITES else _FAR
+            if now and now.path == place.path and not first <= now.first <= now.last <= last:
+                distance = _gap(place, now.first, now.last)
             yield Tie(row, f"{how} {path}", weight, distance, (first, last))
 
 
@@ -177,23 +187,10 @@ def _by_moved_code(
         if is_own or not checker.may_have_moved(cited, place.path):
             continue
         for row, mention in index.tables.mentions(**cited._asdict()):
-            record = index.entries[row].path
-            now = checker.now(mention, record)
+            now = checker.now(mention, index.entries[row].path)
             if now and now.path == place.path:
                 reason = f"{CITES} {mention.path}:{mention.first}, which has moved to {now.path}"
-                distance = _distance(checker, mention, record, place)
-                yield Tie(row, reason, _WEIGHTS[CITES], distance, now[1:])
-
-
-def _distance(checker: QuoteChecker, mention: Mention, record: str, place: Place) -> int:
-    """How many lines lie between a place and the cited lines, wherever they have moved."""
-    if not place.first or mention.how != CITES:
-        return _FAR
-    first, last = mention.first, mention.last
-    now = checker.now(mention, record)
-    if now and now.path == place.path and not first <= now.first <= now.last <= last:
-        first, last = now.first, now.last
-    return _gap(place, first, last)
+                yield Tie(row, reason, _WEIGHTS[CITES], _gap(place, *now[1:]), now[1:])
 
 
 def _by_commit(
@@ -224,7 +221,12 @@ def _mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[t
     tables, parts = index.tables, one_line(path).split("/")
     yield from tables.mentions_inside("/".join(parts))
     for other in tables.paths_named(parts[-1]):
-        if _means(sources, other, path):
+        # It means the path if it leads there by a symbolic link, or is an ending only it has.
+        if other == path or os.path.lexists(f"{index.repo.root}/{other}"):
+            is_meant = path in (other, real_path(index.repo, other))
+        else:
+            is_meant = path.endswith(f"/{other}") and set(sources.ending_in(other)) <= {path}
+        if is_meant:
             yield from tables.mentions(path=other)
     if globs := tables.paths_named(GLOB):
         files = [path]
@@ -239,13 +241,6 @@ def _mentions_around(index: Index, sources: GitSources, path: str) -> Iterator[t
         for row, mention in tables.mentions(path="/".join(parts[:end])):
             if end > 1 or index.entries[row].kind == ADR:
                 yield row, mention
-
-
-def _means(sources: GitSources, other: str, path: str) -> bool:
-    """Whether a mention is the path, a way to it by a symbolic link, or an ending only it has."""
-    if other == path or os.path.lexists(f"{sources.repo.root}/{other}"):
-        return path in (other, real_path(sources.repo, other))
-    return path.endswith(f"/{other}") and set(sources.ending_in(other)) <= {path}
 
 
 def _closest(index: Index, ties: Iterable[Tie]) -> dict[int, list[Tie]]:
@@ -311,15 +306,3 @@ def _spellings(index: Index, path: str) -> list[str]:
     repo, path = index.repo, path.replace("\\", "/")
     found = (repo.relative(path), repo.relative(os.path.join(repo.root, path)))  # noqa: PTH118
     return list(dict.fromkeys(filter(None, found)))
-
-
-def _in_range(place: Place, sources: GitSources, warnings: list[str]) -> Place:
-    """The place less any lines that its file lacks."""
-    lines = sources.lines(WORK_TREE, place.path) if place.last else None
-    if lines is None:
-        return Place(place.path)
-    if 1 <= place.first <= len(lines):
-        return place._replace(last=min(place.last, len(lines)))
-    size = plural(len(lines), "line")
-    warnings.append(f"{place.path} has {size}, so this is about the whole file.")
-    return Place(place.path)
