@@ -283,7 +283,7 @@ def test_a_moved_folder_is_followed_with_no_search():
     files = {f"src/{name}/mod.py": CACHE for name in "abc"}
     sources = Files(files, {path.replace("src", "lib"): text for path, text in files.items()})
     base = Tree(sources, "base")
-    pins = [base.with_copies(pin) for path in files for pin in base.pins(path, 12, 12)]
+    pins = [base.with_copies(pin) for path in files for pin in base.file(path).pins(12, 12)]
     sources.searches = 0
     assert [Tree(sources).find(pin).path for pin in pins] == list(sources.trees[""])
     assert sources.searches == 0

@@ -33,7 +33,7 @@ def test_a_pin_moves_with_its_function_and_a_copy_does_not_stand_in(shop, before
     shop.commit("Add the cap")
     with GitSources(Repo(shop.root)) as sources:
         then = Tree(sources, sources.repo.git("rev-parse", "HEAD"))
-        pin = then.with_copies(*then.pins("a.py", 2, 2))
+        pin = then.with_copies(*then.file("a.py").pins(2, 2))
         for path, text in after.items():
             (shop.root / path).unlink(missing_ok=True)
             if text:
@@ -46,7 +46,7 @@ def test_a_file_in_a_new_folder_keeps_a_pin_whose_neighbours_changed(shop):
     shop.commit("Add the start")
     with GitSources(Repo(shop.root)) as sources:
         then = Tree(sources, sources.repo.git("rev-parse", "HEAD"))
-        pin = then.with_copies(*then.pins("old/boot.py", 2, 2))
+        pin = then.with_copies(*then.file("old/boot.py").pins(2, 2))
         (shop.root / "old/boot.py").unlink()
         shop.write("new/boot.py", "from x import y\n\nsetup()\nserve(y)\n")
         assert Tree(sources).find(pin) == ("new/boot.py", 3, 3)

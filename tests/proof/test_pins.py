@@ -5,6 +5,7 @@ import json
 import pytest
 
 from kon.proof.pins import Pin, SourceFile
+from kon.proof.quotes import Quote
 from kon.text.code import find_definitions, without_comments
 
 PRICES = """\
@@ -35,11 +36,11 @@ def follow(text, old, new, source=PRICES, path="prices.py"):
     lines = source.split("\n")
     number = next(n for n, line in enumerate(lines, 1) if text in line)
     (pin,) = SourceFile(path, lines).pins(number, number)
-    pin = Pin.from_json(json.loads(json.dumps(pin.to_json())))
+    pin = Pin.from_json(json.loads(json.dumps(Quote(pin).to_json())))
     assert old in source
     edited = source.replace(old, new, 1).split("\n")
-    span = SourceFile(path, edited).find(pin)
-    return span and span[0]
+    place = SourceFile(path, edited).find(pin)
+    return place and place.first
 
 
 @pytest.mark.parametrize(

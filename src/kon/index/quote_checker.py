@@ -71,7 +71,7 @@ class QuoteChecker:
         old, then = self._code_at(origin.commit), origin.place
         if old.lines(then.path)[: then.last] == self.code.lines(then.path)[: then.last]:
             return then  # whatever has changed lies below them
-        found = [self._follow(pin, old) for pin in old.pins(*then)]
+        found = [self._follow(pin, old) for pin in old.file(then.path).pins(*then[1:])]
         kept = [place for place in found if place]
         if not kept or len(kept) < len(found):
             return None
@@ -79,9 +79,9 @@ class QuoteChecker:
 
     def _follow(self, pin: Pin, old: Tree) -> Place | None:
         file = self.code.file(self._name_of(pin.path) or pin.path)
-        if file and (span := file.find(pin)):
-            return Place(file.path, *span)
-        if file and file.defines(pin.around.definition):
+        if place := file.find(pin):
+            return place
+        if file.defines(pin.around.definition):
             return None
         # The search of an old commit is slow, so it waits until there is a move to confirm.
         return self.code.find_moved(pin) and self.code.find_moved(old.with_copies(pin))

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from kon.proof.base import Change
-from kon.proof.pins import Pin, Tree, are_names, letters, longest_words, resemblance
+from kon.proof.pins import Pin, SourceFile, Tree, are_names, letters, longest_words, resemblance
 from kon.text.blocks import Block, is_data
 from kon.text.code import language_of
 from kon.text.quotes import Place
@@ -42,8 +42,7 @@ class Edits:
         self.base, self.now = base, now
         self._difference = cache(self._compare)
         self.lost, self.added = (
-            [block for file in map(tree.file, paths) if file for block in file.blocks]
-            for tree in (base, now)
+            [block for path in paths for block in tree.file(path).blocks] for tree in (base, now)
         )
         # Set aside those that stayed, then those that moved, then those laid out anew.
         for fields in (("path", "around", "lines"), ("around", "lines"), ("path", "spelling")):
@@ -63,8 +62,8 @@ class Edits:
     def is_stand_in(self, was: Place, place: Place) -> bool:
         """Whether a pin seems to have moved, but to a line that was there all along."""
         old, new = self.base.block_at(was), self.now.block_at(place)
-        file, line = self.base.file(new.path), letters(self.now.lines(new.path)[place.first - 1])
-        namesakes = [it for it in file.blocks if it.full_name == new.full_name] if file else []
+        line = letters(self.now.lines(new.path)[place.first - 1])
+        namesakes = [it for it in self.base.file(new.path).blocks if it.full_name == new.full_name]
         return old not in namesakes and any(line in map(letters, it.lines) for it in namesakes)
 
     def touches(self, was: Place, place: Place) -> Iterator[tuple[Place, str]]:
@@ -75,27 +74,38 @@ class Edits:
             yield place, f"This moves a pinned line to `{home}` in {new.path}"
         elif line:
             yield Place(new.path, line), f"This changes `{home}`, which holds a pinned line"
-        language = language_of(old.path)
-        for edit in () if is_data(old.path) else self.edits:
+        if is_data(old.path) or not self.edits:
+            return
+        names = old.depends_on(was.first, was.last)
+        for edit in self.edits:
             other = edit.old
             if (
                 other == old
                 or edit.new == new
                 or other.is_test
-                or language_of(other.path) is not language
+                or language_of(other.path) is not language_of(old.path)
             ):
                 continue
-            for name in sorted(old.depends_on(was.first, was.last) & {other.name, *other.fields}):
+            for name in sorted(names & {other.name, *other.fields}):
                 is_set = other.fields.get(name, set()) - edit.new.fields.get(name, set())
                 is_defined = name == other.name and (other.lines or other.path == old.path)
                 if (is_set or is_defined) and not self._is_ambiguous(name, old, other):
                     site = edit.place_of(name) if is_set else Place(edit.new.path, edit.line)
                     yield site, f"This changes `{name}`, on which a pinned line depends"
+            for name in sorted(names) if edit.new.path == old.path else ():
+                if self._changes_import(name, edit.new):
+                    yield edit.place_of(name), f"This changes where `{name}` is imported from"
             if _identity(edit.new) == _identity(new):
                 yield edit.place_of(new.name), f"This defines `{home}` again"
             if old.name in other.names and self._changes_call(other, old):
                 says = f"This changes how `{other.name}` uses `{home}`, which holds a pinned line"
                 yield edit.place_of(old.name), says
+
+    def _changes_import(self, name: str, new: Block) -> bool:
+        """Whether a block imports a name that its file used to take from elsewhere."""
+        origin = new.origin(name)
+        before = [it.origin(name) for it in self.lost if origin and it.path == new.path]
+        return any(before) and origin not in before
 
     def _changes_call(self, caller: Block, called: Block) -> bool:
         """Whether one of a lost block's calls is now made nowhere, or made otherwise."""
@@ -126,8 +136,7 @@ class Edits:
                 left.remove(same[0])
                 yield old, same[0]
             else:
-                line = min(old.first, len(self.now.lines(old.path)))
-                yield old, Block(old.path, line or 1)
+                yield old, Block(old.path, min(old.first, len(self.now.lines(old.path))) or 1)
         for new in left:
             yield Block(new.path, new.first, new.around, new.head), new
 
@@ -165,8 +174,8 @@ _ALIKE_ELSEWHERE = 0.75
 _MOST_WRAPPED = 4  # lines that one may have become
 
 
-def site_of_change(pin: Pin, change: Change) -> tuple[Place, bool]:
-    """The line that undid a pin, and whether it is like the pinned one.
+def site_of_change(pin: Pin, change: Change) -> tuple[str, Place]:
+    """Whether a pin is `edited` into a line like it or is `gone`, and the line that undid it.
 
     Only a line that is new since the first of the earlier commits where the pin held can be. If
     there is none, as in a shallow clone, any line can.
@@ -177,17 +186,13 @@ def site_of_change(pin: Pin, change: Change) -> tuple[Place, bool]:
     if then:
         gap = _line_in_place_of(gap, then.lines(path), now.lines(path))
     homes = now.files_with(longest_words(pin.around.definition or pin.code)[:1], path)
-    likely = []
-    for file in (now.file(path), *(map(now.file, change.paths) if change.base else homes)):
-        if file and language_of(file.path) is language_of(path):
-            old = then and then.file(file.path)
-            added = Counter(map(str.strip, file.code))
-            added.subtract(map(str.strip, old.code if old else ()))
-            new = [line if added[line.strip()] > 0 else "" for line in file.code]
-            in_place = set(file.lines_of(pin.around.definition))
-            alike = _alike(pin.code, new, in_place, gap if file.path == path else 0)
-            likely += [(score, Place(file.path, number)) for score, number in alike]
-    return max(likely, default=(0, Place(path, gap)))[1], bool(likely)
+    likely = [
+        each
+        for file in (now.file(path), *(map(now.file, change.paths) if change.base else homes))
+        if language_of(file.path) is language_of(path)
+        for each in _alike(pin, file, then, Place(path, gap))
+    ]
+    return ("edited", max(likely)[1]) if likely else ("gone", Place(path, gap))
 
 
 def _line_in_place_of(line: int, old: Iterable[str], new: Sequence[str]) -> int:
@@ -202,17 +207,21 @@ def _line_in_place_of(line: int, old: Iterable[str], new: Sequence[str]) -> int:
 
 
 def _alike(
-    was: str, lines: Sequence[str], in_place: set[int], gap: int
-) -> Iterator[tuple[float, int]]:
-    """A score and the number of each line with enough of an old one's words, however wrapped."""
-    wanted = _pieces(was)
+    pin: Pin, file: SourceFile, then: Tree | None, gap: Place
+) -> Iterator[tuple[float, Place]]:
+    """A score and the place of each new line with enough of a pin's words, however wrapped."""
+    added = Counter(map(str.strip, file.code))
+    added.subtract(map(str.strip, then.file(file.path).code if then else ()))
+    lines = [line if added[line.strip()] > 0 else "" for line in file.code]
+    wanted, home = _pieces(pin.code), set(file.lines_of(pin.around.definition))
     for number, line in enumerate(lines, 1):
         if line and wanted & _pieces(line):
-            found = wanted & _pieces(" ".join(lines[number - 1 : number - 1 + _MOST_WRAPPED]))
-            least = _ALIKE_IN_PLACE if number in in_place or number == gap else _ALIKE_ELSEWHERE
-            starts_alike = number == gap and re.findall(r"\w+", line)[0] == was.partition(" ")[0]
+            place = Place(file.path, number)
+            found = wanted & _pieces(" ".join(lines[number - 1 :][:_MOST_WRAPPED]))
+            least = _ALIKE_IN_PLACE if number in home or place == gap else _ALIKE_ELSEWHERE
+            starts_alike = place == gap and re.findall(r"\w+", line)[0] == pin.code.split()[0]
             if starts_alike or len(found) >= least * len(wanted):
-                yield resemblance(was, line) + (number in in_place) / 2, number
+                yield resemblance(pin.code, line) + (number in home) / 2, place
 
 
 def _pieces(code: str) -> set[str]:

@@ -30,15 +30,13 @@ from kon.text.quotes import WORK_TREE, Place, Sources
 _NEIGHBOURS = 8  # words on each side
 _DIGITS = 3  # of each word's hash
 _MOST_TWINS = 40
-_OPERATOR = re.compile(r"\s*(?:[-+*/%&|^?]{1,2} |\??\.\w)")
+_OPERATOR = r"\s*(?:[-+*/%&|^?]{1,2} |\??\.\w)"
 
 # How alike the neighbours must be, from 0 to 1, when the definition does not tell.
 _SOMEWHAT_ALIKE = 0.4
 _VERY_ALIKE = 0.75
 _NEARLY_THE_SAME = 0.8  # of two lines
 _TELLING = 24  # the length of a line that is unlikely to be written twice by chance
-
-Span = tuple[int, int]  # a first and a last line, from 1
 
 
 class Surroundings(NamedTuple):
@@ -66,37 +64,29 @@ class Pin(NamedTuple):
     is_unique: bool = False  # no other file had the line at all
     quote: str = ""  # the line as it was written, for messages
 
-    def to_json(self) -> dict[str, Any]:
-        """The fields that are not empty."""
-        return {name: value for name, value in self._asdict().items() if value}
-
     @classmethod
     def from_json(cls, data: Any) -> "Pin":
-        """Read what `to_json` gave. Raises ValueError for anything else."""
+        """Read a stored pin. Raises ValueError for anything else."""
         try:
             pin = cls(**data)
-            pin = pin._replace(
-                around=Surroundings(*pin.around),
-                twins=tuple(Surroundings(*twin) for twin in pin.twins),
-                copies=tuple(pin.copies),
-            )
-        except TypeError:
-            raise ValueError("a pin has the wrong fields") from None
-        texts = chain(
-            (pin.path, pin.code, pin.edges, pin.quote), pin.copies, pin.around, *pin.twins
-        )
-        are_numbers = isinstance(pin.line, int) and isinstance(pin.rank, int)
-        if not (are_numbers and all(isinstance(text, str) for text in texts) and pin.code):
-            raise ValueError("a pin has a field of the wrong type")
-        return pin
+            around, *twins = (Surroundings(*each) for each in (pin.around, *pin.twins))
+            "".join(chain((pin.path, pin.code, pin.edges, pin.quote), pin.copies, around, *twins))
+            if pin.code and isinstance(pin.line + pin.rank, int):
+                return pin._replace(around=around, twins=tuple(twins), copies=tuple(pin.copies))
+        except TypeError:  # which the join and the sum raise for a field of another type
+            pass
+        raise ValueError("a pin has the wrong fields")
 
 
 class SourceFile:
-    """One version of a file, in which lines are pinned and found."""
+    """One version of a file, in which lines are pinned and found. It is false if missing."""
 
-    def __init__(self, path: str, lines: Sequence[str]) -> None:
-        self.path = path
-        self.lines = lines
+    def __init__(self, path: str, lines: Sequence[str] | None) -> None:
+        self.path, self.lines, self._exists = path, lines or (), lines is not None
+        self._tokens = cache(lambda comments: tokenize(self.lines if comments else self.code))
+
+    def __bool__(self) -> bool:
+        return self._exists
 
     def pins(self, first: int, last: int) -> list[Pin]:
         """A pin for each line of code in a range, or for each comment if it has no code."""
@@ -105,14 +95,44 @@ class SourceFile:
             pins = [pin for number in numbers if (pin := self._pin(number, is_comment))]
             if pins:
                 # A lone bracket says nothing, and has many twins.
-                return [pin for pin in pins if re.search(r"\w", pin.code)] or pins
+                return [pin for pin in pins if letters(pin.code)] or pins
         return []
 
-    def find(self, pin: Pin) -> Span | None:
-        """The lines where a pin is now, in this version of its own file. None if it is undone."""
-        return self._find(pin, self._could_be)
+    def find(self, pin: Pin, could_be: Callable[..., bool] | None = None) -> Place | None:
+        """The lines where a pin is now, in this version of its own file. None if it is undone.
 
-    def find_moved(self, pin: Pin, callees: Container[str] = ()) -> Span | None:
+        The pin and its twins are paired with the matching lines, the likeliest pair first.
+        `could_be` says whether a line in new surroundings may be the one that was remembered.
+        """
+        could_be, tokens = could_be or self._could_be, self._tokens(pin.is_comment)
+        known = [*pin.twins[: pin.rank], pin.around, *pin.twins[pin.rank :]]
+        matches = list(self.matches(pin))
+        places = [Place(self.path, tokens.lines[a], tokens.lines[b - 1]) for a, b in matches]
+        is_as_many = len(known) == len(matches)
+        if is_as_many and not pin.twins:  # most often the definition settles it, and quickly
+            now = self._surroundings(tokens, *matches[0], words=0)
+            if could_be(pin.around, now, 0):
+                return places[0]
+        # Boilerplate has like neighbours everywhere, so they tell little once its count changes.
+        needs_own_definition = len(pin.twins) > 1 and not is_as_many
+        pairs = []
+        for new, match in enumerate(matches):
+            now = self._surroundings(tokens, *match, 3 * _NEIGHBOURS)
+            for old, then in enumerate(known):
+                score, is_pin = _likeness(then, now), old == pin.rank
+                is_home = then.definition == now.definition
+                if could_be(then, now, score) and (
+                    is_home or not (needs_own_definition and is_pin)
+                ):
+                    score += is_home + (is_as_many and old == new) / 2
+                    pairs.append((-score, is_pin, old, new))  # the pin loses a tie
+        paired: dict[int, int] = {}
+        for *_, old, new in sorted(pairs):
+            if new not in paired.values():
+                paired.setdefault(old, new)
+        return places[paired[pin.rank]] if pin.rank in paired else None
+
+    def find_moved(self, pin: Pin, callees: Container[str] = ()) -> Place | None:
         """The lines where a pin is now, if it has come from another file.
 
         `callees` are the names that its old definition now uses.
@@ -125,18 +145,18 @@ class SourceFile:
                 return True
             return "" != then.definition == now.definition or likeness >= _VERY_ALIKE
 
-        return self._find(pin, could_be)
+        return self.find(pin, could_be)
 
-    def find_anywhere(self, pin: Pin) -> Span | None:
+    def find_anywhere(self, pin: Pin) -> Place | None:
         """The lines where a pin is now, in any definition, if none of its twins is there."""
-        return self._find(pin, lambda *_: True)
+        return self.find(pin, lambda *_: True)
 
-    def respellings(self, pin: Pin) -> Iterator[tuple[Span, dict[str, str]]]:
+    def respellings(self, pin: Pin) -> Iterator[tuple[Place, dict[str, str]]]:
         """The lines that are a pin's but for type hints, numbers and names, with the new names."""
         wanted = tokenize(plainly(self.path, [pin.code])).texts
-        near = re.findall("." * _DIGITS, pin.around.before + pin.around.after)
+        near = _split(pin.around.before + pin.around.after)
         plain, tried = self._plain, set()
-        texts, numbers = plain._code_tokens
+        texts, numbers = plain._tokens(False)
         home = set(self.lines_of(pin.around.definition))  # empty if that has a new name too
         for start in range(len(texts) - len(wanted) + 1 if wanted else 0):
             if home and numbers[start] not in home:
@@ -156,8 +176,8 @@ class SourceFile:
                     tried.add(code)
                     parts = [renames.get(it, it) for it in pin.around.definition.split(".")]
                     around = pin.around._replace(definition=".".join(parts))
-                    if span := plain.find(pin._replace(code=code, around=around)):
-                        yield span, renames
+                    if place := plain.find(pin._replace(code=code, around=around)):
+                        yield place, renames
 
     def has_edited(self, pin: Pin) -> bool:
         """Whether a line that is nearly the pin's stands among its neighbours."""
@@ -172,13 +192,11 @@ class SourceFile:
         """Whether the file has a definition of that full name."""
         return any(each.name == name for each in self._definitions)
 
-    def lines_of(self, name: str) -> Iterator[int]:
+    def lines_of(self, name: str) -> list[int]:
         """The numbers of the lines in a definition. With no name, those of the whole file."""
-        if not name:
-            yield from range(1, len(self.lines) + 1)
-        for each in self._definitions:
-            if each.name == name:
-                yield from range(each.first, min(each.last, len(self.lines)) + 1)
+        whole = Definition("", 1, len(self.lines))
+        named = (each for each in (whole, *self._definitions) if each.name == name)
+        return [number for each in named for number in range(each.first, each.last + 1)]
 
     def _pin(self, number: int, is_comment: bool) -> Pin | None:
         tokens = self._tokens(is_comment)
@@ -191,46 +209,20 @@ class SourceFile:
         code = " ".join(tokens.texts[start:end])
         around = self._surroundings(tokens, start, end)
         edges = _edge(tokens, start - 1, -1) + _edge(tokens, end, 1)
-        pin = Pin(self.path, number, code, around, edges, is_comment=is_comment, is_item=is_item)
-        pin = pin._replace(runs_on=self._runs_on(tokens, end))
+        pin = Pin(
+            self.path,
+            number,
+            code,
+            around,
+            edges,
+            is_comment=is_comment,
+            is_item=is_item,
+            runs_on=self._runs_on(tokens, end),
+        )
         others = [each for each in self.matches(pin) if each[0] != start]
         nearest = sorted(others, key=lambda each: abs(each[0] - start))[:_MOST_TWINS]
         twins = tuple(self._surroundings(tokens, *each) for each in sorted(nearest))
         return pin._replace(twins=twins, rank=sum(each[0] < start for each in nearest))
-
-    def _find(self, pin: Pin, could_be: Callable[..., bool]) -> Span | None:
-        """Pair the pin and its twins with the matching lines, the likeliest pair first."""
-        tokens = self._tokens(pin.is_comment)
-        known = [*pin.twins[: pin.rank], pin.around, *pin.twins[pin.rank :]]
-        matches = list(self.matches(pin))
-        if len(known) == len(matches) == 1:  # most often the definition settles it, and quickly
-            start, end = matches[0]
-            if could_be(pin.around, self._surroundings(tokens, start, end, words=0), 0):
-                return tokens.lines[start], tokens.lines[end - 1]
-        # Boilerplate has like neighbours everywhere, so they tell little once its count changes.
-        needs_own_definition = len(pin.twins) > 1 and len(known) != len(matches)
-        pairs = []
-        for new, (start, end) in enumerate(matches):
-            now = self._surroundings(tokens, start, end, 3 * _NEIGHBOURS)
-            for old, then in enumerate(known):
-                score = _likeness(then, now)
-                if not could_be(then, now, score):
-                    continue
-                if then.definition == now.definition:
-                    score += 1
-                elif needs_own_definition and old == pin.rank:
-                    continue
-                if old == new and len(known) == len(matches):
-                    score += 0.5
-                pairs.append((-score, old == pin.rank, old, new))  # the pin loses a tie
-        paired: dict[int, int] = {}
-        for _, _, old, new in sorted(pairs):
-            if old not in paired and new not in paired.values():
-                paired[old] = new
-        if pin.rank not in paired:
-            return None
-        start, end = matches[paired[pin.rank]]
-        return tokens.lines[start], tokens.lines[end - 1]
 
     def _could_be(self, then: Surroundings, now: Surroundings, likeness: float) -> bool:
         """Whether a line in the same file could be the one that was remembered."""
@@ -243,19 +235,29 @@ class SourceFile:
 
     def matches(self, pin: Pin) -> Iterator[tuple[int, int]]:
         """The ranges of tokens that are the pin's whole line, however it is wrapped now."""
-        tokens = self._tokens(pin.is_comment)
-        wanted = pin.code.split(" ")
-        start = -1
-        while True:
-            try:
-                start = tokens.texts.index(wanted[0], start + 1)
-            except ValueError:
-                return
+        tokens, wanted, start = self._tokens(pin.is_comment), pin.code.split(" "), -1
+        for _ in range(tokens.texts.count(wanted[0])):
+            start = tokens.texts.index(wanted[0], start + 1)
             end = start + len(wanted)
-            if tokens.texts[start:end] != wanted or not _is_whole(tokens, start, end, pin):
-                continue
-            if pin.runs_on or not self._runs_on(tokens, end) or _ends_as_before(tokens, end, pin):
+            if tokens.texts[start:end] == wanted and self._is_whole(tokens, start, end, pin):
                 yield start, end
+
+    def _is_whole(self, tokens: Tokens, start: int, end: int, pin: Pin) -> bool:
+        """Whether these tokens are a line of their own, or one that a formatter has joined."""
+        ends_as_before = _edge(tokens, end, 1) == pin.edges[_DIGITS:]
+        if self._runs_on(tokens, end) and not (pin.runs_on or ends_as_before):
+            return False
+        if pin.is_item and tokens.at(start - 1) in ",([{" and tokens.at(end) in ",)]}":
+            return True
+        is_first = tokens.starts_line(start) or tokens.at(start) in ")]}"
+        if not is_first and _edge(tokens, start - 1, -1) != pin.edges[:_DIGITS]:
+            return False
+        if ends_as_before or tokens.at(end - 1) in "([{":
+            return True
+        is_wrapped = tokens.lines[start] != tokens.lines[end - 1]
+        if is_wrapped and tokens.continues(end):
+            return False
+        return tokens.starts_line(end) or (tokens.at(end) == "," and tokens.starts_line(end + 1))
 
     def _runs_on(self, tokens: Tokens, end: int) -> bool:
         """Whether the line before a token goes on, by a backslash or an indented operator."""
@@ -265,21 +267,18 @@ class SourceFile:
         if language_of(self.path) is DOCUMENT or line.rstrip().endswith(tuple(";:,([{")):
             return False
         is_indented = indent(following) > indent(line)
-        return line.endswith("\\") or (is_indented and _OPERATOR.match(following) is not None)
+        return line.endswith("\\") or (is_indented and bool(re.match(_OPERATOR, following)))
 
     def _surroundings(
         self, tokens: Tokens, start: int, end: int, words: int = _NEIGHBOURS
     ) -> Surroundings:
         line = tokens.lines[start]
         names = [each.name for each in self._definitions if each.first <= line <= each.last]
-        before = _word_hashes(map(tokens.at, range(start - 1, -1, -1)), words)
-        after = _word_hashes(map(tokens.at, range(end, len(tokens.texts))), words)
-        return Surroundings("".join(names[-1:]), before, after)
-
-    def _tokens(self, with_comments: bool) -> Tokens:
-        if with_comments:
-            return self._all_tokens
-        return self._code_tokens
+        sides = []
+        for indexes in (range(start - 1, -1, -1), range(end, len(tokens.texts))):
+            near = (text for text in map(tokens.at, indexes) if text.isalnum() or len(text) > 1)
+            sides.append("".join(map(_hash, islice(near, words))))
+        return Surroundings("".join(names[-1:]), *sides)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -292,14 +291,6 @@ class SourceFile:
     @cached_property
     def code(self) -> list[str]:
         return without_comments(self.path, self.lines)
-
-    @cached_property
-    def _code_tokens(self) -> Tokens:
-        return tokenize(self.code)
-
-    @cached_property
-    def _all_tokens(self) -> Tokens:
-        return tokenize(self.lines)
 
     @cached_property
     def _definitions(self) -> list[Definition]:
@@ -317,65 +308,32 @@ def resemblance(line: str, other: str) -> float:
     return SequenceMatcher(None, *("".join(it.split())[:190] for it in (line, other))).ratio()
 
 
-def _is_whole(tokens: Tokens, start: int, end: int, pin: Pin) -> bool:
-    """Whether these tokens are a line of their own, or one that a formatter joined to others."""
-    if pin.is_item and tokens.at(start - 1) in ",([{" and tokens.at(end) in ",)]}":
-        return True
-    return _starts_whole(tokens, start, pin) and _ends_whole(tokens, start, end, pin)
-
-
-def _starts_whole(tokens: Tokens, start: int, pin: Pin) -> bool:
-    if tokens.starts_line(start) or tokens.at(start) in ")]}":
-        return True
-    return _edge(tokens, start - 1, -1) == pin.edges[:_DIGITS]
-
-
-def _ends_whole(tokens: Tokens, start: int, end: int, pin: Pin) -> bool:
-    is_wrapped = tokens.lines[start] != tokens.lines[end - 1]
-    if tokens.starts_line(end) and not is_wrapped:
-        return True
-    if tokens.at(end - 1) in "([{" or _ends_as_before(tokens, end, pin):
-        return True
-    if is_wrapped and tokens.continues(end):
-        return False
-    if tokens.at(end) == "," and not tokens.starts_line(end):
-        end += 1
-    return tokens.starts_line(end)
-
-
-def _ends_as_before(tokens: Tokens, end: int, pin: Pin) -> bool:
-    return _edge(tokens, end, 1) == pin.edges[_DIGITS:]
-
-
 def _edge(tokens: Tokens, index: int, step: int) -> str:
     """The hash of the next few tokens in one direction, apart from commas."""
     near = [text for n in range(12) if (text := tokens.at(index + n * step)) != ","]
     return _hash(" ".join(near[:6]))
 
 
-def _word_hashes(texts: Iterable[str], count: int) -> str:
-    words = (text for text in texts if text.isalnum() or len(text) > 1)
-    return "".join(map(_hash, islice(words, count)))
-
-
 def _hash(text: str) -> str:
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"[:_DIGITS]
+
+
+def _split(hashes: str) -> list[str]:
+    return re.findall("." * _DIGITS, hashes)
 
 
 def _likeness(then: Surroundings, now: Surroundings) -> float:
     """How many of the old neighbours are still near, from 0 to 1. Nearer ones count for more."""
     found = total = 0.0
     for old, new in ((then.before, now.before), (then.after, now.after)):
-        new_words = re.findall("." * _DIGITS, new)
-        for place, word in enumerate(re.findall("." * _DIGITS, old)):
+        new_words = _split(new)
+        for place, word in enumerate(_split(old)):
             weight = 1 / (4 + place)
             total += weight
             shifts = [abs(n - place) for n, each in enumerate(new_words) if each == word]
             if shifts:
                 found += weight / (1 + min(shifts) / 8)
-    if not total:
-        return 1.0
-    return found / total
+    return found / total if total else 1.0
 
 
 # Follow a pinned or cited line through a repository: to another line, or to another file.
@@ -387,9 +345,9 @@ class Tree:
     def __init__(self, sources: Sources, commit: str = WORK_TREE) -> None:
         self.sources = sources
         self.commit = commit
-        self.file = lru_cache(maxsize=1024)(self._read)
+        self.file = lru_cache(1024)(lambda path: SourceFile(path, sources.lines(commit, path)))
         self.find = cache(self._find)
-        self._files_with = lru_cache(maxsize=256)(sources.files_with_words)
+        self._files_with = lru_cache(256)(sources.files_with_words)
         self._successors = cache(self._namesakes)  # where a lost file may have gone
 
     @property
@@ -401,15 +359,10 @@ class Tree:
         """A file's lines. Empty if there is no such file."""
         return self.sources.lines(self.commit, path) or ()
 
-    def pins(self, path: str, first: int, last: int) -> list[Pin]:
-        """Pin the lines of a range. Empty if the file is missing, or the lines are blank."""
-        return file.pins(first, last) if (file := self.file(path)) else []
-
     def block_at(self, place: Place) -> Block:
         """The block that holds a line. It is empty for a comment between two."""
-        file = self.file(place.path)
-        blocks = (it for it in file.blocks if it.first <= place.first <= it.last) if file else ()
-        return next(iter(blocks), Block(place.path, place.first))
+        blocks = (it for it in self.file(place.path).blocks if it.first <= place.first <= it.last)
+        return next(blocks, Block(place.path, place.first))
 
     def with_copies(self, pin: Pin) -> Pin:
         """Note the other files that have the same code, so that none is later taken for a move."""
@@ -421,13 +374,15 @@ class Tree:
         """Where a pin is now. None if it is undone."""
         own = self.file(pin.path)
         paths = [pin.path] if own else self._successors(pin.path)[:2]
-        for file in filter(None, map(self.file, paths)):
-            if file.path not in pin.copies and (span := file.find(pin) or self._respelt(pin, file)):
-                return Place(file.path, *span)
-        if own and own.has_edited(pin):
+        for file in map(self.file, paths):
+            if file.path not in pin.copies and (
+                place := file.find(pin) or self._respelt(pin, file)
+            ):
+                return place
+        if own.has_edited(pin):
             return None
-        if own and not is_data(pin.path) and (span := own.find_anywhere(pin)):
-            return Place(pin.path, *span)
+        if not is_data(pin.path) and (place := own.find_anywhere(pin)):
+            return place
         place = self.find_moved(pin)
         if place and not own:
             self._successors(pin.path).insert(0, place.path)  # it spares its other pins a search
@@ -438,11 +393,10 @@ class Tree:
         named = self.sources.ending_in(path.rpartition("/")[2], self.commit)
         return sorted(named, key=lambda each: -len(commonprefix([each[::-1], path[::-1]])))
 
-    def _respelt(self, pin: Pin, file: SourceFile) -> Span | None:
-        for span, renames in file.respellings(pin):
-            block = self.block_at(Place(file.path, *span))
-            if all(self.is_renamed(block, *pair) for pair in renames.items()):
-                return span
+    def _respelt(self, pin: Pin, file: SourceFile) -> Place | None:
+        for place, renames in file.respellings(pin):
+            if all(self.is_renamed(self.block_at(place), *pair) for pair in renames.items()):
+                return place
         return None
 
     def is_renamed(self, block: Block, old: str, new: str) -> bool:
@@ -450,13 +404,12 @@ class Tree:
         if is_data(block.path) or re.search(rf"(?<![\w.\"'{SPACE}]){old}\b(?!=|: )", block.text):
             return False
         if new in block.variables:
-            file = self.file(block.path)
-            return not (file and any(each.name == old for each in file.blocks))
+            return all(each.name != old for each in self.file(block.path).blocks)
         if not any(self.defining(new, block.path)) or any(self.defining(old, block.path)):
             return False
         # Nothing here uses it, so a framework may have known it by the old name.
         files = self.files_with((new,), block.path)
-        uses = chain.from_iterable(re.findall(rf"\b{new}\b", "\n".join(it.code)) for it in files)
+        uses = (use for it in files for use in re.findall(rf"\b{new}\b", "\n".join(it.code)))
         return any(islice(uses, 1, None))
 
     def defining(self, name: str, like: str) -> Iterator[SourceFile]:
@@ -473,14 +426,14 @@ class Tree:
     def find_moved(self, pin: Pin) -> Place | None:
         """Where a pin is now, if that is in another file."""
         own, name = self.file(pin.path), pin.around.definition
-        if own and own.defines(name) and is_data(pin.path):
+        if own.defines(name) and is_data(pin.path):
             return None
-        callees = words_in(own.code[n - 1] for n in own.lines_of(name)) if own else ()
+        callees = words_in(own.code[n - 1] for n in own.lines_of(name))
         others = self._others(pin)
         new = [
-            Place(file.path, *span)
+            place
             for file in others
-            if file.path not in pin.copies and (span := file.find_moved(pin, callees))
+            if file.path not in pin.copies and (place := file.find_moved(pin, callees))
         ]
         # A copy that has gone from its own file may be the one that turned up in a new file.
         if len(new) <= len(set(pin.copies).difference(file.path for file in others)):
@@ -494,13 +447,8 @@ class Tree:
 
     def files_with(self, words: tuple[str, ...], like: str) -> Iterator[SourceFile]:
         """The files that hold all the words, in the language of a file."""
-        for path in self._files_with(words, self.commit) if words else ():
-            if language_of(path) == language_of(like) and (file := self.file(path)):
-                yield file
-
-    def _read(self, path: str) -> SourceFile | None:
-        lines = self.sources.lines(self.commit, path)
-        return None if lines is None else SourceFile(path, lines)
+        paths = self._files_with(words, self.commit) if words else ()
+        return (self.file(path) for path in paths if language_of(path) is language_of(like))
 
 
 def words_in(lines: Iterable[str]) -> set[str]:

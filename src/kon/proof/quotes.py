@@ -17,17 +17,16 @@ from kon.text.strings import code_span, one_line, shorten
 LONGEST_QUOTE = 200  # of the copy that a pin keeps of its line
 
 _LAYOUT = str.maketrans("", "", " \t\"',;")
-_IMPORT_IS_THE_WORK = re.compile(r"\W*import only\W*:\W*\w", re.IGNORECASE)
-_NO_QUOTE = re.compile(r"[*_]*no quote[*_]*:[*_]*", re.IGNORECASE)
-_PATH = re.compile(r"(?<![\w./@+-])\.?[\w@+-]+(?:[./][\w@+-]+)+|\b[A-Z][a-z]+file\b")
-_ACCEPTANCE = re.compile(r"\bacceptance\b", re.IGNORECASE)
+_IMPORT_IS_THE_WORK = r"(?i)\W*import only\W*:\W*\w"
+_NO_QUOTE = re.compile(r"(?i)[*_]*no quote[*_]*:[*_]*")
+_PATH = r"(?<![\w./@+-])\.?[\w@+-]+(?:[./][\w@+-]+)+|\b[A-Z][a-z]+file\b"
+_ACCEPTANCE = r"(?i)\bacceptance\b"
 # A removal is what the step itself does. "Keep 100 entries, dropping the oldest" is none.
-_REMOVES = re.compile(
-    r"(?:^|[.:;,—] |\b(?:and|then) )\W*"
+_REMOVES = (
+    r"(?i)(?:^|[.:;,—] |\b(?:and|then) )\W*"
     r"(?:remove|delete|retire|uninstall|decommission|eliminate|get rid|rip out|take out)\b"
     r"|(?:^|[.:;—] )\W*(?:drop|strip|stop|removal|deletion)\b"
-    r"|\b(?:is|are|be) (?:removed|deleted|retired)\b",
-    re.IGNORECASE,
+    r"|\b(?:is|are|be) (?:removed|deleted|retired)\b"
 )
 
 
@@ -68,7 +67,7 @@ class Quote(Proof):
             for line in code_lines(path, tree.lines(path))[first - 1 : last]
             if line.strip()
         ]
-        if claim.by_person or _IMPORT_IS_THE_WORK.match(claim.note) or set(imports) != {True}:
+        if claim.by_person or re.match(_IMPORT_IS_THE_WORK, claim.note) or set(imports) != {True}:
             return ""
         return (
             f"{claim.id} is marked built, but it quotes only an import. Quote the line that uses "
@@ -83,13 +82,14 @@ class Quote(Proof):
     @classmethod
     def of_lines(cls, place: Place, tree: Tree, may_copy: MayCopy) -> Iterator[Self]:
         """Pin some lines. One with a credential is left out, since a pin copies it."""
-        for pin in tree.pins(*place):
-            line = tree.lines(pin.path)[pin.line - 1]
+        file = tree.file(place.path)
+        for pin in file.pins(place.first, place.last):
+            line = file.lines[pin.line - 1]
             if may_copy(pin.path, line):
                 yield cls(tree.with_copies(pin)._replace(quote=shorten(line, LONGEST_QUOTE)))
 
     def to_json(self) -> Any:
-        return self.pin.to_json()
+        return {name: value for name, value in self.pin._asdict().items() if value}
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
@@ -128,7 +128,7 @@ class Quote(Proof):
             lines = tree.sources.lines(WORK_TREE, path) or ()  # quicker to read than a commit
             return "\n\n".join(["", *lines, ""]).translate(_LAYOUT)
 
-        homes = [(file, words_in(file.lines)) for file in map(tree.file, paths) if file]
+        homes = [(file, words_in(file.lines)) for file in map(tree.file, paths)]
         names = {path.rpartition("/")[2] for path in paths}
         for row, data in likely:
             path, line = data["path"], f"\n{data['code']}\n".translate(_LAYOUT)
@@ -141,13 +141,16 @@ class Quote(Proof):
                     yield row, data
 
     def check(self, tree: Tree) -> Result:
-        path, line, quote = self.pin.path, self.pin.line, self.pin.quote
+        path, line = self.pin[:2]
         place = tree.find(self.pin)
         if place is None:
-            says = f"{path} no longer has {code_span(shorten(quote, 80))}"
-            return Result(self, "gone", says, Place(path, line), quote)
+            return self._undone("gone", Place(path, line))
         where = "still there" if place[:2] == (path, line) else f"now at {place.start}"
-        return Result(self, "holds", f"`{path}:{line}` is {where}", place, quote)
+        return Result(self, "holds", f"`{path}:{line}` is {where}", place, self.pin.quote)
+
+    def _undone(self, level: str, site: Place) -> Result:
+        says = f"{self.pin.path} no longer has {code_span(shorten(self.pin.quote, 80))}"
+        return Result(self, level, says, site, self.pin.quote)
 
     def changes(self, change: Change) -> Iterator[Result]:
         pin, now, base = self.pin, change.now, change.base
@@ -155,9 +158,7 @@ class Quote(Proof):
         if base and not was:
             return
         if not place or (was and edits_of(change).is_stand_in(was, place)):
-            site, is_edited = site_of_change(pin, change)
-            says = f"{pin.path} no longer has {code_span(shorten(pin.quote, 80))}"
-            yield Result(self, "edited" if is_edited else "gone", says, site, pin.quote)
+            yield self._undone(*site_of_change(pin, change))
         elif was:
             for site, says in edits_of(change).touches(was, place):
                 yield Result(self, "touched", says, site, pin.quote)
@@ -190,11 +191,9 @@ def _quoted_code(claim: Claim, tree: Tree) -> Iterator[Place]:
         code = code_lines(path, tree.lines(path))
         bare = code_lines(path, [quote])[0].strip()
         spans = list(places(quote, code, first))
-        if not spans and re.search(r"\w", bare):
-            spans = list(places(bare, code, first))
-        yield from [Place(path, *each) for each in spans if each[0] <= last and first <= each[1]][
-            :1
-        ]
+        if not spans and letters(bare):
+            spans += places(bare, code, first)
+        yield from [Place(path, a, b) for a, b in spans if a <= last and first <= b][:1]
 
 
 @dataclass(frozen=True)
@@ -212,7 +211,9 @@ class NoQuote(Proof):
     def refusal(cls, claim: Claim, tree: Tree, has_other: bool) -> str:
         if has_other or not cls.is_enough(claim, tree):
             return ""
-        if claim.id.startswith("S") and not _REMOVES.search(_ACCEPTANCE.split(claim.words)[0]):
+        if claim.id.startswith("S") and not re.search(
+            _REMOVES, re.split(_ACCEPTANCE, claim.words)[0]
+        ):
             return f"{claim.id} is a step that removes nothing, so it needs a quote of its code."
         named = list(filter(claim.is_evidence, _names_in(claim.evidence)))
         if not any(tree.is_lost or _is_or_was_there(path, tree) for path in named):
@@ -249,7 +250,7 @@ class NoQuote(Proof):
 def _names_in(evidence: str) -> list[str]:
     from kon.text.escape import code_spans
 
-    found = [content for _, _, content in code_spans(evidence)] + _PATH.findall(evidence)
+    found = [content for _, _, content in code_spans(evidence)] + re.findall(_PATH, evidence)
     return list(dict.fromkeys(re.sub(r"^\./|:\d+(-\d+)?$|/$", "", name) for name in found))
 
 

@@ -1,13 +1,23 @@
 """Split code into functions and other statements, spelt so that two versions can be compared."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
-from kon.text.code import DOCUMENT, PYTHON, SCRIPT, Tokens, indent, language_of, name_of, tokenize
+from kon.text.code import (
+    CLOSING,
+    DOCUMENT,
+    PYTHON,
+    SCRIPT,
+    TABLE,
+    Tokens,
+    indent,
+    language_of,
+    name_of,
+    tokenize,
+)
 
 # One spelling for what means the same. The patterns also read a pin's tokens, which are spaced.
 
@@ -79,9 +89,7 @@ _CONTAINER = (
     r"|namespace|object)\b[^(=]*(?:[:{(].*)?$|(?:if|elif|else|try|except|describe|context)\b"
     r"|(?:const|var|type) \($|type \w.* (?:struct|interface) \{$"
 )
-_GOES_ON = r"[)\]}>{]|(?:end|where)\b"
 _DIRECTIVE = r"# *(if|el|endif)"
-_TABLE = r"\[+[^\]]+\]+\s*"
 _SETTING = r"#define +(\w+)|`.*|([\w$-]+)['\"]? *(?::(?!:)|=)|(\w+)"
 # The parts of a function that give names to its variables, after its parameters.
 _BINDING = (
@@ -91,6 +99,7 @@ _BINDING = (
 )
 _VALUE = rf"(?:[^,;\n()\[\]{{}}]|{_ENCLOSED})*"
 _FIELD = rf"(?m)(?:\.(?=\w+ *=[^=])|(?:^|(?<=[{{,]))[ \t]*+(?=\w+:(?!:) *\S))((\w+){_VALUE})"
+_IMPORT = r"(?:import|from|(?:pub\S* )?use) "
 _TEST = r"(?i:(?:^|[/_.])(?:tests?|specs?|examples?|bench(?:es|marks)?|conftest)[/_.])|Tests?\."
 _KEYWORDS = (
     "True False None true false null nil undefined self this super _ and or not in is if elif else "
@@ -173,13 +182,18 @@ class Block:
     def spelling(self) -> tuple[str, ...]:
         return tuple(self.tokens.texts)
 
-    @lru_cache(maxsize=8)  # noqa: B019  one line is asked about many times in a row
     def depends_on(self, first: int, last: int) -> set[str]:
         """The names from outside that some of its lines use, directly or through a variable."""
         code = self._context(
             first, "\n".join(self.lines[first - self.first : last + 1 - self.first])
         )
         return names_in(code).difference(self.variables).union(re.findall(r"\.(\w+)", code))
+
+    def origin(self, name: str) -> set[str]:
+        """If it imports a name, the words that say from where. Its other names do not count."""
+        item = re.match(_IMPORT, self.head) and re.search(rf"[^,\n{{]*\b{name}\b[^,\n]*", self.text)
+        parts = [item[0], *re.findall(r"from \S+|\S+::\{", self.text)] if item else ()
+        return set(re.findall(r"\w+", " ".join(parts))) - KEYWORDS
 
     def calls(self, name: str) -> set[str]:
         """Each use of a name, with what is passed to it, where that comes from, and when."""
@@ -190,10 +204,10 @@ class Block:
 
     def _context(self, number: int, code: str) -> str:
         """Some code of a line, the conditions above it, and the values or defaults of its names."""
-        least = math.inf
+        least = 0
         for line in reversed(self.lines[: number + 1 - self.first]):
-            if line.strip() and indent(self.lines[0]) < indent(line) < least:
-                code += f"\n{line}" if least < math.inf else ""
+            if line.strip() and indent(self.lines[0]) < indent(line) < (least or len(line)):
+                code += f"\n{line}" if least else ""
                 least = indent(line)
         names = names_in(code)
         values = re.findall(rf"(?<![\w.])((\w+) *:?=(?!=){_VALUE})", self.text)
@@ -216,13 +230,13 @@ def find_blocks(path: str, lines: Sequence[str]) -> list[Block]:
             directives = directives[:-1] if directive[1] != "if" else directives
             directives += [text] * (directive[1] != "endif")
             continue
-        if has_keys and re.fullmatch(_TABLE, line):
+        if has_keys and re.match(TABLE, line):
             directives = [line]
         is_decorated = depth == margin and blocks[-1].head.startswith(("@", "#["))
         is_label = path.endswith((".go", ".c", ".cc", ".cpp")) and re.fullmatch(r"\w+:", text)
         if (
             0 <= margin < depth
-            or (depth == margin and re.match(_GOES_ON, text))
+            or (depth == margin and re.match(CLOSING, text))
             or (is_label and blocks)
         ):
             blocks[-1].last = number
@@ -251,7 +265,7 @@ def _squeezed(code: str) -> str:
 
 
 def _name(line: str) -> str:
-    if name := name_of(line.strip(), is_data=False, at_top=False):
+    if name := name_of(line.strip()):
         return name
     found = re.findall(_SETTING, line[:300])
     return next((each[n] for n in range(3) for each in found if each[n]), "")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 # Tell code from comments and strings in a source file, by the file's name.
@@ -21,20 +22,22 @@ _NOTHING = "(?!)"
 
 
 class Language(NamedTuple):
-    """Patterns for a family of languages, and the endings of their files."""
+    """Patterns for a family of languages, and the endings or bare names of their files."""
 
     name: str
     endings: str
     comment: str
     string: str = _QUOTED
     long_string: str = _NOTHING  # may run over several lines, and its spaces don't count
-    has_docstrings: bool = False
 
 
-DOCUMENT = Language("document", "md markdown mdx rst txt adoc org tex", _MARKUP, _NOTHING)
-PYTHON = Language(
-    "python", "py pyx bzl", "#.*", long_string=f"r?(?:{_TRIPLE})", has_docstrings=True
+DOCUMENT = Language(
+    "document",
+    "md markdown mdx rst txt adoc org tex readme license changelog notice authors",
+    _MARKUP,
+    _NOTHING,
 )
+PYTHON = Language("python", "py pyx bzl", "#.*", long_string=f"r?(?:{_TRIPLE})")
 # Shell, Ruby, PowerShell, YAML, TOML, Makefile, and all the rest.
 SCRIPT = Language("script", "", rf"(?m:^=begin\b[\s\S]*?^=end\b.*)|(?<!\S)<#[\s\S]*?#>|{_HASH}")
 _LANGUAGES = (
@@ -67,8 +70,7 @@ _LANGUAGES = (
 )
 _BY_ENDING = {ending: each for each in _LANGUAGES for ending in each.endings.split()}
 _WITH_IMPORTS = ("python", "javascript", "go", "c")
-_IMPORT = re.compile(r"(?:import|from \S+ import|#include) [^;]*;?")
-_DOCUMENT_NAMES = ("readme", "license", "changelog", "notice", "authors")
+_IMPORT = r"\s*(?:import|from \S+ import|#include) +[^;\s][^;]*;?\s*"
 
 # Stands for a space inside a string, which a formatter may not change.
 SPACE = "␣"
@@ -77,14 +79,12 @@ SPACE = "␣"
 def language_of(path: str) -> Language:
     """The family of languages that a file is written in."""
     ending = path.rpartition("/")[2].rpartition(".")[2].lower()
-    if ending in _DOCUMENT_NAMES:
-        return DOCUMENT
     return _BY_ENDING.get(ending, SCRIPT)
 
 
 def is_import(path: str, line: str) -> bool:
     """Whether a line without its comment is surely an import, and nothing else."""
-    return language_of(path).name in _WITH_IMPORTS and bool(_IMPORT.fullmatch(line.strip()))
+    return language_of(path).name in _WITH_IMPORTS and bool(re.fullmatch(_IMPORT, line))
 
 
 def without_comments(path: str, lines: Sequence[str]) -> list[str]:
@@ -96,7 +96,7 @@ def without_comments(path: str, lines: Sequence[str]) -> list[str]:
     def replace(match: re.Match[str]) -> str:
         if match["string"]:
             return match[0].replace(" ", SPACE)
-        if match["long"] and not (language.has_docstrings and _is_statement(match)):
+        if match["long"] and not (language.name.startswith("python") and _is_statement(match)):
             return match[0]
         return " " + "\n" * match[0].count("\n")
 
@@ -118,16 +118,15 @@ def _is_statement(string: re.Match[str]) -> bool:
 # Pins store these tokens, so a change here must still find the pins that are on record.
 
 _TOKEN = re.compile(r'"[^"\s]*"|\w+|[^\s;]')
-_CLOSERS = frozenset(")]}")
-_SIGNS = frozenset("([{,|") | _CLOSERS
+_SIGNS = set("([{,|)]}")
 
 # Parentheses between one of the first and one of the second enclose a whole expression.
-_BEFORE_WHOLE = frozenset(
-    {"=", "(", "[", "{", ",", ":", "?", "return", "if", "elif", "while", "in", "for"}
-    | {"import", "assert", "with", "yield", "raise", "throw", "del", "else", "lambda"}
+_OPENERS = (
+    "= ( [ { , : ? return if elif while in for import assert with yield raise throw del else lambda"
 )
-_AFTER_WHOLE = _CLOSERS | {":", ",", "=", "in", "for", "if"}
-_CONTINUING = frozenset(".+-*/%&|^?<>") | {"and", "or"}
+_BEFORE_WHOLE = set(_OPENERS.split())
+_AFTER_WHOLE = {*")]}:,=", "in", "for", "if"}
+_CONTINUING = {*".+-*/%&|^?<>", "and", "or"}
 
 
 class Tokens(NamedTuple):
@@ -138,9 +137,7 @@ class Tokens(NamedTuple):
 
     def at(self, index: int) -> str:
         """A token, or nothing beyond either end."""
-        if 0 <= index < len(self.texts):
-            return self.texts[index]
-        return ""
+        return self.texts[index] if 0 <= index < len(self.texts) else ""
 
     def starts_line(self, index: int) -> bool:
         """Whether a token is the first on its line. The end of the file counts as one."""
@@ -181,19 +178,16 @@ def _idle_tokens(tokens: Tokens) -> set[int]:
             opened[-1][1].append(index)
         elif text == "|" and tokens.starts_line(index) and tokens.at(index - 1) in "=:(<":
             idle.add(index)
-        elif text in _CLOSERS and opened:
+        elif text in ")]}" and opened:
             start, commas = opened.pop()
-            if commas[-1:] == [index - 1] and not _is_tuple_of_one(tokens, start, commas):
+            before = tokens.at(start - 1)
+            is_group = tokens.at(start) == "(" and before in _BEFORE_WHOLE and before != "import"
+            is_tuple_of_one = is_group and len(commas) == 1 and tokens.at(index + 1) != "="
+            if commas[-1:] == [index - 1] and not is_tuple_of_one:
                 idle.add(index - 1)
             if text == ")" and _encloses_whole(tokens, start, index, bool(commas)):
                 idle.update((start, index))
     return idle
-
-
-def _is_tuple_of_one(tokens: Tokens, start: int, commas: list[int]) -> bool:
-    before = tokens.at(start - 1)
-    is_group = tokens.at(start) == "(" and before in _BEFORE_WHOLE and before != "import"
-    return is_group and len(commas) == 1 and tokens.at(commas[0] + 2) != "="
 
 
 def _encloses_whole(tokens: Tokens, start: int, end: int, has_commas: bool) -> bool:
@@ -205,7 +199,8 @@ def _encloses_whole(tokens: Tokens, start: int, end: int, has_commas: bool) -> b
         return end == start + 2
     if has_commas and before in ("(", "[", "{", ",", ":"):
         return False
-    if before in ("if", "while", "for") and _opens_body(after):
+    opens_body = after == "{" or (after.isidentifier() and after not in ("and", "or", "is", "not"))
+    if before in ("if", "while", "for") and opens_body:
         return True  # whether the body is on the same line or the next
     follows_arrow = before == ">" and tokens.at(start - 2) in ("=", "-")
     is_wrapping = tokens.starts_line(start + 1) and tokens.at(start + 1) == "<"  # around JSX
@@ -213,11 +208,6 @@ def _encloses_whole(tokens: Tokens, start: int, end: int, has_commas: bool) -> b
         return False
     ends_statement = tokens.starts_line(end + 1) and not tokens.continues(end + 1)
     return after in _AFTER_WHOLE or ends_statement
-
-
-def _opens_body(token: str) -> bool:
-    """Whether a token after a condition's parentheses starts what the condition guards."""
-    return token == "{" or (token.isidentifier() and token not in ("and", "or", "is", "not"))
 
 
 # Find the functions, classes and sections of a file, in any common language.
@@ -245,21 +235,23 @@ _OPENINGS = (
     r"(?:describe|context|it|test)[( ]+['\"]([^'\"]+)",
 )
 _OPENING = rf"(?!(?:{_STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})"
-_CONSTANT = re.compile(r"(?:[a-z]+ ){0,3}([\w$.-]+) *(?::[^=]*)?=(?!=)")
-_KEY = re.compile(r"['\"]?([\w$./@-]+)['\"]? *:")
-_HEADING = re.compile(r"#{1,6} +(.+)")
-_TABLE = re.compile(r"\[+([^\]]+)\]+$")
-_CLOSING = re.compile(r"[)\]}>{]|(?:end|where)\b")
+_CONSTANT = r"(?:[a-z]+ ){0,3}([\w$.-]+) *(?::[^=]*)?=(?!=)"
+_KEY = r"['\"]?([\w$./@-]+)['\"]? *:"
+_HEADING = r"#{1,6} +(.+)"
+TABLE = r"\[+([^\]]+)\]+\s*$"
+CLOSING = r"[)\]}>{]|(?:end|where)\b"
 _WIDEST = 300
 
 
-class Definition(NamedTuple):
+@dataclass
+class Definition:
     """A named range of lines, counted from 1."""
 
     name: str  # with the names of those around it: `Shop.price`
     first: int
     last: int
     depth: int = 0  # how many definitions it lies in
+    margin: int = 0  # the indent of its first line
 
 
 def find_definitions(path: str, lines: Sequence[str]) -> list[Definition]:
@@ -267,33 +259,25 @@ def find_definitions(path: str, lines: Sequence[str]) -> list[Definition]:
     if language_of(path) is DOCUMENT:
         return _sections(_HEADING, lines)
     if path.endswith((".toml", ".ini", ".cfg")):
-        return _sections(_TABLE, lines)
-    is_data = path.endswith((".yaml", ".yml", ".json"))
+        return _sections(TABLE, lines)
+    has_keys = path.endswith((".yaml", ".yml", ".json"))
     found: list[Definition] = []
-    around: list[tuple[int, int]] = []  # each open definition's indent, and its place in `found`
-    last_line = 0
-
-    def close(depth: int) -> None:
-        while around and around[-1][0] >= depth:
-            place = around.pop()[1]
-            found[place] = found[place]._replace(last=last_line)
-
+    around: list[Definition] = []
     for number, line in enumerate(lines, 1):
-        text = line.strip()
-        if not text:
-            continue
-        depth = indent(line)
-        if _CLOSING.match(text):
-            close(depth + 1)
-        elif not text.startswith("#"):
-            close(depth)
-            if name := name_of(text, is_data, at_top=not depth):
-                if around:
-                    name = f"{found[around[-1][1]].name}.{name}"
-                found.append(Definition(name, number, number, len(around)))
-                around.append((depth, len(found) - 1))
-        last_line = number
-    close(0)
+        text, margin = line.strip(), indent(line)
+        if re.match(CLOSING, text):
+            around = [each for each in around if each.margin <= margin]
+        elif text and text[0] != "#":
+            around = [each for each in around if each.margin < margin]
+            name = name_of(text, _KEY if has_keys else _OPENING)
+            if not (name or margin or has_keys):
+                name = name_of(text, _CONSTANT)
+            if name:
+                full_name = f"{around[-1].name}.{name}" if around else name
+                around.append(Definition(full_name, number, number, len(around), margin))
+                found.append(around[-1])
+        for each in around if text else ():
+            each.last = number
     return found
 
 
@@ -301,28 +285,18 @@ def indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def name_of(text: str, is_data: bool, at_top: bool) -> str:
+def name_of(text: str, pattern: str = _OPENING) -> str:
     """The name that a line defines, or nothing."""
-    text = text[:_WIDEST]
-    if is_data:
-        match = _KEY.match(text)
-    else:
-        match = re.match(_OPENING, text)
-        if at_top and not match:
-            match = _CONSTANT.match(text)
-    if not match:
-        return ""
-    return next(filter(None, match.groups()))
+    match = re.match(pattern, text[:_WIDEST])
+    return next(filter(None, match.groups())) if match else ""
 
 
-def _sections(heading: re.Pattern[str], lines: Sequence[str]) -> list[Definition]:
+def _sections(heading: str, lines: Sequence[str]) -> list[Definition]:
     """Each heading, with the lines up to the next."""
-    starts = [
-        (number, match[1].strip())
-        for number, line in enumerate(lines, 1)
-        if (match := heading.match(line.rstrip()))
-    ]
-    ends = [number - 1 for number, _ in starts[1:]] + [len(lines)]
-    return [
-        Definition(name, first, last) for (first, name), last in zip(starts, ends, strict=False)
-    ]
+    found: list[Definition] = []
+    for number, line in enumerate(lines, 1):
+        if name := name_of(line.rstrip(), heading):
+            found.append(Definition(name.strip(), number, number))
+        elif found:
+            found[-1].last = number
+    return found
