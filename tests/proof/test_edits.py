@@ -156,7 +156,7 @@ def test_a_function_or_an_attribute_that_the_line_names():
 
 
 def test_a_common_name_touches_nothing():
-    files = FILES | {f"m{n}.py": "MAX = 1\n" for n in range(3)}
+    files = FILES | {f"m{n}.py": "MAX = 1\n" for n in range(5)}
     assert outcome(CAP, ("m0.py", "1", "2"), files=files) == ([], True)
     files = FILES | {f"m{n}.py": f"def f{n}(q):\n    q.put({n})\n" for n in range(21)}
     assert outcome(CAP, ("m0.py", "put(0)", "put(1)"), files=files) == ([], True)
@@ -316,3 +316,52 @@ def test_the_command_finds_a_pin_that_another_file_touches(shop):
         (found,) = shop.kon("check", "--base", "HEAD", "--require-built", "--json").json["findings"]
         assert (found["rule"], found["path"], found["line"]) == ("commitment-touched", path, 1)
         shop.commit()
+
+
+@pytest.mark.parametrize(
+    ("path", "imports", "old", "new", "results"),
+    [
+        ("a.py", "from secrets import rand", "secrets", "random", ["touched a.py:1"]),
+        ("a.py", "from secrets import rand", "rand", "choice, rand", []),
+        ("a.py", "from secrets import rand", "from", "from os import sep\nfrom", []),
+        ("a.py", "import rand", "import", "import fake as", ["touched a.py:1"]),
+        ("a.go", 'import (\n\t"crypto/rand"\n)', "crypto", "math", ["touched a.go:2"]),
+        ("a.go", 'import (\n\t"crypto/rand"\n)', ")", '\t"io"\n)', []),
+        ("a.rs", "use os::rand;", "os", "fast", ["touched a.rs:1"]),
+        ("a.rs", "use os::rand;", "rand", "{sep, rand}", []),
+        ("a.ts", 'import { rand, b } from "os"', '"os"', '"fast"', ["touched a.ts:1"]),
+    ],
+)
+def test_a_name_that_is_imported_from_elsewhere(path, imports, old, new, results):
+    assert one(path, f"{imports}\n\nkey = rand(16)\n", "key", old, new)[0] == results
+
+
+def test_a_name_from_elsewhere_is_not_renamed_to_one_that_the_code_defines():
+    code = "fn create() {\n  create();\n}\nfn open(file: File) {\n  file.create_new(true);\n}\n"
+    assert one("a.rs", code, "file.create", "create_new", "create")[0] == ["edited a.rs:5"]
+
+
+def test_an_attribute_that_is_newly_set_in_the_same_file():
+    reset = "\n\ndef reset(cache):\n    cache.ttl = 0\n"
+    assert outcome("now() +", ("cache.py", "", reset))[0] == ["touched cache.py:25"]
+    assert outcome("now() +", ("shop.py", "", reset))[0] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "head"),
+    [("a.rs", "impl<T> Log<T>\nwhere\n  T: Write,\n{"), ("a.cs", "public class Log\n{")],
+)
+def test_methods_are_apart_when_a_brace_has_its_own_line(path, head):
+    code = f"{head}\n  fn put() {{\n    evict(1);\n  }}\n  fn get() {{\n    read(1);\n  }}\n}}\n"
+    assert one(path, code, "evict", "read(1)", "read(2)")[0] == []
+
+
+def test_the_command_finds_a_constant_that_reaches_a_pin_through_a_variable(shop):
+    shop.write("limits.py", "TRIES = 5\n")
+    shop.write("send.py", "def send():\n    most = limits.TRIES\n    retry(most)\n")
+    shop.commit("Add the retries")
+    shop.kon("record", "Retry", "-m", "The network.")
+    shop.kon("verify", "0001", "--pin", "R1=send.py:3")
+    shop.edit("limits.py", "5", "1")
+    (found,) = shop.kon("check", "--base", "HEAD", "--json").json["findings"]
+    assert (found["rule"], found["path"]) == ("commitment-touched", "limits.py")

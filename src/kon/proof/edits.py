@@ -2,20 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
 
 from kon.proof.base import Change
-from kon.proof.pins import Pin, SourceFile, Tree, are_names, letters, longest_words, resemblance
-from kon.text.blocks import Block, is_data
+from kon.proof.pins import (
+    Pin,
+    SourceFile,
+    Tree,
+    are_names,
+    fingerprint,
+    letters,
+    resemblance,
+)
+from kon.text.blocks import Block, is_data, names_in
 from kon.text.code import language_of
 from kon.text.quotes import Place
 
 # Past these, a name stands for too many things, or for one that too much else depends on.
-_MOST_DEFINING_FILES = 3
+_MOST_DEFINING_FILES = 5  # enough for a function with a version for each platform
 _MOST_CALLERS = 20
 
 _identity = attrgetter("path", "around", "head")
@@ -56,12 +64,21 @@ class Edits:
 
     def terms(self) -> set[str]:
         """Those under which the index has the pins that these edits may touch from afar."""
-        uses = {f"uses {name}" for it in self.edits for name in (it.old.name, *it.old.fields)}
+        uses = {
+            fingerprint(name) for it in self.edits for name in (it.old.name, *dict(it.old.fields))
+        }
         return uses.union(f"in {name}" for it in self.edits for name in it.old.names)
 
     def is_stand_in(self, was: Place, place: Place) -> bool:
-        """Whether a pin seems to have moved, but to a line that was there all along."""
+        """Whether a pin only seems to hold.
+
+        The line that it is now found at may have been there all along. Or a name seems to have
+        been renamed, but was never this repository's.
+        """
         old, new = self.base.block_at(was), self.now.block_at(place)
+        replaced = names_in(old.part(was)) - new.names - old.variables
+        if not all(any(self.base.defining(name, old.path)) for name in replaced):
+            return True
         line = letters(self.now.lines(new.path)[place.first - 1])
         namesakes = [it for it in self.base.file(new.path).blocks if it.full_name == new.full_name]
         return old not in namesakes and any(line in map(letters, it.lines) for it in namesakes)
@@ -76,7 +93,7 @@ class Edits:
             yield Place(new.path, line), f"This changes `{home}`, which holds a pinned line"
         if is_data(old.path) or not self.edits:
             return
-        names = old.depends_on(was.first, was.last)
+        names = old.depends_on(was)
         for edit in self.edits:
             other = edit.old
             if (
@@ -86,15 +103,19 @@ class Edits:
                 or language_of(other.path) is not language_of(old.path)
             ):
                 continue
-            for name in sorted(names & {other.name, *other.fields}):
-                is_set = other.fields.get(name, set()) - edit.new.fields.get(name, set())
-                is_defined = name == other.name and (other.lines or other.path == old.path)
-                if (is_set or is_defined) and not self._is_ambiguous(name, old, other):
-                    site = edit.place_of(name) if is_set else Place(edit.new.path, edit.line)
-                    yield site, f"This changes `{name}`, on which a pinned line depends"
-            for name in sorted(names) if edit.new.path == old.path else ():
-                if self._changes_import(name, edit.new):
-                    yield edit.place_of(name), f"This changes where `{name}` is imported from"
+            is_near = other.path == old.path  # where a name that is new counts too
+            settings = other.fields ^ edit.new.fields if is_near else other.fields - edit.new.fields
+            for name in sorted(names):
+                is_changed = (
+                    name in dict(settings)
+                    or (name == other.name and (other.lines or is_near))
+                    or (is_near and self._changes_import(name, edit.new))
+                )
+                if is_changed and not self._is_ambiguous(name, old, other):
+                    yield (
+                        edit.place_of(name),
+                        f"This changes `{name}`, on which a pinned line depends",
+                    )
             if _identity(edit.new) == _identity(new):
                 yield edit.place_of(new.name), f"This defines `{home}` again"
             if old.name in other.names and self._changes_call(other, old):
@@ -158,7 +179,7 @@ class Edits:
         return 0
 
 
-_edits = lru_cache(maxsize=2)(Edits)
+_edits = lru_cache(2)(Edits)
 
 
 def edits_of(change: Change) -> Edits:
@@ -184,35 +205,28 @@ def site_of_change(pin: Pin, change: Change) -> tuple[str, Place]:
     then = next((each for each in change.earlier if each.find(pin)), None)
     path, gap, _ = (then and then.find(pin)) or Place(pin.path, pin.line)
     if then:
-        gap = _line_in_place_of(gap, then.lines(path), now.lines(path))
-    homes = now.files_with(longest_words(pin.around.definition or pin.code)[:1], path)
+        from difflib import SequenceMatcher  # every query imports this module
+
+        old, new = (list(map(str.strip, tree.lines(path))) for tree in (then, now))
+        same = SequenceMatcher(None, old, new).get_matching_blocks()
+        above = max((b + min(size, gap - 1 - a) for a, b, size in same if a < gap), default=0)
+        gap = min(above + 1, len(new) or 1)  # the line that stands where the pinned one stood
     likely = [
         each
-        for file in (now.file(path), *(map(now.file, change.paths) if change.base else homes))
+        for file in map(now.file, (path, *change.paths))
         if language_of(file.path) is language_of(path)
         for each in _alike(pin, file, then, Place(path, gap))
     ]
     return ("edited", max(likely)[1]) if likely else ("gone", Place(path, gap))
 
 
-def _line_in_place_of(line: int, old: Iterable[str], new: Sequence[str]) -> int:
-    """The number of the line that stands where an old one stood."""
-    from difflib import SequenceMatcher  # every query imports this module
-
-    matcher = SequenceMatcher(None, list(map(str.strip, old)), list(map(str.strip, new)))
-    above = [
-        b + min(size, line - 1 - a) for a, b, size in matcher.get_matching_blocks() if a < line
-    ]
-    return min(max(above, default=0) + 1, len(new) or 1)
-
-
 def _alike(
     pin: Pin, file: SourceFile, then: Tree | None, gap: Place
 ) -> Iterator[tuple[float, Place]]:
     """A score and the place of each new line with enough of a pin's words, however wrapped."""
-    added = Counter(map(str.strip, file.code))
-    added.subtract(map(str.strip, then.file(file.path).code if then else ()))
-    lines = [line if added[line.strip()] > 0 else "" for line in file.code]
+    code = list(map(str.strip, file.code))
+    added = Counter(code) - Counter(map(str.strip, then.file(file.path).code if then else ()))
+    lines = [line if line in added else "" for line in code]
     wanted, home = _pieces(pin.code), set(file.lines_of(pin.around.definition))
     for number, line in enumerate(lines, 1):
         if line and wanted & _pieces(line):

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from kon.text.blocks import KEYWORDS, Block, find_blocks, is_data, plainly
 from kon.text.code import (
     DOCUMENT,
+    OPERATORS,
     SPACE,
     Definition,
     Tokens,
@@ -62,6 +63,7 @@ class Pin(NamedTuple):
     is_item: bool = False  # it ends with a comma, as one of a list
     runs_on: bool = False  # its statement goes on in the next line
     is_unique: bool = False  # no other file had the line at all
+    uses: str = ""  # the `fingerprint` of each name that it depends on through other lines
     quote: str = ""  # the line as it was written, for messages
 
     @classmethod
@@ -70,7 +72,8 @@ class Pin(NamedTuple):
         try:
             pin = cls(**data)
             around, *twins = (Surroundings(*each) for each in (pin.around, *pin.twins))
-            "".join(chain((pin.path, pin.code, pin.edges, pin.quote), pin.copies, around, *twins))
+            texts = pin.path, pin.code, pin.edges, pin.uses, pin.quote
+            "".join(chain(texts, pin.copies, around, *twins))
             if pin.code and isinstance(pin.line + pin.rank, int):
                 return pin._replace(around=around, twins=tuple(twins), copies=tuple(pin.copies))
         except TypeError:  # which the join and the sum raise for a field of another type
@@ -121,9 +124,9 @@ class SourceFile:
             for old, then in enumerate(known):
                 score, is_pin = _likeness(then, now), old == pin.rank
                 is_home = then.definition == now.definition
-                if could_be(then, now, score) and (
-                    is_home or not (needs_own_definition and is_pin)
-                ):
+                if needs_own_definition and is_pin and not is_home:
+                    continue
+                if could_be(then, now, score):
                     score += is_home + (is_as_many and old == new) / 2
                     pairs.append((-score, is_pin, old, new))  # the pin loses a tie
         paired: dict[int, int] = {}
@@ -155,29 +158,23 @@ class SourceFile:
         """The lines that are a pin's but for type hints, numbers and names, with the new names."""
         wanted = tokenize(plainly(self.path, [pin.code])).texts
         near = _split(pin.around.before + pin.around.after)
-        plain, tried = self._plain, set()
-        texts, numbers = plain._tokens(False)
+        texts, numbers = self._plain._tokens(False)
         home = set(self.lines_of(pin.around.definition))  # empty if that has a new name too
-        for start in range(len(texts) - len(wanted) + 1 if wanted else 0):
-            if home and numbers[start] not in home:
+        for start, number in enumerate(numbers):
+            found = texts[start : start + len(wanted)]
+            if len(found) < len(wanted) or (home and number not in home):
                 continue
-            renames: dict[str, str] = {}
-            for index, old in enumerate(wanted, start):
-                new = texts[index]
-                if old != new and not (are_names(old, new) and renames.setdefault(old, new) == new):
-                    break
-            else:
-                code = " ".join(texts[start : start + len(wanted)])
-                # A name that was near the line when the old one was not is another thing's.
-                is_taken = any(
-                    _hash(b) in near and _hash(a) not in near for a, b in renames.items()
-                )
-                if code not in tried and not is_taken:
-                    tried.add(code)
-                    parts = [renames.get(it, it) for it in pin.around.definition.split(".")]
-                    around = pin.around._replace(definition=".".join(parts))
-                    if place := plain.find(pin._replace(code=code, around=around)):
-                        yield place, renames
+            pairs = {(old, new) for old, new in zip(wanted, found, strict=True) if old != new}
+            renames = dict(pairs)
+            # A name that was near the line when the old one was not is another thing's.
+            if len(renames) == len(pairs) and all(
+                are_names(old, new) and (_hash(old) in near or _hash(new) not in near)
+                for old, new in pairs
+            ):
+                parts = [renames.get(it, it) for it in pin.around.definition.split(".")]
+                around = pin.around._replace(definition=".".join(parts))
+                if place := self._plain.find(pin._replace(code=" ".join(found), around=around)):
+                    yield place, renames
 
     def has_edited(self, pin: Pin) -> bool:
         """Whether a line that is nearly the pin's stands among its neighbours."""
@@ -219,18 +216,19 @@ class SourceFile:
             is_item=is_item,
             runs_on=self._runs_on(tokens, end),
         )
-        others = [each for each in self.matches(pin) if each[0] != start]
-        nearest = sorted(others, key=lambda each: abs(each[0] - start))[:_MOST_TWINS]
+        _, *nearest = sorted(self.matches(pin), key=lambda it: abs(it[0] - start))[
+            : _MOST_TWINS + 1
+        ]
         twins = tuple(self._surroundings(tokens, *each) for each in sorted(nearest))
         return pin._replace(twins=twins, rank=sum(each[0] < start for each in nearest))
 
     def _could_be(self, then: Surroundings, now: Surroundings, likeness: float) -> bool:
         """Whether a line in the same file could be the one that was remembered."""
-        if then.definition == now.definition:
+        old, new = then.definition, now.definition
+        if old == new:
             return True
-        if self.defines(then.definition) and self.defines(now.definition):
-            nested = f"{now.definition}.".startswith(f"{then.definition}.")
-            return nested or likeness >= _VERY_ALIKE
+        if self.defines(old) and self.defines(new):
+            return new.startswith(f"{old}.") or likeness >= _VERY_ALIKE
         return likeness >= _SOMEWHAT_ALIKE
 
     def matches(self, pin: Pin) -> Iterator[tuple[int, int]]:
@@ -255,7 +253,7 @@ class SourceFile:
         if ends_as_before or tokens.at(end - 1) in "([{":
             return True
         is_wrapped = tokens.lines[start] != tokens.lines[end - 1]
-        if is_wrapped and tokens.continues(end):
+        if is_wrapped and tokens.at(end) in OPERATORS:
             return False
         return tokens.starts_line(end) or (tokens.at(end) == "," and tokens.starts_line(end + 1))
 
@@ -314,8 +312,12 @@ def _edge(tokens: Tokens, index: int, step: int) -> str:
     return _hash(" ".join(near[:6]))
 
 
+def fingerprint(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
+
+
 def _hash(text: str) -> str:
-    return f"{zlib.crc32(text.encode(errors='replace')):08x}"[:_DIGITS]
+    return fingerprint(text)[:_DIGITS]
 
 
 def _split(hashes: str) -> list[str]:
@@ -330,8 +332,7 @@ def _likeness(then: Surroundings, now: Surroundings) -> float:
         for place, word in enumerate(_split(old)):
             weight = 1 / (4 + place)
             total += weight
-            shifts = [abs(n - place) for n, each in enumerate(new_words) if each == word]
-            if shifts:
+            if shifts := [abs(n - place) for n, each in enumerate(new_words) if each == word]:
                 found += weight / (1 + min(shifts) / 8)
     return found / total if total else 1.0
 
@@ -373,31 +374,25 @@ class Tree:
     def _find(self, pin: Pin) -> Place | None:
         """Where a pin is now. None if it is undone."""
         own = self.file(pin.path)
-        paths = [pin.path] if own else self._successors(pin.path)[:2]
-        for file in map(self.file, paths):
-            if file.path not in pin.copies and (
-                place := file.find(pin) or self._respelt(pin, file)
-            ):
+        successors = [pin.path] if own else self._successors(pin.path)
+        for file in (self.file(path) for path in successors[:2] if path not in pin.copies):
+            if place := file.find(pin):
                 return place
+            for place, renames in file.respellings(pin):
+                if all(self.is_renamed(self.block_at(place), *pair) for pair in renames.items()):
+                    return place
         if own.has_edited(pin):
             return None
         if not is_data(pin.path) and (place := own.find_anywhere(pin)):
             return place
-        place = self.find_moved(pin)
-        if place and not own:
-            self._successors(pin.path).insert(0, place.path)  # it spares its other pins a search
+        if place := self.find_moved(pin):
+            successors.insert(0, place.path)  # it spares a lost file's other pins a search
         return place
 
     def _namesakes(self, path: str) -> list[str]:
         """The files of the same name, those in like folders first."""
         named = self.sources.ending_in(path.rpartition("/")[2], self.commit)
         return sorted(named, key=lambda each: -len(commonprefix([each[::-1], path[::-1]])))
-
-    def _respelt(self, pin: Pin, file: SourceFile) -> Place | None:
-        for place, renames in file.respellings(pin):
-            if all(self.is_renamed(self.block_at(place), *pair) for pair in renames.items()):
-                return place
-        return None
 
     def is_renamed(self, block: Block, old: str, new: str) -> bool:
         """Whether the code now defines a name that a block uses, and has no more of an old one."""

@@ -8,19 +8,21 @@ from typing import Any, Self
 
 from kon.proof.base import Change, Claim, Filed, MayCopy, Proof, Result, with_folders
 from kon.proof.edits import edits_of, site_of_change
-from kon.proof.pins import Pin, Tree, letters, longest_words, words_in
+from kon.proof.pins import Pin, Tree, fingerprint, letters, longest_words, words_in
 from kon.text.blocks import names_in
-from kon.text.code import DOCUMENT, SPACE, is_import, language_of, without_comments
+from kon.text.code import DOCUMENT, SPACE, language_of, without_comments
 from kon.text.quotes import WORK_TREE, Place, places
 from kon.text.strings import code_span, one_line, shorten
 
 LONGEST_QUOTE = 200  # of the copy that a pin keeps of its line
 
 _LAYOUT = str.maketrans("", "", " \t\"',;")
+_WITH_IMPORTS = ("python", "javascript", "go", "c")
+_IMPORT = r"(?:import|from \S+ import|#include) [^;]*;?"
 _IMPORT_IS_THE_WORK = r"(?i)\W*import only\W*:\W*\w"
 _NO_QUOTE = re.compile(r"(?i)[*_]*no quote[*_]*:[*_]*")
 _PATH = r"(?<![\w./@+-])\.?[\w@+-]+(?:[./][\w@+-]+)+|\b[A-Z][a-z]+file\b"
-_ACCEPTANCE = r"(?i)\bacceptance\b"
+_CRITERIA = r"(?is)\bacceptance\b.*"
 # A removal is what the step itself does. "Keep 100 entries, dropping the oldest" is none.
 _REMOVES = (
     r"(?i)(?:^|[.:;,—] |\b(?:and|then) )\W*"
@@ -62,12 +64,13 @@ class Quote(Proof):
     @classmethod
     def doubt(cls, claim: Claim, tree: Tree) -> str:
         imports = [
-            is_import(path, line)
+            language_of(path).name in _WITH_IMPORTS and re.fullmatch(_IMPORT, line.strip())
             for path, first, last in _quoted_code(claim, tree)
             for line in code_lines(path, tree.lines(path))[first - 1 : last]
             if line.strip()
         ]
-        if claim.by_person or re.match(_IMPORT_IS_THE_WORK, claim.note) or set(imports) != {True}:
+        is_excused = claim.by_person or re.match(_IMPORT_IS_THE_WORK, claim.note)
+        if is_excused or not (imports and all(imports)):
             return ""
         return (
             f"{claim.id} is marked built, but it quotes only an import. Quote the line that uses "
@@ -86,7 +89,11 @@ class Quote(Proof):
         for pin in file.pins(place.first, place.last):
             line = file.lines[pin.line - 1]
             if may_copy(pin.path, line):
-                yield cls(tree.with_copies(pin)._replace(quote=shorten(line, LONGEST_QUOTE)))
+                own = Place(pin.path, pin.line, pin.line)
+                names = tree.block_at(own).depends_on(own)
+                uses = " ".join(sorted(map(fingerprint, names - names_in(pin.code))))
+                quote = shorten(line, LONGEST_QUOTE)
+                yield cls(tree.with_copies(pin)._replace(uses=uses, quote=quote))
 
     def to_json(self) -> Any:
         return {name: value for name, value in self.pin._asdict().items() if value}
@@ -113,9 +120,13 @@ class Quote(Proof):
         """
         pin = self.pin
         name = pin.around.definition.rpartition(".")[2] or pin.code
-        uses = [f"uses {each}" for each in names_in(pin.code)]
-        homes = [f"in {each}" for each in pin.around.definition.split(".")]
-        return [*longest_words(name)[:1], letters(pin.code), *uses, *homes]
+        return [
+            *longest_words(name)[:1],
+            letters(pin.code),
+            *map(fingerprint, names_in(pin.code)),
+            *pin.uses.split(),
+            *(f"in {each}" for each in pin.around.definition.split(".")),
+        ]
 
     @classmethod
     def moved_to(
@@ -135,15 +146,15 @@ class Quote(Proof):
             if path not in paths and bare_text(path).count(line) <= len(data.get("twins", ())):
                 pin = Pin.from_json(data)
                 needed = words_in([pin.code])
-                if any(needed <= words and file.find_anywhere(pin) for file, words in homes) or (
-                    path.rpartition("/")[2] in names and not tree.file(path)
+                if (path.rpartition("/")[2] in names and not tree.file(path)) or any(
+                    needed <= words and file.find_anywhere(pin) for file, words in homes
                 ):
                     yield row, data
 
     def check(self, tree: Tree) -> Result:
         path, line = self.pin[:2]
         place = tree.find(self.pin)
-        if place is None:
+        if not place:
             return self._undone("gone", Place(path, line))
         where = "still there" if place[:2] == (path, line) else f"now at {place.start}"
         return Result(self, "holds", f"`{path}:{line}` is {where}", place, self.pin.quote)
@@ -211,9 +222,7 @@ class NoQuote(Proof):
     def refusal(cls, claim: Claim, tree: Tree, has_other: bool) -> str:
         if has_other or not cls.is_enough(claim, tree):
             return ""
-        if claim.id.startswith("S") and not re.search(
-            _REMOVES, re.split(_ACCEPTANCE, claim.words)[0]
-        ):
+        if claim.id.startswith("S") and not re.search(_REMOVES, re.sub(_CRITERIA, "", claim.words)):
             return f"{claim.id} is a step that removes nothing, so it needs a quote of its code."
         named = list(filter(claim.is_evidence, _names_in(claim.evidence)))
         if not any(tree.is_lost or _is_or_was_there(path, tree) for path in named):

@@ -1,7 +1,6 @@
 """Split code into functions and other statements, spelt so that two versions can be compared."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from kon.text.code import (
     name_of,
     tokenize,
 )
+from kon.text.quotes import Place
 
 # One spelling for what means the same. The patterns also read a pin's tokens, which are spaced.
 
@@ -44,9 +44,7 @@ _FAR_RIGHT = "\n" + " " * 99
 
 def is_data(path: str) -> bool:
     """Whether a file holds keys or prose, in which no word is a name that could be another."""
-    return language_of(path) is DOCUMENT or path.endswith(
-        (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg")
-    )
+    return language_of(path) is DOCUMENT or bool(re.search(r"\.(ya?ml|json|toml|ini|cfg)$", path))
 
 
 def plainly(path: str, lines: Sequence[str]) -> list[str]:
@@ -145,12 +143,9 @@ class Block:
         return bool(re.search(_TEST, "/".join([self.path, *self.full_name])))
 
     @cached_property
-    def fields(self) -> dict[str, set[str]]:
-        """The code by which it sets each attribute or field."""
-        found = defaultdict(set)
-        for code, name in re.findall(_FIELD, self.text):
-            found[name].add(_squeezed(code))
-        return found
+    def fields(self) -> set[tuple[str, str]]:
+        """Each attribute or field that it sets, with the code that does so."""
+        return {(name, _squeezed(code)) for code, name in re.findall(_FIELD, self.text)}
 
     @cached_property
     def variables(self) -> set[str]:
@@ -182,17 +177,19 @@ class Block:
     def spelling(self) -> tuple[str, ...]:
         return tuple(self.tokens.texts)
 
-    def depends_on(self, first: int, last: int) -> set[str]:
+    def part(self, place: Place) -> str:
+        """The code of some of its lines."""
+        return "\n".join(self.lines[place.first - self.first : place.last + 1 - self.first])
+
+    def depends_on(self, place: Place) -> set[str]:
         """The names from outside that some of its lines use, directly or through a variable."""
-        code = self._context(
-            first, "\n".join(self.lines[first - self.first : last + 1 - self.first])
-        )
+        code = self._context(place.first, self.part(place))
         return names_in(code).difference(self.variables).union(re.findall(r"\.(\w+)", code))
 
     def origin(self, name: str) -> set[str]:
         """If it imports a name, the words that say from where. Its other names do not count."""
         item = re.match(_IMPORT, self.head) and re.search(rf"[^,\n{{]*\b{name}\b[^,\n]*", self.text)
-        parts = [item[0], *re.findall(r"from \S+|\S+::\{", self.text)] if item else ()
+        parts = [item[0], *re.findall(r"from \S+|use \S+\{", self.text)] if item else ()
         return set(re.findall(r"\w+", " ".join(parts))) - KEYWORDS
 
     def calls(self, name: str) -> set[str]:
@@ -233,11 +230,12 @@ def find_blocks(path: str, lines: Sequence[str]) -> list[Block]:
         if has_keys and re.match(TABLE, line):
             directives = [line]
         is_decorated = depth == margin and blocks[-1].head.startswith(("@", "#["))
-        is_label = path.endswith((".go", ".c", ".cc", ".cpp")) and re.fullmatch(r"\w+:", text)
+        is_label = re.fullmatch(r"\w+:", text) and re.search(r"\.(go|c|cc|cpp)$", path)
+        opens_body = text in ("{", "where") and not has_keys
         if (
             0 <= margin < depth
             or (depth == margin and re.match(CLOSING, text))
-            or (is_label and blocks)
+            or ((is_label or opens_body) and blocks)
         ):
             blocks[-1].last = number
             continue
@@ -265,7 +263,5 @@ def _squeezed(code: str) -> str:
 
 
 def _name(line: str) -> str:
-    if name := name_of(line.strip()):
-        return name
     found = re.findall(_SETTING, line[:300])
-    return next((each[n] for n in range(3) for each in found if each[n]), "")
+    return name_of(line.strip()) or next((it[n] for n in range(3) for it in found if it[n]), "")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 # Tell code from comments and strings in a source file, by the file's name.
@@ -69,8 +70,6 @@ _LANGUAGES = (
     ),
 )
 _BY_ENDING = {ending: each for each in _LANGUAGES for ending in each.endings.split()}
-_WITH_IMPORTS = ("python", "javascript", "go", "c")
-_IMPORT = r"\s*(?:import|from \S+ import|#include) +[^;\s][^;]*;?\s*"
 
 # Stands for a space inside a string, which a formatter may not change.
 SPACE = "␣"
@@ -80,11 +79,6 @@ def language_of(path: str) -> Language:
     """The family of languages that a file is written in."""
     ending = path.rpartition("/")[2].rpartition(".")[2].lower()
     return _BY_ENDING.get(ending, SCRIPT)
-
-
-def is_import(path: str, line: str) -> bool:
-    """Whether a line without its comment is surely an import, and nothing else."""
-    return language_of(path).name in _WITH_IMPORTS and bool(re.fullmatch(_IMPORT, line))
 
 
 def without_comments(path: str, lines: Sequence[str]) -> list[str]:
@@ -110,7 +104,7 @@ def _is_statement(string: re.Match[str]) -> bool:
     if text[line_start : string.start()].strip():
         return False
     line_before = text[max(line_start - 200, 0) : line_start].rstrip().rpartition("\n")[2]
-    return not line_before.partition("#")[0].rstrip().endswith(("(", "[", "{", ",", "\\", "+"))
+    return not re.match(r"[^#]*[(\[{,\\+]\s*(?:#|$)", line_before)
 
 
 # Split code into words and signs, so that it reads the same before and after a formatter.
@@ -126,7 +120,7 @@ _OPENERS = (
 )
 _BEFORE_WHOLE = set(_OPENERS.split())
 _AFTER_WHOLE = {*")]}:,=", "in", "for", "if"}
-_CONTINUING = {*".+-*/%&|^?<>", "and", "or"}
+OPERATORS = {*".+-*/%&|^?<>", "and", "or"}  # these go on with the expression before them
 
 
 class Tokens(NamedTuple):
@@ -143,10 +137,6 @@ class Tokens(NamedTuple):
         """Whether a token is the first on its line. The end of the file counts as one."""
         return not 0 < index < len(self.lines) or self.lines[index - 1] != self.lines[index]
 
-    def continues(self, index: int) -> bool:
-        """Whether a token is an operator, which goes on with the expression before it."""
-        return self.at(index) in _CONTINUING
-
 
 def tokenize(lines: Sequence[str]) -> Tokens:
     """Drop spaces, semicolons, trailing commas and idle parentheses; make quote marks alike."""
@@ -157,10 +147,8 @@ def tokenize(lines: Sequence[str]) -> Tokens:
         tokens.texts.extend(found)
         tokens.lines.extend([number] * len(found))
     idle = _idle_tokens(tokens)
-    if not idle:
-        return tokens
-    kept = [index for index in range(len(tokens.texts)) if index not in idle]
-    return Tokens([tokens.texts[i] for i in kept], [tokens.lines[i] for i in kept])
+    kept = [index not in idle for index in range(len(tokens.texts))]
+    return Tokens(list(compress(tokens.texts, kept)), list(compress(tokens.lines, kept)))
 
 
 def _idle_tokens(tokens: Tokens) -> set[int]:
@@ -197,7 +185,7 @@ def _encloses_whole(tokens: Tokens, start: int, end: int, has_commas: bool) -> b
         return False
     if after == "=" and tokens.at(end + 2) == ">":  # the parameter of an arrow function
         return end == start + 2
-    if has_commas and before in ("(", "[", "{", ",", ":"):
+    if has_commas and before in set("([{,:"):
         return False
     opens_body = after == "{" or (after.isidentifier() and after not in ("and", "or", "is", "not"))
     if before in ("if", "while", "for") and opens_body:
@@ -206,7 +194,7 @@ def _encloses_whole(tokens: Tokens, start: int, end: int, has_commas: bool) -> b
     is_wrapping = tokens.starts_line(start + 1) and tokens.at(start + 1) == "<"  # around JSX
     if before not in _BEFORE_WHOLE and not follows_arrow and not is_wrapping:
         return False
-    ends_statement = tokens.starts_line(end + 1) and not tokens.continues(end + 1)
+    ends_statement = tokens.starts_line(end + 1) and after not in OPERATORS
     return after in _AFTER_WHOLE or ends_statement
 
 
@@ -258,9 +246,9 @@ def find_definitions(path: str, lines: Sequence[str]) -> list[Definition]:
     """Every definition in the order of its first line. Pass the lines of `without_comments`."""
     if language_of(path) is DOCUMENT:
         return _sections(_HEADING, lines)
-    if path.endswith((".toml", ".ini", ".cfg")):
+    if re.search(r"\.(toml|ini|cfg)$", path):
         return _sections(TABLE, lines)
-    has_keys = path.endswith((".yaml", ".yml", ".json"))
+    has_keys = re.search(r"\.(ya?ml|json)$", path)
     found: list[Definition] = []
     around: list[Definition] = []
     for number, line in enumerate(lines, 1):
