@@ -16,6 +16,7 @@ from kon.proof.pins import (
     are_names,
     fingerprint,
     letters,
+    longest_words,
     resemblance,
 )
 from kon.text.blocks import Block, is_data, names_in
@@ -135,8 +136,8 @@ class Edits:
             return False
         blocks = (it for file in self.base.files_with((name,), called.path) for it in file.blocks)
         callers = (it for it in blocks if name in it.text and name in it.names and not it.is_test)
-        is_common = any(islice(callers, _MOST_CALLERS, None))
-        return not is_common and not self._is_ambiguous(name, called, caller)
+        beyond = islice(callers, _MOST_CALLERS, None)
+        return not (any(beyond) or self._is_ambiguous(name, called, caller))
 
     def _is_ambiguous(self, name: str, one: Block, other: Block) -> bool:
         """Whether a name is too common to tell that two files mean the same thing by it."""
@@ -211,9 +212,10 @@ def site_of_change(pin: Pin, change: Change) -> tuple[str, Place]:
         same = SequenceMatcher(None, old, new).get_matching_blocks()
         above = max((b + min(size, gap - 1 - a) for a, b, size in same if a < gap), default=0)
         gap = min(above + 1, len(new) or 1)  # the line that stands where the pinned one stood
+    homes = now.files_with(longest_words(pin.around.definition or pin.code)[:1], path)
     likely = [
         each
-        for file in map(now.file, (path, *change.paths))
+        for file in (now.file(path), *(map(now.file, change.paths) if change.base else homes))
         if language_of(file.path) is language_of(path)
         for each in _alike(pin, file, then, Place(path, gap))
     ]

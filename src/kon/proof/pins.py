@@ -198,22 +198,18 @@ class SourceFile:
     def _pin(self, number: int, is_comment: bool) -> Pin | None:
         tokens = self._tokens(is_comment)
         start, end = bisect_left(tokens.lines, number), bisect_right(tokens.lines, number)
-        is_item = self.code[number - 1].rstrip().endswith(",")
         if tokens.at(end - 1) == ",":
             end -= 1
         if start >= end:
             return None
-        code = " ".join(tokens.texts[start:end])
-        around = self._surroundings(tokens, start, end)
-        edges = _edge(tokens, start - 1, -1) + _edge(tokens, end, 1)
         pin = Pin(
             self.path,
             number,
-            code,
-            around,
-            edges,
+            " ".join(tokens.texts[start:end]),
+            self._surroundings(tokens, start, end),
+            _edge(tokens, start - 1, -1) + _edge(tokens, end, 1),
             is_comment=is_comment,
-            is_item=is_item,
+            is_item=self.code[number - 1].rstrip().endswith(","),
             runs_on=self._runs_on(tokens, end),
         )
         _, *nearest = sorted(self.matches(pin), key=lambda it: abs(it[0] - start))[

@@ -105,9 +105,10 @@ class Quote(Proof):
     @classmethod
     def load(cls, claim: Claim, stored: Iterable[Any]) -> Iterator[Self]:
         """A pin is shown in the row's words, if the row quotes its line alone."""
-        quotes = dict(claim.cited)
         for pin in map(Pin.from_json, stored):
-            quote = quotes.get(Place(pin.path, pin.line, pin.line)) or pin.quote or pin.code
+            quote = (
+                dict(claim.cited).get(Place(pin.path, pin.line, pin.line)) or pin.quote or pin.code
+            )
             yield cls(pin._replace(quote=one_line(quote)))
 
     def files(self) -> list[str]:

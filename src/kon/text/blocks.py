@@ -184,7 +184,7 @@ class Block:
     def depends_on(self, place: Place) -> set[str]:
         """The names from outside that some of its lines use, directly or through a variable."""
         code = self._context(place.first, self.part(place))
-        return names_in(code).difference(self.variables).union(re.findall(r"\.(\w+)", code))
+        return names_in(code) - self.variables | set(re.findall(r"\.(\w+)", code))
 
     def origin(self, name: str) -> set[str]:
         """If it imports a name, the words that say from where. Its other names do not count."""

@@ -77,8 +77,7 @@ SPACE = "␣"
 
 def language_of(path: str) -> Language:
     """The family of languages that a file is written in."""
-    ending = path.rpartition("/")[2].rpartition(".")[2].lower()
-    return _BY_ENDING.get(ending, SCRIPT)
+    return _BY_ENDING.get(path.rpartition("/")[2].rpartition(".")[2].lower(), SCRIPT)
 
 
 def without_comments(path: str, lines: Sequence[str]) -> list[str]:
@@ -160,12 +159,12 @@ def _idle_tokens(tokens: Tokens) -> set[int]:
             continue
         if text in "([{":
             opened.append((index, []))
-        elif text == "," and tokens.at(index + 1) == ">":
+        elif (text == "," and tokens.at(index + 1) == ">") or (
+            text == "|" and tokens.starts_line(index) and tokens.at(index - 1) in "=:(<"
+        ):
             idle.add(index)
         elif text == "," and opened:
             opened[-1][1].append(index)
-        elif text == "|" and tokens.starts_line(index) and tokens.at(index - 1) in "=:(<":
-            idle.add(index)
         elif text in ")]}" and opened:
             start, commas = opened.pop()
             before = tokens.at(start - 1)
