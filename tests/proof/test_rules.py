@@ -87,6 +87,7 @@ def test_a_malformed_rule_is_refused(rule, reason):
         ("forbid: os.Exit($A)\nlanguage: go\nexample: os.Exit(1)", "does not match its `example`"),
         (CONNECT + "in: [lib/]", "covers no committed python file"),
         (CONNECT + "in: ['[z-a]', 'src\\']", "no gitignore patterns"),
+        (CONNECT + "except: ['nowhere\\']", "no gitignore patterns"),
         ("forbid: 'x*'", "or has none"),
         ("forbid: '('\nexample: '('", "unterminated"),
         ("forbid: {kind: nonsense}\nlanguage: python\nexample: a", "nonsense"),
@@ -188,3 +189,12 @@ def test_a_breach_on_a_branch_is_told_in_a_clause(rule, says):
     edits = {"src/db.py": "sqlite3.connect(b)\n"}
     change = Change(tree(CODE | edits), [], tree(CODE), list(edits))
     assert [each.says for each in recorded(rule, CODE).changes(change)] == [says]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "covered"),
+    [("src/[cd]b.py", True), ("*.py", True), ("d?.py", True), ("db/src", False), ("lib/", False)],
+)
+def test_files_are_given_as_gitignore_patterns(pattern, covered):
+    assert Rule({"forbid": "a", "in": [pattern]}).covers("src/db.py") == covered
+    assert Rule({"forbid": "a", "except": [pattern]}).covers("src/db.py") != covered

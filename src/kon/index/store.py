@@ -14,6 +14,7 @@ import os
 import sqlite3
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
@@ -132,13 +133,16 @@ class Index:
 
     def results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
         """The proofs that hold or have failed in a file, or that cover it, from the top down."""
-        proofs = self.proofs_in(tree, [path])
+        here = defaultdict(list)
+        for row, proof in self.proofs_in(tree, [path]):
+            if proof.seen_from(tree, path).place.path == path:
+                here[row].append(proof)
         found = [
-            (row, commitment, result)
-            for row in {row for row, it in proofs if it.seen_from(tree, path).place.path == path}
+            (row, commitment, proof.seen_from(tree, path))
+            for row in here
             for commitment, _, answer, _ in self.standings(row, None)
             for proof in answer.proofs
-            if (result := proof.seen_from(tree, path)).place.path == path
+            if proof in here[row]  # to follow a decision's pins in other files would be slow
         ]
         return sorted(found, key=lambda each: (each[2].place, each[0]))
 

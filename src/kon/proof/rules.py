@@ -129,6 +129,7 @@ class Rule(Proof):
             hint = ". A call may need a `pattern` with a `context` and `selector: call_expression`"
         if not (example and tree.sources.search(self.language, self.pattern, example)):
             raise ValueError(f"it does not match its `example`, or has none{hint}")
+        _spec(*self._all("in"), *self._all("except"))  # it refuses a bad pattern
         paths = tree.sources.files(tree.commit) if tree.commit else []
         rule = replace(self, own=[basename(path) for path in paths if not claim.is_evidence(path)])
         if not any(map(rule.covers, paths)):
@@ -163,8 +164,8 @@ class Rule(Proof):
         return (
             (ending in _ENDINGS.get(self.language, [ending]) or path in within)
             and basename(path) not in self.own
-            and (not within or _spec(*within).match_file(path))
-            and not _spec(*self._all("except")).match_file(path)
+            and (not within or _is_among(path, within))
+            and not _is_among(path, self._all("except"))
         )
 
     def seen_from(self, tree: Tree, path: str) -> Result:
@@ -321,6 +322,14 @@ def _require_keys(data: Any, keys: str) -> None:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
+
+
+def _is_among(path: str, patterns: Sequence[str]) -> bool:
+    """To compile patterns is slow, so it waits until the path holds the words of one."""
+    for each in patterns:
+        if all(word in path for word in re.findall(r"\w+", each.partition("[")[0])):
+            return bool(_spec(*patterns).match_file(path))
+    return False
 
 
 @cache
