@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evals.cases import BuildCase, Case
 from kon.api import review, turns, verify
-from kon.api.turns import Confirm, start
+from kon.api.drafting import Draft
 from kon.protocols.base import Motion
 from kon.runner.options import RunOptions
 from kon.storage.debate import DebateStore
@@ -73,7 +73,8 @@ def _repository(case: Case, folder: Path) -> Repo:
 
 def _planned(repo: Repo, case: Case, challenger: str) -> DebateStore:
     motion = Motion(case.task, challenger=challenger, planner="manual", commit=False)
-    debate = start(repo, motion, NO_CALLS, Confirm()).debate
+    debate = Draft(repo, motion).open(NO_CALLS)
+    turns.resume(debate, NO_CALLS)
     for turn in ("The code is in the excerpts.", case.plan):
         turns.submit(debate, turn, NO_CALLS)
     return debate

@@ -1,5 +1,6 @@
 """kon's operations as MCP tools. None approves, rejects, waives or pins: a person does that.
 
+No tool waits for a model: those run in the background.
 The tools are plain functions, which the SDK runs in threads. So the runner can have its own loop.
 """
 
@@ -8,6 +9,7 @@ import inspect
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
@@ -16,14 +18,14 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from kon import __version__
-from kon.api import PROTOCOLS, agent_api, audit, open_repo
+from kon.api import PROTOCOLS, audit, open_repo, turns, verify
 from kon.api.check import check_all
+from kon.api.drafting import Draft, Motion, shareable
 from kon.api.export import show
-from kon.api.subject import locate
-from kon.api.turns import Motion, next_prompt
-from kon.api.verify import Scope
-from kon.errors import KonError, listening
+from kon.api.subject import Debate, Subject, Verification, locate
+from kon.errors import KonError, UsageError, listening, notify
 from kon.index.entry import Filter, Results
+from kon.text.strings import MAX_FILE, one_line, size_in_words
 
 # The SDK publishes a tool's return type as its output schema, which clients rely on staying open.
 Json = dict[str, Any]
@@ -47,6 +49,8 @@ _NOT_FOR_AGENTS = (
 _WRITING = ("start", "submit", "verify")
 _TOOLS = ("list", "search", "why", "show", "check", "start", "status", "next", "submit", "verify")
 _WRITER = threading.Lock()  # an agent submits the turns of a blind wave at once
+
+_options = functools.partial(turns.RunOptions, listener=turns.Listener(notify))
 
 _INSTRUCTIONS = """\
 kon has separate roles argue out a design, and commits the argument to the repository. Before you \
@@ -156,7 +160,17 @@ class _Tools:
         files only, and with paths only those folders. context adds files of this repository, which
         are committed with the record. branch commits on a new branch, kon/ID.
         """
-        return dict(agent_api.begin(self._repo(), Motion(**motion_fields), max_cost))
+        repo, motion = self._repo(), Motion(**motion_fields)
+        context = [shareable(repo, path) for path in motion.context]
+        plan = motion.plan and shareable(repo, motion.plan, "the plan")
+        drafted = Draft(repo, replace(motion, context=context, plan=plan, yolo=False))
+        if earlier := drafted.similar_plan():
+            notify(f"There is a plan for much the same task: {earlier.id}.")
+        options = _options(calls=False, max_cost=max_cost)
+        debate = Debate(drafted.open(options))
+        turns.resume(debate.store, options)
+        _leave_to_models(debate, max_cost)
+        return dict(debate.status())
 
     def status(self, id: str, wait: Annotated[float, Field(ge=0, le=600)] = 0) -> Json:
         """Where a debate stands, whose turn it is, and the decisions that are left to the user.
@@ -174,7 +188,7 @@ class _Tools:
 
         seat is needed only where several are waiting.
         """
-        return dict(next_prompt(locate(self._repo(), id).in_turn, seat))
+        return dict(turns.next_prompt(locate(self._repo(), id).in_turn, seat))
 
     def submit(
         self, id: str, text: str, by: str, seat: str | None = None, max_cost: Cost = None
@@ -185,7 +199,17 @@ class _Tools:
         follow run in the background. In a blind wave, collect all the replies before you submit.
         While the debate is `running`, first wait for it with status.
         """
-        return dict(agent_api.submit(locate(self._repo(), id), text, by, seat, max_cost))
+        subject = locate(self._repo(), id)
+        if not one_line(by):
+            raise UsageError("Say which model wrote the turn, or the record would name the user.")
+        if len(text.encode(errors="replace")) > MAX_FILE:
+            raise UsageError(f"The turn is over the limit of {size_in_words(MAX_FILE)}.")
+        turns.submit(subject.in_turn, text, _options(calls=False), seat, by)
+        try:
+            _leave_to_models(subject, max_cost)
+        except KonError as error:  # as a failure, this would invite the same turn again
+            notify(f"The turn is taken, and the models could not go on. {error}")
+        return dict(subject.status())
 
     def verify(
         self,
@@ -206,8 +230,19 @@ class _Tools:
         Before you open a pull request, give base and no id. That reviews the branch against each
         decision that it touches or comes close to, and lists them under verifications.
         """
-        reports = agent_api.verify(self._repo(), id, Scope(base, all, model), max_cost)
+        repo, scope = self._repo(), verify.Scope(base, all, model)
+        options = _options(background=True, max_cost=max_cost)
+        stores, _ = verify.verify(repo, verify.choose(repo, id, scope), scope, options)
+        reports = [Verification(store).status() for store in stores]
         return {"verifications": reports} if id is None else dict(reports[0])
+
+
+def _leave_to_models(subject: Subject, max_cost: float | None) -> None:
+    """Run it in a background process, unless it is paused or waits only for people."""
+    store = subject.in_turn
+    if turns.models_awaited(store) and not turns.paused(store):
+        turns.detach(store, _options(max_cost=max_cost))
+        store.reload()
 
 
 def _start_signature() -> inspect.Signature:

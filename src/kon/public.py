@@ -11,8 +11,9 @@ from typing import Any, TypeVar, overload
 from kon.api import audit, open_repo, subject
 from kon.api import verify as verifying
 from kon.api.check import Finding, check_all
+from kon.api.drafting import Draft, Motion
 from kon.api.lookup import decision
-from kon.api.turns import Confirm, Motion, in_own_process, start
+from kon.api.turns import Listener, in_own_process, resume
 from kon.errors import KonError as KonError
 from kon.errors import UsageError
 
@@ -181,13 +182,13 @@ def run(
         if field.default == () and isinstance(getattr(motion, field.name), str):
             raise UsageError(f"Motion.{field.name} is a list of strings, not one string.")
     _require_runnable("run", max_cost=max_cost, timeout=timeout, time_budget=motion.time_budget)
-    opened = open_repo(repo)
     context = [str(Path(repo, path).absolute()) for path in motion.context]
-    options = in_own_process(progress, max_cost=max_cost, timeout=timeout)
+    options = in_own_process(listener=Listener(progress), max_cost=max_cost, timeout=timeout)
     if motion.plan:
         motion = replace(motion, plan=str(Path(repo, motion.plan).absolute()))
-    started = start(opened, replace(motion, context=context), options, Confirm())
-    return read(started.debate.record.id, repo=repo)
+    debate = Draft(open_repo(repo), replace(motion, context=context)).open(options)
+    resume(debate, options)
+    return read(debate.record.id, repo=repo)
 
 
 @overload
@@ -211,7 +212,7 @@ def verify(  # type: ignore[misc]
     _require_runnable("verify", max_cost=max_cost, timeout=timeout)
     opened = open_repo(repo)
     scope = verifying.Scope(base, all, model, commit, every)
-    options = in_own_process(progress, max_cost=max_cost, timeout=timeout)
+    options = in_own_process(listener=Listener(progress), max_cost=max_cost, timeout=timeout)
     stores, failure = verifying.verify(opened, verifying.choose(opened, id, scope), scope, options)
     if failure:
         raise failure

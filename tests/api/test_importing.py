@@ -7,7 +7,6 @@ import pytest
 import kon
 from fixtures.replies import HEADER, PLAN
 from kon import protocols
-from kon.api.agent_api import begin
 from kon.api.subject import locate
 from kon.forms.accept import as_markdown
 from kon.storage.repo import Repo
@@ -102,11 +101,13 @@ def test_the_source_is_shown_once_and_repeated_headings_are_explained(challenged
 
 
 def test_an_agent_can_give_a_text_and_no_file_from_outside(shop, tmp_path):
-    repo = Repo(shop.root)
-    assert begin(repo, kon.Motion(plan_text=RFC, model="manual"))["title"] == "Cache prices"
+    from kon.mcp_server import _Tools
+
+    tools = _Tools(str(shop.root))
+    assert tools.start(plan_text=RFC, model="manual")["title"] == "Cache prices"
     (tmp_path / "outside.md").write_text(RFC)
     with pytest.raises(kon.KonError, match="cannot be the plan"):
-        begin(repo, kon.Motion(plan="../outside.md", model="manual"))
+        tools.start(plan="../outside.md", model="manual")
 
 
 def test_the_documents_own_sections_are_not_taken_for_kons(challenged):

@@ -1,9 +1,10 @@
-"""Turning a motion into the opening text of a record, and an estimate. Nothing is saved."""
+"""Starting a debate: a motion becomes the draft of a record, which is estimated or opened."""
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,11 @@ from kon.adr.paths import is_marked
 from kon.api import audit, lookup
 from kon.checks.citations import check_at
 from kon.errors import UsageError, notify
-from kon.protocols.base import Motion, ignored_fields_warning, protocol_named
-from kon.protocols.seats import EFFORTS, Seating, distinct_lines, nearest, parse_seat
+from kon.index.entry import Entry
+from kon.protocols.base import Motion as Motion
+from kon.protocols.base import ignored_fields_warning, protocol_named, subject
+from kon.protocols.seats import EFFORTS as EFFORTS
+from kon.protocols.seats import Seating, distinct_lines, nearest, parse_seat
 from kon.record import format
 from kon.record.citations import find_citations
 from kon.record.format import PROTOCOL_FORMATS
@@ -21,17 +25,19 @@ from kon.record.model import LAYOUT, Record, Seat, Settings, Turn
 from kon.record.plan import END, from_file, page_without_front_matter, parts_of, without_end
 from kon.record.reader import parse
 from kon.record.sections import UNRESOLVED, syntax_errors
-from kon.record.writer import append, begin, write_task
-from kon.runner import excerpts
-from kon.runner.cost import Call, estimate
-from kon.runner.pool import runs_here
+from kon.record.writer import append, begin, question, write_task
+from kon.runner import excerpts, pool
+from kon.runner.cost import Call, estimate, require_price
+from kon.runner.options import RunOptions
 from kon.runner.prompts import Prompts
+from kon.storage import files, records
+from kon.storage.commit import require_committable
 from kon.storage.config import REPOSITORY_FILE, Config, load_config, role_names, user_file
-from kon.storage.debate import marked, now, scrub
-from kon.storage.files import id_of, record_paths
+from kon.storage.debate import DebateStore, marked, now, paths_of, scrub
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles, why_private
 from kon.storage.sources import GitSources
+from kon.storage.spool import SavedDraft, Spool, drafts
 from kon.text import escape
 from kon.text.markdown import OverLimit, Page, front_matter, plain, unclosed
 from kon.text.strings import (
@@ -45,6 +51,7 @@ from kon.text.strings import (
     task_title,
     tidy,
 )
+from kon.text.words import keywords
 
 # The seats and the other settings. A wrong request costs no call.
 
@@ -64,7 +71,7 @@ def seat_from(spec: str, config: Config) -> Seat:
 def default_seat(config: Config) -> Seat:
     """Return the seat that the config's `model` gives, unless a repository chose a program."""
     seat = seat_from(config.model, config)
-    if runs_here(seat, config) and config.origins.get("model") == REPOSITORY_FILE:
+    if pool.runs_here(seat, config) and config.origins.get("model") == REPOSITORY_FILE:
         raise UsageError(
             f"{REPOSITORY_FILE} chooses {seat.model}, and a repository cannot start a program on "
             f"your machine. If you want it, add --model {seat.model}, or set it in {user_file()}."
@@ -117,20 +124,10 @@ def seating_for(motion: Motion, config: Config) -> Seating:
     )
 
 
-# The task, its context and its precedent.
+# The draft: the task, its context and its precedent.
 
 MAX_CONTEXT = 1_000_000
 _SUFFIX_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A debate that has been checked, and not begun."""
-
-    text: str  # the record's markdown, with no turn yet
-    record: Record
-    branch: str  # the branch to create for it, if any
-    notes: tuple[str, ...]  # warnings for the user
 
 
 class DryRun(NamedTuple):
@@ -142,10 +139,8 @@ class DryRun(NamedTuple):
     @property
     def cost(self) -> float | None:
         """The likely USD, or None if any call's price is unknown."""
-        prices = [call.usd for call in self.calls if call.usd is not None]
-        if len(prices) < len(self.calls):
-            return None
-        return round(sum(filter(None, prices)), 4)
+        prices = [call.usd for call in self.calls]
+        return None if None in prices else round(sum(filter(None, prices)), 4)
 
 
 def read_input(name: str, data: bytes | None, limit: int) -> str:
@@ -163,67 +158,161 @@ def read_input(name: str, data: bytes | None, limit: int) -> str:
         raise UsageError(f"{name} cannot be read: {error}.") from None
 
 
-def draft(repo: Repo, config: Config, motion: Motion) -> Draft:
-    """Check a motion, and write its record's front matter, task, context and precedent."""
-    plan = _imported(repo, config, motion)
-    task = scrub(tidy(motion.task).strip(), config)
-    if plan and not task:
-        task = plan.title
-    if not task:
-        raise UsageError("The task is empty. Say what is to be decided.")
-    if len(task.encode()) > MAX_TASK:
-        raise UsageError(f"The task is over the limit of {size_in_words(MAX_TASK)}.")
-    settings = settings_for(motion, config, role_names(repo))
-    title = task_title(task)
-    created = now()
-    code_commit = repo.last_code_commit()
-    settings = replace(
-        settings,
-        id=_new_id(repo, motion.id, created, title),
-        created=created,
-        layout=LAYOUT,
-        folder=one_line(repo.prefix.rstrip("/")),
-        base=repo.commit_id(),
-        ref=one_line(motion.ref or ""),
-        paths=tuple(_committed_folder(repo, code_commit, path) for path in motion.paths),
-        supersedes=tuple(dict.fromkeys(lookup.find(repo, name).id for name in motion.supersedes)),
-    )
-    notes = hints(motion, settings)
-    context = _context(repo, config, motion, notes)
-    if not context and repo.has_uncommitted_code():
-        notes.append("Seats see only what is committed. Add uncommitted work with --context FILE.")
-    precedent = []
-    if audit.listing(repo).entries:
-        paths = _files_concerned(repo, config, code_commit, settings, task)
-        lines = audit.precedent(repo, task, paths, settings.supersedes)
-        precedent = [scrub(line, config) for line in lines]
-    title = title or "Untitled"
-    if title.endswith("…") and PROTOCOL_FORMATS[settings.protocol].has_plan:
-        title = ""  # the plan will have a whole one
-    text = begin(settings, title, write_task(task, context, precedent))
-    if plan:
-        text = append(text, [plan.turn])
-        notes += plan.notes
-    record, _ = parse(text, format.record_path(settings.protocol, settings.id))
-    branch = f"kon/{settings.id}" if motion.branch else ""
-    if branch and repo.has_branch(branch):
-        raise UsageError(f"The branch {branch} exists already. Switch to it, or give another --id.")
-    return Draft(text, record, branch, tuple(notes))
+class Draft:
+    """A debate that has been checked, and not begun. `notes` are warnings for the user."""
 
-
-def dry_run(repo: Repo, motion: Motion) -> DryRun:
-    """Check a motion and estimate its calls, without asking any model."""
-    config = load_config(repo)
-    drafted = draft(repo, config, motion)
-    record = drafted.record
-    with GitSources(repo) as sources:
-        visible = SeatFiles(
-            sources, repo.last_code_commit(), config.exclude, record.settings.paths, str
+    def __init__(self, repo: Repo, motion: Motion) -> None:
+        """Check a motion, and write its record's front matter, task, context and precedent."""
+        config = load_config(repo)
+        self.repo, self.config, self.motion = repo, config, motion
+        plan = _imported(repo, config, motion)
+        task = scrub(tidy(motion.task).strip(), config) or (plan and plan.title)
+        if not task:
+            raise UsageError("The task is empty. Say what is to be decided.")
+        if len(task.encode()) > MAX_TASK:
+            raise UsageError(f"The task is over the limit of {size_in_words(MAX_TASK)}.")
+        settings = settings_for(motion, config, role_names(repo))
+        title = task_title(task)
+        created = now()
+        self.commit = repo.last_code_commit()
+        settings = replace(
+            settings,
+            id=_new_id(repo, motion.id, created, title),
+            created=created,
+            layout=LAYOUT,
+            folder=one_line(repo.prefix.rstrip("/")),
+            base=repo.commit_id(),
+            ref=one_line(motion.ref or ""),
+            paths=tuple(_committed_folder(repo, self.commit, path) for path in motion.paths),
+            supersedes=tuple(
+                dict.fromkeys(lookup.find(repo, name).id for name in motion.supersedes)
+            ),
         )
-        calls, sent = estimate(record, Prompts(repo, visible, record), config)
-    for note in drafted.notes:
-        notify(note)
-    return DryRun(calls, sent)
+        self.notes = hints(motion, settings)
+        context = self._context()
+        if not context and repo.has_uncommitted_code():
+            self.notes.append(
+                "Seats see only what is committed. Add uncommitted work with --context FILE."
+            )
+        precedent = self._precedent(task, settings)
+        title = title or "Untitled"
+        if title.endswith("…") and PROTOCOL_FORMATS[settings.protocol].has_plan:
+            title = ""  # the plan will have a whole one
+        self.text = begin(settings, title, write_task(task, context, precedent))
+        if plan:
+            self.text = append(self.text, [plan.turn])
+            self.notes += plan.notes
+        self.record, _ = parse(self.text, format.record_path(settings.protocol, settings.id))
+        self.branch = f"kon/{settings.id}" if motion.branch else ""
+        if self.branch and repo.has_branch(self.branch):
+            raise UsageError(
+                f"The branch {self.branch} exists already. Switch to it, or give another --id."
+            )
+
+    def _context(self) -> dict[str, str]:
+        """Read the --context files, by the name that each gets in the record."""
+        context: dict[str, str] = {}
+        for path in dict.fromkeys(self.motion.context):
+            if cause := why_private(self.repo, path):
+                raise UsageError(
+                    f"{path} {cause}, and context is committed. To commit it on purpose, "
+                    "copy what the seats need into another file that git does not ignore."
+                )
+            text = read_input(path, None, MAX_CONTEXT)
+            if not text.strip():
+                self.notes.append(f"Warning: {path} is empty.")
+            name = self.repo.relative(str(Path(path).absolute())) or Path(path).name
+            if name in context:
+                name += f" ({len(context) + 1})"
+            context[name] = scrub(text, self.config)
+            if context[name] != text:
+                self.notes.append(
+                    f"What looks like a secret in {path} is left out of the record and prompts."
+                )
+        if sum(map(len, context.values())) > MAX_CONTEXT:
+            raise UsageError(
+                f"The context files are over the limit of {size_in_words(MAX_CONTEXT)}."
+            )
+        return context
+
+    def _precedent(self, task: str, settings: Settings) -> list[str]:
+        """Earlier decisions on the same subject, or on the three files that match the task best."""
+        if not audit.listing(self.repo).entries:
+            return []
+        with GitSources(self.repo) as sources:
+            visible = SeatFiles(sources, self.commit, self.config.exclude, settings.paths, str)
+            ranked = excerpts.rank(visible, task, folder=settings.folder)
+            paths = list(dict.fromkeys(each.file.path for each in ranked if each.words))[:3]
+        lines = audit.precedent(self.repo, task, paths, settings.supersedes)
+        return [scrub(line, self.config) for line in lines]
+
+    def dry_run(self) -> DryRun:
+        """Estimate the calls, without asking any model."""
+        record = self.record
+        with GitSources(self.repo) as sources:
+            visible = SeatFiles(
+                sources, self.commit, self.config.exclude, record.settings.paths, str
+            )
+            calls, sent = estimate(record, Prompts(self.repo, visible, record), self.config)
+        for note in self.notes:
+            notify(note)
+        return DryRun(calls, sent)
+
+    def similar_plan(self) -> Entry | None:
+        """The latest standing plan of the same protocol whose task shares most of these words."""
+        protocol = self.motion.protocol
+        if self.record.turns or not protocol_named(protocol).offers_reuse:
+            return None
+        words = set(keywords(self.motion.task))
+        for entry in audit.listing(self.repo).entries:
+            stands = entry.status in ("open", "proposed", "accepted")
+            if not stands or entry.kind != protocol or words.isdisjoint(keywords(entry.title)):
+                continue
+            stored = records.load(self.repo, entry.path)
+            usable = not stored.record.typed or entry.status == "accepted"
+            theirs = set(keywords(question(stored.record.task) or entry.title))
+            shared = len(words & theirs)
+            if usable and stored.plan and shared > len(words) / 2 and shared >= len(theirs) / 3:
+                return entry
+        return None
+
+    def open(
+        self, options: RunOptions, confirm: Callable[[str], bool] | None = None
+    ) -> DebateStore:
+        """Put the draft in the spool, unless something is sure to stop the debate.
+
+        Nothing reaches the work tree until there is a turn, or a person is awaited. On the default
+        branch, `confirm` is asked whether to commit on a new one.
+        """
+        repo, config, record = self.repo, self.config, self.record
+        for note in self.notes:
+            options.listener.line(note)
+        if confirm and self.motion.commit and not self.branch:
+            current, proposed = repo.branch(), f"kon/{record.id}"
+            offer = printable(f"You are on {current}. Commit on {proposed}?")
+            if current in repo.default_branches() and confirm(offer):
+                self.branch = proposed
+        for path in paths_of(record):
+            files.writable(repo.root, path)
+        if record.settings.commit:
+            require_committable(repo, paths_of(record))
+        for seat in record.settings.seats:
+            pool.require_ready(seat, config)
+            if options.max_cost is not None:
+                require_price(seat.model, config)
+        for path in drafts(repo):
+            if _is_retry_of(repo, record, path):
+                discard(repo, path)
+        spool = Spool(repo, record.path)
+        with spool.held():
+            spool.clear()  # a namesake on another branch may have left its choice of seats
+        spool.save_draft(SavedDraft(self.text, self.branch))
+        debate = DebateStore(repo, record.path, config)
+        pool.trust(debate, record.settings.seats)
+        if record.turns:  # an imported plan
+            with debate.spool.held():
+                debate.save(self.text, subject(record.turns))
+        return debate
 
 
 def _new_id(repo: Repo, wanted: str | None, created: str, title: str) -> str:
@@ -233,7 +322,7 @@ def _new_id(repo: Repo, wanted: str | None, created: str, title: str) -> str:
         return f"{created[:10]}-{format.slug(title)}-{suffix}"
     if not format.valid_id(wanted):
         raise UsageError("An ID has up to 150 letters, digits, `-`, `_` and `.`, and is no path.")
-    taken = (id_of(path).casefold() for path in record_paths(repo))
+    taken = (files.id_of(path).casefold() for path in files.record_paths(repo))
     if wanted.casefold() in taken or Path(repo.root, format.FOLDER, f"plan-{wanted}.md").exists():
         raise UsageError(f"The ID {wanted} is taken. Choose another, or run `kon resume {wanted}`.")
     return wanted
@@ -246,40 +335,58 @@ def _committed_folder(repo: Repo, commit: str, path: str) -> str:
     return inside
 
 
-def _files_concerned(
-    repo: Repo, config: Config, commit: str, settings: Settings, task: str
-) -> list[str]:
-    """Up to three files that match the task best. Earlier decisions about them are precedent."""
-    with GitSources(repo) as sources:
-        visible = SeatFiles(sources, commit, config.exclude, settings.paths, str)
-        ranked = excerpts.rank(visible, task, folder=settings.folder)
-        matching = (each.file.path for each in ranked if each.words)
-        return list(dict.fromkeys(matching))[:3]
-
-
-def _context(repo: Repo, config: Config, motion: Motion, notes: list[str]) -> dict[str, str]:
-    """Read the --context files, by the name that each gets in the record. Adds to `notes`."""
-    context: dict[str, str] = {}
-    for path in dict.fromkeys(motion.context):
-        if cause := why_private(repo, path):
+def discard(repo: Repo, path: str) -> None:
+    """Remove a debate that failed before its first turn, unless it holds a reply or a direction."""
+    name = files.id_of(path)
+    saved = Spool(repo, path)
+    with saved.held():
+        if saved.replies() or saved.directions():
             raise UsageError(
-                f"{path} {cause}, and context is committed. To commit it on purpose, "
-                "copy what the seats need into another file that git does not ignore."
+                f"The unfinished debate {name} holds a reply or a direction. Go on with "
+                f"`kon resume {name}`, and add --model if one of its seats cannot be mended."
             )
-        text = read_input(path, None, MAX_CONTEXT)
-        if not text.strip():
-            notes.append(f"Warning: {path} is empty.")
-        name = repo.relative(str(Path(path).absolute())) or Path(path).name
-        if name in context:
-            name += f" ({len(context) + 1})"
-        context[name] = scrub(text, config)
-        if context[name] != text:
-            notes.append(
-                f"What looks like a secret in {path} is left out of the record and prompts."
-            )
-    if sum(map(len, context.values())) > MAX_CONTEXT:
-        raise UsageError(f"The context files are over the limit of {size_in_words(MAX_CONTEXT)}.")
-    return context
+        if not saved.draft() or Path(repo.root, path).exists():
+            raise UsageError(f"{name} is in the work tree. End it with `kon reject {name} -m WHY`.")
+        saved.clear()
+        saved.log.unlink(missing_ok=True)
+
+
+def _is_retry_of(repo: Repo, new: Record, path: str) -> bool:
+    """Whether a new debate is another try at the draft for `path`, which it then replaces."""
+    if files.id_of(path) == new.id:
+        return True
+    spool = Spool(repo, path)
+    saved = spool.draft()
+    # A draft with no error may be about to run in another process.
+    if saved is None or not spool.error() or Path(repo.root, path).exists():
+        return False
+    old, _ = parse(saved.text, path)
+    return (
+        old.protocol == new.protocol
+        and old.task == new.task
+        and old.settings.options == new.settings.options
+        and old.settings.paths == new.settings.paths
+    )
+
+
+def shareable(repo: Repo, path: str, use: str = "context") -> str:
+    """The real path of a file that an agent names. It must be one that seats may see."""
+    named = repo.relative(path)
+    target = None
+    if named:
+        with suppress(ValueError):
+            target = files.inside(repo.root, named)
+    if named is None or target is None:
+        raise UsageError(f"{path} is outside the repository's files, so it cannot be {use}.")
+    if not target.is_file():
+        raise UsageError(f"{path} is not a file.")
+    real = target.relative_to(os.path.realpath(repo.root)).as_posix()
+    with GitSources(repo) as sources:
+        visible = SeatFiles(sources, "", load_config(repo).exclude, (), str)
+        hidden = visible.hides(named) or visible.hides(real)
+    if hidden or why_private(repo, str(target)):
+        raise UsageError(f"{path} is secret, excluded or ignored by git, so it cannot be {use}.")
+    return str(target)
 
 
 # Reading a team's own document for `design --plan`, and making it the first version of a plan.
@@ -318,9 +425,7 @@ def _imported(repo: Repo, config: Config, motion: Motion) -> _Imported | None:
     document = _document(name, scrub(read_input(name, data, MAX_CONTEXT), config))
     inside = repo.relative(str(Path(path).absolute())) if path else None
     author = _field(front_matter(document), "authors?")
-    if inside and not author:
-        author = repo.first_author(inside)
-    author = author or repo.user()
+    author = author or (inside and repo.first_author(inside)) or repo.user()
     origin = f" from {escape.code(inside or Path(path).name)}" if path else ""
     said = f"Imported as it is{origin}, by {escape.literal(repo.user())}."
     turn = Turn(
@@ -328,7 +433,7 @@ def _imported(repo: Repo, config: Config, motion: Motion) -> _Imported | None:
     )
     commit = repo.last_code_commit()
     stale = _stale_citations(repo, commit, document)
-    title = _adr_title(document, inside) or _title(document, path)
+    title = _title(document, path, inside)
     return _Imported(title, marked(turn, author, commit), stale)
 
 
@@ -346,9 +451,8 @@ def _document(name: str, text: str) -> str:
     if not page_without_front_matter(page.text).blocks:
         raise UsageError(f"{name} is empty. Give a document to challenge.")
     for finding in syntax_errors(page):
-        problem = finding.message
-        if finding.rule == "conflict-marker":
-            problem = UNRESOLVED  # `kon resume` resolves none in a team's own document
+        # `kon resume` resolves no conflict in a team's own document.
+        problem = UNRESOLVED if finding.rule == "conflict-marker" else finding.message
         raise UsageError(f"{name}, line {finding.line}: {problem}")
     return page.text
 
@@ -364,17 +468,12 @@ def _field(text: str, key: str) -> str:
     return shorten(", ".join(filter(None, (plain(value) for value in bare))), 100)
 
 
-def _adr_title(document: str, path: str | None) -> str:
-    """An ADR's title without its number, since what replaces it gets another."""
+def _title(document: str, path: str, inside: str | None) -> str:
+    """What the document calls itself, or else its file's name, or else its first words."""
     from kon.adr.reader import read_adr  # slow to load, so only --plan waits for it
 
-    if path and is_marked(path, ()) and (adr := read_adr(path, document)):
-        return shorten(adr.title, 100)
-    return ""
-
-
-def _title(document: str, path: str) -> str:
-    """What the document calls itself, or else its file's name, or else its first words."""
+    if inside and is_marked(inside, ()) and (adr := read_adr(inside, document)) and adr.title:
+        return shorten(adr.title, 100)  # without its number, since what replaces it gets another
     opening, *parts = parts_of(document)
     titles = [_field(front_matter(document), "title|name")]
     if parts and not _NO_TITLE.fullmatch(parts[0].name):

@@ -16,7 +16,6 @@ from kon.index.quote_checker import QuoteChecker
 from kon.index.store import query
 from kon.index.why import explain
 from kon.record.headings import mentioned
-from kon.reports.model import ThreadReport
 from kon.storage import files, records
 from kon.storage.config import load_config
 from kon.storage.repo import Repo
@@ -41,7 +40,7 @@ class SiteExport(TypedDict):
 
 
 def show(repo: Repo, wanted: str, challenge: str, history: bool) -> Shown:
-    """Read a record or an ADR in full, or with `challenge`, only the thread of that ID."""
+    """Read a record or an ADR in full, or with `challenge`, only the thread such as C2 or 2."""
     entry = lookup.find(repo, wanted)
     with GitSources(repo) as sources:
         checker = QuoteChecker(sources)
@@ -50,18 +49,13 @@ def show(repo: Repo, wanted: str, challenge: str, history: bool) -> Shown:
     if history:
         shown["history"] = commits(repo, entry)
     if challenge:
-        shown["challenges"] = _threads_named(shown, challenge)
+        known = ", ".join(dict.fromkeys(thread["id"] for thread in shown["challenges"]))
+        meant = mentioned(known[:1] + challenge if challenge.isdecimal() else challenge)
+        shown["challenges"] = [each for each in shown["challenges"] if each["id"] in meant]
+        if not shown["challenges"]:
+            raise UsageError(f"{entry.id} has no challenge {challenge}. It has {known or 'none'}.")
     shown["markdown"] = as_transcript(shown, only_challenges=bool(challenge))
     return shown
-
-
-def _threads_named(shown: Shown, name: str) -> list[ThreadReport]:
-    """The threads that a name such as `C2`, or a bare number, means. Raises UsageError for none."""
-    known = ", ".join(dict.fromkeys(thread["id"] for thread in shown["challenges"]))
-    meant = known[:1] + name if name.isdecimal() else name
-    if threads := [each for each in shown["challenges"] if each["id"] in mentioned(meant)]:
-        return threads
-    raise UsageError(f"{shown['id']} has no challenge {name}. It has {known or 'none'}.")
 
 
 def export_adr(repo: Repo, wanted: str) -> AdrExport:

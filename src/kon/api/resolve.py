@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from kon.api import lookup
-from kon.api.review import errors_in
+from kon.api.review import as_saved
 from kon.errors import Refused, UsageError, notify
 from kon.history.branch import text_at
 from kon.history.edits import Snapshot, snapshot_at
@@ -97,8 +97,9 @@ def _checked_merge(path: str, in_conflict: bool, incoming: str, sources: GitSour
             # Every turn ends alike, so it takes a last line that no other copy has.
             note = marked(merged.note, "kon")
             text = f"{append(text, [note], path)}\n<!-- end of {note.id} -->\n"
-        if errors := errors_in(text, path, sources):
-            raise Refused(f"together they fail a check ({errors[0].message})")
+        for finding in as_saved(text, path).check(sources, allow_open=True):
+            if finding.severity == "error":
+                raise Refused(f"together they fail a check ({finding.message})")
     except Refused as cause:
         by_hand = "resolve it by hand and then run `kon amend`"
         if format.is_verification(path):

@@ -24,7 +24,6 @@ from kon.index.summary import adr_text
 from kon.protocols import base, people
 from kon.record.challenges import opening_severity, unknown_severity
 from kon.record.citations import Citation
-from kon.record.finding import Finding
 from kon.record.model import Record
 from kon.record.plan import current_plan, to_file
 from kon.record.reader import parse
@@ -118,7 +117,7 @@ def amend(debate: DebateStore, why: str, by: str | None) -> None:
         text, turn = amendment.amend(edited, stored.plan, earlier, who, why, debate.scrub)
         turn = marked(turn, who, debate.repo.last_code_commit())
         text = append(text, [turn], path)
-        findings = errors_in(text, path, sources, since="HEAD", plan=stored.plan)
+        findings = check_since(as_saved(text, path, stored.plan), sources, "HEAD", allow_open=True)
         refuse_errors(findings, "The edit would leave errors, so nothing was recorded.")
         debate.save(text, base.subject([turn]), take_plan=True)
     _why, changes = amendment.read_amendment(turn)
@@ -127,23 +126,12 @@ def amend(debate: DebateStore, why: str, by: str | None) -> None:
         notify("Earlier commits still hold the old text. If it was a secret, revoke it.")
 
 
-def errors_in(
-    text: str, path: str, sources: GitSources, since: str = "", plan: str | None = None
-) -> list[Finding]:
-    """The errors that `kon check --allow-open` would find, were this text saved with its plan.
-
-    Given a commit as `since`, what the text adds to it must meet the stricter checks too.
-    `plan` is the plan's file, for a record that holds none.
-    """
+def as_saved(text: str, path: str, plan: str | None = None) -> records.RecordFiles:
+    """A record's files, were this text saved. `plan` is the plan's file, if the text holds none."""
     record, damage = parse(text, path)
     if recorded := current_plan(record):
         plan = to_file(recorded)
-    stored = records.RecordFiles(text, record, damage, plan)
-    if since:
-        findings = check_since(stored, sources, since, allow_open=True)
-    else:
-        findings = stored.check(sources, allow_open=True)
-    return [each for each in findings if each.severity == "error"]
+    return records.RecordFiles(text, record, damage, plan)
 
 
 # Concluding a debate.

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any, TypedDict
 
 from kon import protocols
-from kon.api import audit, lookup, turns, verify
+from kon.api import audit, drafting, lookup, turns, verify
 from kon.errors import UsageError, notify
 from kon.index.entry import ADR, Entry
 from kon.index.summary import adr_text
@@ -225,7 +225,7 @@ class Debate(Subject):
         }
 
     def discard(self) -> str:
-        turns.discard(self.repo, self.store.path)
+        drafting.discard(self.repo, self.store.path)
         return self.store.record.id
 
     def next_steps(self, report: StatusReport) -> list[str]:

@@ -1,4 +1,4 @@
-"""Starting a debate, and moving it on: by its models, by hand, or with a direction."""
+"""Moving a debate on: by its models, here or in the background, by hand, or with a direction."""
 
 import asyncio
 import os
@@ -9,15 +9,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from functools import partial
+from typing import TypedDict
 
 from kon import protocols
 from kon.api import audit
-from kon.api.drafting import Draft, draft, seat_from
+from kon.api.drafting import seat_from
 from kon.errors import KonError, Refused, UsageError, notify
 from kon.export.madr import link
 from kon.forms import FORMS
@@ -27,41 +27,25 @@ from kon.history.edits import require_unedited
 from kon.index.entry import ADR
 from kon.protocols import people
 from kon.protocols.base import Ask as Ask
-from kon.protocols.base import Motion as Motion
-from kon.protocols.base import subject
-from kon.protocols.seats import EFFORTS as EFFORTS
 from kon.protocols.seats import ON_BUDGET as ON_BUDGET
 from kon.protocols.standing import successor_in
 from kon.providers import require_unix
 from kon.record.finding import Finding
-from kon.record.model import Record, Seat
+from kon.record.model import Seat
 from kon.record.plan import current_plan, from_file
-from kon.record.reader import parse
-from kon.record.writer import question
 from kon.runner import pool
 from kon.runner.asking import spool_key, validate_reply
-from kon.runner.cost import require_price
 from kon.runner.loop import prompts_for, run
 from kon.runner.options import Listener as Listener
 from kon.runner.options import RunOptions as RunOptions
 from kon.runner.prompts import BY_HAND
-from kon.storage import commit, files, records
-from kon.storage.config import Config, load_config
-from kon.storage.debate import DebateStore, paths_of, provenance
+from kon.storage import records
+from kon.storage.config import load_config
+from kon.storage.debate import DebateStore, provenance
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.storage.spool import (
-    Attempt,
-    Busy,
-    QueuedDirection,
-    SavedDraft,
-    SavedReply,
-    Spool,
-    Takeover,
-    drafts,
-)
+from kon.storage.spool import Attempt, Busy, QueuedDirection, SavedReply, Takeover
 from kon.text.strings import MAX_TASK, printable, size_in_words, tidy
-from kon.text.words import keywords
 
 
 class NextPrompt(TypedDict):
@@ -301,7 +285,7 @@ def own_words(debate: DebateStore, text: str, what: str) -> str:
     return debate.scrub(text)
 
 
-def steer(debate: DebateStore, text: str, options: RunOptions, by: str | None = None) -> bool:
+def steer(debate: DebateStore, text: str, options: RunOptions, by: str | None) -> bool:
     """Give a binding direction. False if a running process will take it after its present turn."""
     text = own_words(debate, text, "A direction")
     debate.require_writable()
@@ -324,147 +308,6 @@ def _is_given_already(debate: DebateStore, text: str) -> bool:
     turns = debate.record.turns
     written = people.direction("", text).text
     return bool(turns) and turns[-1].kind == "direction" and turns[-1].text == written
-
-
-# Starting a debate. Nothing reaches the work tree until there is a turn, or a person is awaited.
-
-
-class Confirm:
-    """What a front end is asked while a debate starts. This base class declines everything."""
-
-    wants_similar_plan = False  # whether to search for a plan to pass to `reuse`
-
-    def reuse(self, name: str, status: str) -> bool:
-        """Whether to go on with an earlier plan for much the same task, and start nothing."""
-        return False
-
-    def new_branch(self, current: str, proposed: str) -> bool:
-        """Whether to commit on a new branch, since the current one is the default branch."""
-        return False
-
-    def starting(self, line: str) -> None:
-        """A new debate has passed every check, and is about to run. The line says which."""
-
-
-class Started(NamedTuple):
-    """The debate that a start opened, or went on with."""
-
-    debate: DebateStore
-    ran: bool = True  # False if it is an earlier debate that is accepted already
-
-
-def start(repo: Repo, motion: Motion, options: RunOptions, confirm: Confirm) -> Started:
-    """Check a motion, open its debate, and run it. Warnings go to the options' listener."""
-    config = load_config(repo)
-    drafted = draft(repo, config, motion)
-    offers_reuse = protocols.protocol_of(drafted.record).offers_reuse and not drafted.record.turns
-    if confirm.wants_similar_plan and offers_reuse:
-        earlier = _similar_plan(repo, motion)
-        if earlier and confirm.reuse(earlier.id, protocols.status(earlier)):
-            return _reuse(DebateStore(repo, earlier.path, config), motion, options)
-    for note in drafted.notes:
-        options.listener.line(note)
-    if motion.commit and not motion.branch:
-        drafted = _offer_branch(repo, drafted, confirm)
-    debate = _open(repo, config, drafted, options)
-    models = ", ".join(dict.fromkeys(seat.model for seat in debate.record.settings.seats))
-    confirm.starting(f"Starting {motion.protocol} {debate.record.id} with {models}")
-    if drafted.record.turns:  # an imported plan
-        with debate.spool.held():
-            debate.save(drafted.text, subject(drafted.record.turns))
-    resume(debate, options)
-    return Started(debate)
-
-
-def _similar_plan(repo: Repo, motion: Motion) -> Record | None:
-    """The latest standing plan of the same protocol whose task shares most words with this one."""
-    words = set(keywords(motion.task))
-    for entry in audit.listing(repo).entries:
-        if entry.kind != motion.protocol or entry.status not in ("open", "proposed", "accepted"):
-            continue
-        if words.isdisjoint(keywords(entry.title)):
-            continue
-        stored = records.load(repo, entry.path)
-        usable = not stored.record.typed or protocols.status(stored.record) == "accepted"
-        theirs = set(keywords(question(stored.record.task) or entry.title))
-        shared = len(words & theirs)
-        if usable and stored.plan and shared > len(words) / 2 and shared >= len(theirs) / 3:
-            return stored.record
-    return None
-
-
-def _reuse(debate: DebateStore, motion: Motion, options: RunOptions) -> Started:
-    """Go on with an earlier debate. Its settings stand, so the motion's apply to this run only."""
-    if protocols.status(debate.record) == "accepted":
-        return Started(debate, ran=False)
-    take_over(debate, motion.model)
-    resume(debate, replace(options, yolo=motion.yolo, pause=motion.pause))
-    return Started(debate)
-
-
-def _offer_branch(repo: Repo, drafted: Draft, confirm: Confirm) -> Draft:
-    current = repo.branch()
-    proposed = f"kon/{drafted.record.id}"
-    if current in repo.default_branches() and confirm.new_branch(current, proposed):
-        return replace(drafted, branch=proposed)
-    return drafted
-
-
-def _open(repo: Repo, config: Config, drafted: Draft, options: RunOptions) -> DebateStore:
-    """Put the draft in the spool, unless something is sure to stop the debate."""
-    record = drafted.record
-    for path in paths_of(record):
-        files.writable(repo.root, path)
-    if record.settings.commit:
-        commit.require_committable(repo, paths_of(record))
-    for seat in record.settings.seats:
-        pool.require_ready(seat, config)
-        if options.max_cost is not None:
-            require_price(seat.model, config)
-    for path in drafts(repo):
-        if _is_retry_of(repo, record, path):
-            discard(repo, path)
-    spool = Spool(repo, record.path)
-    with spool.held():
-        spool.clear()  # a debate of this name on another branch may have left its choice of seats
-    spool.save_draft(SavedDraft(drafted.text, drafted.branch))
-    debate = DebateStore(repo, record.path, config)
-    pool.trust(debate, record.settings.seats)
-    return debate
-
-
-def discard(repo: Repo, path: str) -> None:
-    """Remove a debate that failed before its first turn, unless it holds a reply or a direction."""
-    name = files.id_of(path)
-    saved = Spool(repo, path)
-    with saved.held():
-        if saved.replies() or saved.directions():
-            raise UsageError(
-                f"The unfinished debate {name} holds a reply or a direction. Go on with "
-                f"`kon resume {name}`, and add --model if one of its seats cannot be mended."
-            )
-        if not saved.draft() or Path(repo.root, path).exists():
-            raise UsageError(f"{name} is in the work tree. End it with `kon reject {name} -m WHY`.")
-        saved.clear()
-        saved.log.unlink(missing_ok=True)
-
-
-def _is_retry_of(repo: Repo, new: Record, path: str) -> bool:
-    """Whether a new debate is another try at the draft for `path`, which it then replaces."""
-    if files.id_of(path) == new.id:
-        return True
-    spool = Spool(repo, path)
-    saved = spool.draft()
-    # A draft with no error may be about to run in another process.
-    if saved is None or not spool.error() or Path(repo.root, path).exists():
-        return False
-    old, _ = parse(saved.text, path)
-    return (
-        old.protocol == new.protocol
-        and old.task == new.task
-        and old.settings.options == new.settings.options
-        and old.settings.paths == new.settings.paths
-    )
 
 
 # A debate's process: running one that outlives the shell, and stopping one cleanly.
@@ -537,15 +380,6 @@ def cancel(debate: DebateStore) -> bool:
     return True
 
 
-def in_own_process(progress: Listener | Callable[[str], None] | None, **given: Any) -> RunOptions:
-    """The options of a front end that owns its process, and so lets `kon cancel` stop its run.
-
-    The runner touches no signal itself. `progress` hears of each turn and warning.
-    """
-    listener = progress if isinstance(progress, Listener) else Listener(progress)
-    return RunOptions(listener=listener, interruptible=cancel_on_signals, **given)
-
-
 @contextmanager
 def cancel_on_signals() -> Iterator[None]:
     """Have SIGTERM and SIGHUP cancel the current asyncio task, as Ctrl-C does.
@@ -571,3 +405,7 @@ def cancel_on_signals() -> Iterator[None]:
             loop.remove_signal_handler(number)
             if handler is not None:  # None is a handler that was not installed from Python
                 signal.signal(number, handler)
+
+
+# The options of a front end that owns its process, and so lets `kon cancel` stop its run.
+in_own_process = partial(RunOptions, interruptible=cancel_on_signals)

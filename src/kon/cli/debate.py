@@ -3,14 +3,13 @@
 Each flag that is not about this run alone fills the `Motion` field of the same name.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from typing import Any
 
 import click
 
-from kon.api import drafting, open_repo
-from kon.api.subject import Debate
-from kon.api.turns import EFFORTS, Confirm, Motion, start
+from kon.api import drafting, open_repo, turns
+from kon.api.subject import Debate, locate
 from kon.cli.output import (
     command,
     flags,
@@ -35,13 +34,15 @@ from kon.cli.session import (
     text_from,
 )
 from kon.errors import UsageError
-from kon.text.strings import MAX_TASK, printable
+from kon.text.strings import MAX_TASK
 
 # What they all share: the common flags, the questions, and the dry run.
 
 start_flags = flags(
     option("--model", "SEAT", "Fills every seat not otherwise set (or KON_MODEL)."),
-    click.option("--effort", type=click.Choice(EFFORTS), help="How hard every seat thinks."),
+    click.option(
+        "--effort", type=click.Choice(drafting.EFFORTS), help="How hard every seat thinks."
+    ),
     option("--file", "FILE", "Read the text from a file, or from stdin with -."),
     repeated("--context", "FILE", "Add notes or an uncommitted file."),
     repeated("--path", "DIR", "Show seats only this folder.", "paths"),
@@ -53,34 +54,6 @@ start_flags = flags(
     dry_run_flag,
     run_flags,
 )
-
-
-@dataclass
-class _AskAtTerminal(Confirm):
-    """Puts a start's questions to the user. With nobody to ask, the flags answer them."""
-
-    may_ask: bool
-    wants_similar_plan: bool = False
-    always_reuse: bool = False
-
-    def reuse(self, name: str, status: str) -> bool:
-        note(f"There is a plan for much the same task: {name} ({status}).")
-        if self.always_reuse:
-            return True
-        if not self.may_ask:
-            note("Starting afresh. --reuse would go on with that one.")
-            return False
-        if click.confirm("Reuse this plan?", err=True):
-            return True
-        note("Starting afresh.")
-        return False
-
-    def new_branch(self, current: str, proposed: str) -> bool:
-        question = printable(f"You are on {current}. Commit on {proposed}?")
-        return self.may_ask and click.confirm(question, default=True, err=True)
-
-    def starting(self, line: str) -> None:
-        note(line)
 
 
 def start_command(
@@ -98,6 +71,8 @@ def start_command(
     **motion_fields: Any,
 ) -> None:
     """Start a debate from the values of `start_flags` and of the command's own flags."""
+    if reuse and fresh:
+        raise UsageError("Give --reuse or --fresh, not both.")
     repo = open_repo()
     if motion_fields.get("plan") == "-":
         if "-" in (task, file):
@@ -105,22 +80,41 @@ def start_command(
         motion_fields.update(plan=None, plan_text=text_from("-", drafting.MAX_CONTEXT))
     if task is None and not file and (motion_fields.get("plan") or "plan_text" in motion_fields):
         task = ""  # the plan's title
-    motion = Motion(_read_task(task, file), protocol, commit=not no_commit, **motion_fields)
-    if dry_run:
-        print_dry_run(drafting.dry_run(repo, motion))
-        return
-    confirm = _AskAtTerminal(
-        may_ask=may_ask() and not motion.yolo,
-        wants_similar_plan=not (fresh or motion.supersedes),
-        always_reuse=reuse,
+    motion = drafting.Motion(
+        _read_task(task, file), protocol, commit=not no_commit, **motion_fields
     )
+    drafted = drafting.Draft(repo, motion)
+    if dry_run:
+        print_dry_run(drafted.dry_run())
+        return
     options = run_options(background=background, max_cost=max_cost, timeout=timeout)
-    started = start(repo, motion, options, confirm)
-    debate = Debate(started.debate)
-    if started.ran or wants_json():
-        finish(debate, options)
+    asks = may_ask() and not motion.yolo
+    earlier = None if fresh or motion.supersedes else drafted.similar_plan()
+    if earlier and _wants_reuse(earlier.id, earlier.status, reuse, asks):
+        debate = locate(repo, earlier.path).debate()
+        if earlier.status != "accepted":
+            # Its settings stand, so the motion's apply to this run only.
+            turns.take_over(debate.store, motion.model)
+            turns.resume(debate.store, replace(options, yolo=motion.yolo, pause=motion.pause))
+        elif not wants_json():
+            say_markdown(debate.handoff()["brief"])
+            return
     else:
-        say_markdown(debate.handoff()["brief"])
+        store = drafted.open(options, lambda text: asks and click.confirm(text, True, err=True))
+        models = ", ".join(dict.fromkeys(seat.model for seat in store.record.settings.seats))
+        note(f"Starting {protocol} {store.record.id} with {models}")
+        turns.resume(store, options)
+        debate = Debate(store)
+    finish(debate, options)
+
+
+def _wants_reuse(name: str, status: str, always: bool, asks: bool) -> bool:
+    """Whether to go on with an earlier plan for much the same task, and start nothing."""
+    note(f"There is a plan for much the same task: {name} ({status}).")
+    if always or (asks and click.confirm("Reuse this plan?", err=True)):
+        return True
+    note("Starting afresh." if asks else "Starting afresh. --reuse would go on with that one.")
+    return False
 
 
 def _read_task(task: str | None, file: str | None) -> str:
@@ -175,7 +169,7 @@ _question = click.argument("task", metavar="[QUESTION]", required=False)
 @switch("--reuse", "Go on with an existing plan for the same task.")
 @switch("--fresh", "Start anew, even if there is such a plan.")
 @start_flags
-def design(reuse: bool, fresh: bool, **given: Any) -> None:
+def design(**given: Any) -> None:
     """Plan a change, and have the plan challenged.
 
     Azusa explores the code, Mugi drafts a plan, Azusa challenges it, and Mugi answers every
@@ -184,9 +178,7 @@ def design(reuse: bool, fresh: bool, **given: Any) -> None:
     With --plan, an RFC, a spec or an agent's plan is the first version, and its title is the
     default TASK. Its file is never changed: `kon diff` shows what to carry back.
     """
-    if reuse and fresh:
-        raise UsageError("Give --reuse or --fresh, not both.")
-    start_command("design", reuse=reuse, fresh=fresh, **given)
+    start_command("design", **given)
 
 
 @command(epilog=WHEN)

@@ -1,5 +1,6 @@
 """The commands that review a branch: check and summary."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -103,8 +104,8 @@ def github_annotations(checked: CheckResult) -> Iterator[str]:
         level = each.severity
         if shown[level] < _ROOM[level]:
             shown[level] += 1
-            place = f"file={_property(each.path)},line={each.line},title={_property(each.rule)}"
-            yield f"::{level} {place}::{_data(each.message)}"
+            place = f"file={_escaped(each.path)},line={each.line},title={_escaped(each.rule)}"
+            yield f"::{level} {place}::{_escaped(each.message, more='')}"
         else:
             rest.append(f"{each.path}:{each.line}: {each.severity}: {each.message} [{each.rule}]")
     if rest:
@@ -113,11 +114,6 @@ def github_annotations(checked: CheckResult) -> Iterator[str]:
     yield from (one_line(line).replace("##[", "## [") for line in rest)
 
 
-def _data(text: str) -> str:
-    """Escape a workflow command's message."""
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-
-def _property(text: str) -> str:
-    """Escape the value of a workflow command's parameter."""
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
+def _escaped(text: str, more: str = ":,") -> str:
+    """Escape a workflow command's parameter, or with no `more` characters, its message."""
+    return re.sub(f"[%\r\n{more}]", lambda found: f"%{ord(found[0]):02X}", text)

@@ -61,7 +61,7 @@ class Live(Listener):
             transient=True,
             redirect_stdout=False,
         )
-        click.get_current_context().call_on_close(self.clear)
+        click.get_current_context().call_on_close(self.display.live.stop)  # if a run is cut short
 
     def began(self, ask: Ask) -> None:
         self.rows[ask.seat.name] = self.display.add_task(
@@ -76,11 +76,6 @@ class Live(Listener):
     def ended(self, ask: Ask) -> None:
         self.display.remove_task(self.rows.pop(ask.seat.name))
         if not self.rows:
-            self.display.stop()
-
-    def clear(self) -> None:
-        """Take away the spinners of a run that was cut short."""
-        if self.rows:
             self.display.stop()
 
     def line(self, text: str) -> None:
@@ -131,7 +126,7 @@ def text_from(name: str, limit: int) -> str:
 def run_options(**given: Any) -> RunOptions:
     """The options that a command's flags give, with progress on stderr and signals handled."""
     listener = Live() if sys.stderr.isatty() else Plain()
-    return in_own_process(listener, interview=_interview if may_ask() else None, **given)
+    return in_own_process(listener=listener, interview=_interview if may_ask() else None, **given)
 
 
 # The end of a run, and the questions that it asks at a terminal.
