@@ -171,9 +171,7 @@ def cancel(subject: Subject, drop: bool) -> None:
 
 # Concluding.
 
-_command_with_reason = flags(
-    command(), id_argument, why_option, by_option, commit_option, pass_subject
-)
+_with_reason = flags(id_argument, why_option, by_option, commit_option, pass_subject)
 
 
 @command()
@@ -214,7 +212,8 @@ def _read_picks(choose: tuple[str, ...]) -> dict[str, str]:
     return picks
 
 
-@_command_with_reason
+@command()
+@_with_reason
 def reject(subject: Subject, why: str, by: str | None) -> None:
     """Reject a debate's result, or abandon accepted work."""
     debate = subject.debate()
@@ -222,7 +221,8 @@ def reject(subject: Subject, why: str, by: str | None) -> None:
     print_status(debate)
 
 
-@_command_with_reason
+@command()
+@_with_reason
 def amend(subject: Subject, why: str, by: str | None) -> None:
     """Record a deliberate edit of the plan or of an earlier turn.
 
