@@ -99,9 +99,22 @@ def read_alternatives(elements: Outline, decision: str) -> tuple[str, ...]:
     options = [option for option in options if not _MARKED_CHOSEN.search(option)]
     quoted = _CHOSEN.match(decision)
     chosen = fold(quoted[1] or quoted[2]) if quoted else ""
-    winners = [option for option in options if fold(option) == chosen]
-    if not winners:
-        winners = [option for option in options if _is_chosen(option, chosen, decision)]
+
+    def is_chosen(option: str) -> bool:
+        """Whether the decision names this option, by its number or its words."""
+        words = fold(option)
+        number = _OPTION_NUMBER.match(words)
+        if number and number[1] and _has_phrase(fold(decision[:80]), f"option {number[1]}"):
+            return True
+        words = _OPTION_NUMBER.sub("", words)
+        if not words:
+            return False
+        if chosen:
+            return _has_phrase(words, chosen) or _has_phrase(chosen, words)
+        return any(f"{verb} {words} " in f"{fold(decision)} " for verb in ("use", "chose"))
+
+    exact = [option for option in options if fold(option) == chosen]
+    winners = exact or list(filter(is_chosen, options))
     # Two that fit means that the words don't tell which one won.
     if len(winners) == 1:
         options.remove(winners[0])
@@ -110,20 +123,6 @@ def read_alternatives(elements: Outline, decision: str) -> tuple[str, ...]:
 
 def _is_chosen_row(row: Sequence[str]) -> bool:
     return any(cell.lower().startswith(("chosen", "selected")) for cell in row)
-
-
-def _is_chosen(option: str, chosen: str, decision: str) -> bool:
-    """Whether the decision names this option, by its number or its words."""
-    words = fold(option)
-    number = _OPTION_NUMBER.match(words)
-    if number and number[1] and _has_phrase(fold(decision[:80]), f"option {number[1]}"):
-        return True
-    words = _OPTION_NUMBER.sub("", words)
-    if not words:
-        return False
-    if chosen:
-        return _has_phrase(words, chosen) or _has_phrase(chosen, words)
-    return any(f"{verb} {words} " in f"{fold(decision)} " for verb in ("use", "chose"))
 
 
 def _has_phrase(text: str, phrase: str) -> bool:

@@ -90,7 +90,10 @@ def split_log(markdown: str, name: str) -> Entries:
         rows = {}  # they are an index of the sections, or points within them
     peers = _peers(topics, marked, prose)
     has_ids = any(each.series or each.date for each in marked)
-    if _is_guide(peers, prose) and not has_ids and (speaks_of_adrs(name) or not marked):
+    # In a guide, half of the sections are about ADRs, or about how decisions are made.
+    texts = ("\n".join(prose[each.start : each.end]) for each in peers)
+    about = [text for text in texts if speaks_of_adrs(text) or _DECIDING.search(text)]
+    if 2 * len(about) >= len(peers) and not has_ids and (speaks_of_adrs(name) or not marked):
         peers = marked = []
     # Where most entries have an ID, a date or a label, a section with none may be only a note.
     is_loose = 2 * (len(marked) + len(rows)) <= len(peers)
@@ -259,15 +262,6 @@ def _opening(section: LogEntry, prose: Sequence[str]) -> str:
     """Return a section's first line of text. Empty if a subsection comes first."""
     line = next(filter(None, prose[section.start + 1 : section.end]), "")
     return "" if _HEADING.match(line) else line
-
-
-def _is_guide(sections: Entries, prose: Sequence[str]) -> bool:
-    """Whether half of the sections are about ADRs, or about how decisions are made."""
-    about = [
-        speaks_of_adrs(text := "\n".join(prose[each.start : each.end])) or _DECIDING.search(text)
-        for each in sections
-    ]
-    return 2 * sum(map(bool, about)) >= len(about)
 
 
 def _label_role(line: str) -> str | None:

@@ -27,7 +27,6 @@ from kon.record.model import Turn
 from kon.record.plan import (
     LISTED,
     Plan,
-    Section,
     current_plan,
     diff,
     from_file,
@@ -162,10 +161,13 @@ def _as_amended(recorded: str, edited: str) -> str:
     A document's list of commitments follows it, unless the list was edited too.
     """
     old, new = read_plan(recorded), read_plan(edited)
-    head = new.head
-    if same_text(old.head, head):
-        head = old.head
-    plan = Plan(head, tuple(_as_recorded(section, old) for section in new.sections))
+    sections = list(new.sections)
+    for index, now in enumerate(sections):
+        for was in old.sections:
+            if was.name == now.name and same_text(was.source, now.source):
+                sections[index] = was
+                break
+    plan = Plan(old.head if same_text(old.head, new.head) else new.head, tuple(sections))
     table = plan.section(LISTED)
     if table == old.section(LISTED):
         plan = relisted(old, plan)
@@ -174,13 +176,6 @@ def _as_amended(recorded: str, edited: str) -> str:
     elif faults := [each.message for each in misquotes(table, plan)]:
         raise Refused("\n".join(faults))
     return recorded if same_text(plan.text, recorded) else plan.text
-
-
-def _as_recorded(section: Section, recorded: Plan) -> Section:
-    for old in recorded.sections:
-        if old.name == section.name and same_text(old.source, section.source):
-            return old
-    return section
 
 
 def _require_no_repeat(

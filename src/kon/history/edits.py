@@ -346,7 +346,7 @@ def _on_result(old: Turn, new: Turn) -> Iterator[str]:
         yield "its verdict changed"
     if _option_ruled_for(old) != _option_ruled_for(new):
         yield "it now rules for another option"
-    before, after = _choices(old), _choices(new)
+    before, after = ({row.id: plain(row.choice) for row in turn.choices} for turn in (old, new))
     for name in before | after:
         if before.get(name) != after.get(name):
             yield f"the choice for {name} changed"
@@ -358,7 +358,9 @@ def _on_argument(old: Turn, new: Turn) -> Iterator[str]:
         was, now = before.get(name, "unanswered"), after.get(name, "unanswered")
         if was != now:
             yield f"{name} was {was}, and is now {now}"
-    before, after = _severities(old), _severities(new)
+    before, after = (
+        {each.id: severity_of(each) or "unrated" for each in turn.challenges} for turn in (old, new)
+    )
     yield from (f"{name} was removed" for name in before if name not in after)
     for name, now in after.items():
         if name not in before:
@@ -367,14 +369,6 @@ def _on_argument(old: Turn, new: Turn) -> Iterator[str]:
             yield f"{name} was {before[name]}, and is now {now}"
     if old.meta != new.meta:
         yield "its marker, which says who wrote it and when, changed"
-
-
-def _severities(turn: Turn) -> dict[str, str]:
-    return {challenge.id: severity_of(challenge) or "unrated" for challenge in turn.challenges}
-
-
-def _choices(turn: Turn) -> dict[str, str]:
-    return {row.id: plain(row.choice) for row in turn.choices}
 
 
 def _verdicts(turn: Turn) -> dict[str, str]:

@@ -281,7 +281,14 @@ class HttpBackend(ABC):
             results = []
             for call_id, name, arguments in done.calls:
                 left -= 1
-                result = await _run(request, name, arguments) if left >= 0 else _SPENT
+                if left < 0:
+                    result = _SPENT
+                elif not isinstance(arguments, dict):
+                    result = "The arguments must be a JSON object."
+                elif tool := next((each for each in request.tools if each.name == name), None):
+                    result = await asyncio.to_thread(tool.run, arguments) or "(nothing)"
+                else:
+                    result = f"There is no tool named {name}."
                 if left == 0:
                     result += f"\n\n{_SPENT}"
                 results.append((call_id, result))
@@ -352,16 +359,6 @@ class HttpBackend(ABC):
                 request.on_lost(counts)
             raise
         return exchange
-
-
-async def _run(request: Request, name: str, arguments: Any) -> str:
-    """Run one tool call. A call that makes no sense is answered with the reason."""
-    if not isinstance(arguments, dict):
-        return "The arguments must be a JSON object."
-    for tool in request.tools:
-        if tool.name == name:
-            return await asyncio.to_thread(tool.run, arguments) or "(nothing)"
-    return f"There is no tool named {name}."
 
 
 def find_listed(listing: Json, model: str) -> Json:

@@ -170,7 +170,10 @@ class _PromptBuilder:
             parts = []
             if answer:
                 seen.add(answer.index)
-                messages.append(Message("assistant", (_as_own_reply(answer),)))
+                # Its author is reminded of the plan too, or of the change to it.
+                own = [body(answer), answer.plan, answer.diff and escape.fence(answer.diff, "diff")]
+                reply = "\n\n".join(filter(None, own)) or "No change."
+                messages.append(Message("assistant", (reply,)))
         return messages
 
     def schema(self, record: Record, ask: Ask) -> Schema | None:
@@ -287,12 +290,6 @@ def _as_shown(turn: Turn) -> str:
     # An absent seat's recorded error could name its model.
     said = "This seat gave no turn." if turn.kind == "absent" else body(turn)
     return said and f"## {title_of(turn)}\n\n{said}"
-
-
-def _as_own_reply(turn: Turn) -> str:
-    """Return a turn as its own author is reminded of it, with the plan or the change to it."""
-    parts = [body(turn), turn.plan, turn.diff and escape.fence(turn.diff, "diff")]
-    return "\n\n".join(filter(None, parts)) or "No change."
 
 
 def clip(text: str, most: int) -> str:

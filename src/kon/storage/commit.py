@@ -169,15 +169,12 @@ def _clear_own_lock(repo: Repo, note: Path) -> None:
         pid = int(note.read_text())
         first = Path(repo.git_dir, "index.lock")
         second = Path(repo.git_dir, f"next-index-{pid}.lock")
-        if first.stat().st_mtime_ns <= second.stat().st_mtime_ns and _has_ended(pid):
-            first.unlink()
-            second.unlink()
+        if first.stat().st_mtime_ns > second.stat().st_mtime_ns:
+            return
+        import psutil
 
-
-def _has_ended(pid: int) -> bool:
-    import psutil
-
-    # In a container, nothing may ever reap a dead orphan.
-    with suppress(psutil.Error):
-        return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    return False
+        # In a container, nothing may ever reap a dead orphan.
+        with suppress(psutil.Error):
+            if not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+                first.unlink()
+                second.unlink()

@@ -323,10 +323,10 @@ class Repo:
         ):
             yield Change(commit, message, "\nA\t" in statuses)
 
-    def _log(self, *args: str) -> Iterator[tuple[str, str, str]]:
+    def _log(self, *args: str) -> list[tuple[str, str, str]]:
         """Each commit's ID and message, and the list of its files that `args` ask for."""
-        fields = self.history("log", "--no-renames", "--format=%x00%H%x00%B%x00", *args).split("\0")
-        return zip(fields[1::3], fields[2::3], fields[3::3], strict=True)
+        log = self.history("log", "--no-renames", "--format=%x00%H%x00%B%x00", *args)
+        return re.findall("\0([^\0]*)" * 3, log)
 
     def blame(self, path: str, first: int, last: int, *options: str) -> list[str]:
         """The commits that wrote these lines. Reindenting or moving a line is not writing it."""
