@@ -128,31 +128,19 @@ def _contents(repo: Repo, paths: Sequence[str]) -> list[bytes]:
     return [file.read_bytes() for file in files if file.exists()]
 
 
-def _run(repo: Repo, name: str, *args: str) -> None:
+def _run(repo: Repo, *args: str) -> None:
     """Run git, and wait a moment for another process to let go of its lock."""
     deadline = time.monotonic() + _LOCK_WAIT
-    note = Path(repo.private, _COMMITTER)
     while True:
-        _clear_own_lock(repo, note)
-        running = repo.start(name, *args, writes=True)
-        if name == "commit":
-            with suppress(OSError):
-                note.write_text(str(running.pid))
-        try:
-            out, err = running.communicate()
-        finally:
-            running.terminate()  # if kon is interrupted, git still gives up its locks
-            status = running.wait()
-        if status < 0:
-            raise GitError(f"git {name} was stopped by signal {-status}")
-        if name == "commit":
-            note.unlink(missing_ok=True)
+        _clear_own_lock(repo)
+        status, said = _execute(repo, args)
         if not status:
             return
-        said = (err or out).decode(errors="replace").strip()
+        if status < 0:
+            raise GitError(f"git {args[0]} was stopped by signal {-status}")
         if not (lock := _LOCK.search(said)):
             cause = "\n".join(said.split("\n")[-12:])[-2000:]
-            raise GitError(f"git {name} failed" + (f": {cause}" if cause else " (a hook?)"))
+            raise GitError(f"git {args[0]} failed" + (f": {cause}" if cause else " (a hook?)"))
         if time.monotonic() > deadline:
             raise GitError(
                 f"another git holds {lock[1]}. If none is running, one was killed: remove that file"
@@ -160,13 +148,30 @@ def _run(repo: Repo, name: str, *args: str) -> None:
         time.sleep(0.05)
 
 
-def _clear_own_lock(repo: Repo, note: Path) -> None:
+def _execute(repo: Repo, args: Sequence[str]) -> tuple[int, str]:
+    """Run git once, and return its exit status and what it said."""
+    running = repo.start(*args, writes=True)
+    note = Path(repo.private, _COMMITTER)
+    if args[0] == "commit":
+        with suppress(OSError):
+            note.write_text(str(running.pid))
+    try:
+        out, err = running.communicate()
+    finally:
+        running.terminate()  # if kon is interrupted, git still gives up its locks
+        running.wait()
+    if args[0] == "commit" and running.returncode >= 0:
+        note.unlink(missing_ok=True)
+    return running.returncode, (err or out).decode(errors="replace").strip()
+
+
+def _clear_own_lock(repo: Repo) -> None:
     """Remove the index's lock if a commit of kon's died holding it. Nobody else's is touched.
 
     `git commit --only` takes that lock, and then a second one that is named after its process.
     """
     with suppress(OSError, ValueError):
-        pid = int(note.read_text())
+        pid = int(Path(repo.private, _COMMITTER).read_text())
         first = Path(repo.git_dir, "index.lock")
         second = Path(repo.git_dir, f"next-index-{pid}.lock")
         if first.stat().st_mtime_ns > second.stat().st_mtime_ns:
