@@ -13,7 +13,7 @@ from kon.errors import KonError, Refused, UsageError
 from kon.history.branch import Branch, branch_from
 from kon.record.finding import Finding as Finding
 from kon.record.finding import FindingReport
-from kon.record.format import FOLDER, is_verification, plan_path
+from kon.record.format import FOLDER, files_of, is_verification, plan_path
 from kon.storage import files
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -71,24 +71,29 @@ def check_all(
     require_built: bool = False,
 ) -> CheckResult:
     """Check the records and ADRs that are wanted; or all; or what a branch brings about."""
-    branch = None
-    if base is not None:
-        branch = branch_from(repo, base)
+    branch = None if base is None else branch_from(repo, base)
     paths: list[str] = []
     findings: list[Finding] = []
     citations = chosen = None
     if wanted or not branch or any(path.startswith(f"{FOLDER}/") for path in branch.changed):
+        from kon.api import lookup
         from kon.history.checks import Scope
 
-        adrs = _adrs_among(repo, wanted)
-        records = [name for name in wanted if name not in adrs]
-        if records or not adrs:
-            paths = _debates_meant(repo, records, branch)
-        verifications = _verifications(repo, branch)
         named = {repo.relative(name) or "" for name in wanted if name}
+        outside = (name for name in wanted if not (repo.relative(name) or "").startswith(FOLDER))
+        adrs = {name: adr.path for name in outside if (adr := lookup.adr_meant(repo, name))}
+        if (records := [name for name in wanted if name not in adrs]) or not adrs:
+            paths = list(dict.fromkeys(_debates_meant(repo, records, branch)))
+        verifications = set(files.verification_paths(repo))
+        if branch:
+            verifications.update(filter(is_verification, branch.had))
+            verifications &= branch.changed
         if wanted and named.isdisjoint([".", FOLDER]):
             chosen = {*paths, *adrs.values(), *named}
-            verifications &= named.union(_verifications_of(repo, wanted) if verifications else ())
+            for name in wanted if verifications else ():
+                with suppress(UsageError):
+                    named.add(lookup.decision(repo, name).verification_path)
+            verifications &= named
         with GitSources(repo) as sources:
             scope = Scope(sources, branch, allow_open, require_decided)
             findings += scope.check([*paths, *sorted(verifications)])
@@ -103,7 +108,7 @@ def check_all(
     return CheckResult(list(dict.fromkeys(paths)), findings, citations)
 
 
-def _debates_meant(repo: Repo, wanted: Sequence[str], branch: Branch | None) -> list[str]:
+def _debates_meant(repo: Repo, wanted: Sequence[str], branch: Branch | None) -> Iterator[str]:
     """The paths of the records that these IDs, files and folders mean.
 
     If none is wanted, they are all the records, or those that the branch touches.
@@ -113,49 +118,18 @@ def _debates_meant(repo: Repo, wanted: Sequence[str], branch: Branch | None) -> 
     present = files.record_paths(repo)
     in_scope = branch.touched(present) if branch else present
     if not wanted:
-        return list(dict.fromkeys(in_scope))
+        yield from in_scope
     known = sorted({*present, *in_scope})
-    record_of = {plan_path(path): path for path in known} | {path: path for path in known}
-    chosen = []
+    record_of = {file: path for path in known for file in files_of(path)}
     for name in wanted:
         relative = (name and repo.relative(name)) or ""
-        is_ours = relative.split("/")[0] in (".", FOLDER)
         if relative in record_of:
-            chosen.append(record_of[relative])
-        elif relative == ".":
-            chosen += in_scope
-        elif is_ours and Path(repo.root, relative).is_dir():
-            chosen += [path for path in in_scope if path.startswith(f"{relative}/")]
-        elif is_ours and Path(repo.root, relative).exists():
-            continue  # a pre-commit hook names the config too
+            yield record_of[relative]
+        elif relative.split("/")[0] in (".", FOLDER) and Path(repo.root, relative).exists():
+            # A folder, or a file that is no record: a pre-commit hook names the config too.
+            yield from (path for path in in_scope if Path(relative) in Path(path).parents)
         else:
-            chosen.append(lookup.resolve(repo, name, known))
-    return list(dict.fromkeys(chosen))
-
-
-def _adrs_among(repo: Repo, wanted: Sequence[str]) -> dict[str, str]:
-    """The path of each ADR that is wanted, by the name that was given for it."""
-    from kon.api.lookup import adr_meant
-
-    names = [name for name in wanted if not (repo.relative(name) or "").startswith(FOLDER)]
-    return {name: adr.path for name in names if (adr := adr_meant(repo, name))}
-
-
-def _verifications(repo: Repo, branch: Branch | None) -> set[str]:
-    """The paths of all the verifications, or of those that the branch changes."""
-    present = set(files.verification_paths(repo))
-    if branch:
-        return present.union(filter(is_verification, branch.had)) & branch.changed
-    return present
-
-
-def _verifications_of(repo: Repo, wanted: Sequence[str]) -> Iterator[str]:
-    """Where each record or ADR among these has its verification."""
-    from kon.api import lookup
-
-    for name in wanted:
-        with suppress(UsageError):
-            yield lookup.decision(repo, name).verification_path
+            yield lookup.resolve(repo, name, known)
 
 
 def refuse_errors(findings: Sequence[Finding], message: str) -> None:
@@ -194,12 +168,8 @@ def outdated_exports(repo: Repo, rejected: Collection[str]) -> Iterator[Finding]
     from kon.index.summary import adr_text
 
     for path in repo.files_with_words(["kon-debate:"], ""):
-        if not path.lower().endswith(SUFFIXES):
-            continue
-        try:
+        with suppress(KonError):
             # It names its record, so it is an ADR in whatever folder it is.
-            adr = read_adr(path, adr_text(repo, path), [path])
-        except KonError:
-            continue
-        if adr and adr.debate in rejected and (message := outdated_export(adr)):
-            yield Finding("outdated-export", message, path=path, severity="warning")
+            adr = path.lower().endswith(SUFFIXES) and read_adr(path, adr_text(repo, path), [path])
+            if adr and adr.debate in rejected and (message := outdated_export(adr)):
+                yield Finding("outdated-export", message, path=path, severity="warning")

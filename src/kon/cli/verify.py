@@ -107,25 +107,24 @@ def verify(
         stores, failure = verifying.verify(repo, chosen, scope, run_options(**run))
     subjects = list(map(Verification, stores))
     reports = [each.status() for each in subjects]
-    texts = map(status_text, subjects, reports)
-    if run["background"] and stores:
+    if run["background"]:
         text = "\n".join(report["id"] for report in reports)
+    elif every:
+        text = "\n".join(_table(reports))
     else:
-        text = "\n".join(_table(reports)) if every else "\n\n".join(texts)
+        text = "\n\n".join(map(status_text, subjects, reports))
     nothing = "Nothing to verify: this branch comes close to no accepted decision."
     answer(reports if is_list else reports[0], text or nothing)
     if failure:
         raise failure
-    if not run["background"] and any(map(verifying.ends_in_gap, reports)):
+    over = (each for each in reports if not (each["waiting_for"] or each["unaffected"]))
+    states = {it["state"] for each in over for it in each["commitments"]}
+    if states & {"missing", "differs"} and not run["background"]:
         sys.exit(1)
 
 
 # What the table calls a decision, by the worst state of its commitments.
 _VERDICTS = {"built": "holds", "fact": "not about code"} | dict.fromkeys(OWED, "left")
-_NEXT = {
-    "left": "Mend what the code has left, or waive or replace it: `kon status ID` says how.",
-    "waiting": "For each that is waiting: kon next ID, then kon submit ID FILE",
-}
 
 
 def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
@@ -142,7 +141,10 @@ def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
             if each["state"] in OWED:
                 yield " " * 18 + Screen().wrap(f"{each['id']} {verdict(each)}", 18)
     yield "\n" + ", ".join(f"{count} {word}" for word, count in counts.most_common())
-    yield from (line for word, line in _NEXT.items() if counts[word])
+    if counts["left"]:
+        yield "Mend what the code has left, or waive or replace it: `kon status ID` says how."
+    if counts["waiting"]:
+        yield "For each that is waiting: kon next ID, then kon submit ID FILE"
 
 
 @command()

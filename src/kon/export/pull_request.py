@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from textwrap import indent
 from typing import TypedDict
@@ -112,9 +111,8 @@ class Replaced(TypedDict):
 
     id: str  # of its decision
     before: CommitmentReport  # with those proofs alone
-    now: (
-        CommitmentReport  # its state may also be `lapsed`, `superseded`, `rejected` or `deprecated`
-    )
+    # Its state may also be `lapsed`, `superseded`, `rejected` or `deprecated`.
+    now: CommitmentReport
 
 
 class BranchSummary(TypedDict):
@@ -160,8 +158,7 @@ def _page(summary: BranchSummary, max_debates: int, max_items: int) -> Iterator[
     many = max(max_items, 12)
     if replaced := summary["replaced"]:
         yield "## Proofs that this branch replaces or drops"
-        yield write_table(("Commitment", "Before", "Now"), list(map(_replaced, replaced[:many])))
-        yield and_more(replaced, many, "commitment")
+        yield from _table(("Commitment", "Before", "Now"), map(_replaced, replaced), many)
     elif not builds:
         idle = "" if debates or adrs or summary["deleted"] else ", and adds or changes no debate"
         yield f"This branch touches no commitment{idle}."
@@ -195,19 +192,15 @@ def _replaced(replaced: Replaced) -> tuple[str, str, str]:
     before, now = replaced["before"], replaced["now"]
     name = f"{as_code(replaced['id'])} {before['id']}: {_commitment(before)}"
     state = f"**{now['state']}**" + (f" by {inert(now['by'], 80)}" if now["by"] else "")
-    parts = [state, inert(now["note"], 400), _proofs(now)]
-    return name, _proofs(before), "<br>".join(filter(None, parts))
+    return name, _proofs(before), _cell(state, inert(now["note"], 400), _proofs(now))
 
 
 def _proofs(commitment: CommitmentReport) -> str:
-    lines = [
-        inert(
-            each["says"] if each["code"] in each["says"] else f"`{each['code']}`: {each['says']}",
-            400,
-        )
-        for each in commitment["proofs"]
-    ]
-    return "<br>".join(filter(None, [*lines[:8], and_more(lines, 8, "proof")]))
+    lines = []
+    for each in commitment["proofs"]:
+        code, says = each["code"], each["says"]
+        lines.append(inert(says if code in says else f"`{code}`: {says}", 400))
+    return _cell(*lines[:8], and_more(lines, 8, "proof"))
 
 
 def _build(build: BuildDigest, max_items: int) -> Iterator[str]:
@@ -216,14 +209,12 @@ def _build(build: BuildDigest, max_items: int) -> Iterator[str]:
     yield escape.heading(2, f"Build: {inert(build['title'], 120)}")
     paths = map(as_code, filter(None, [build["path"], build["verification"]]))
     yield " · ".join([f"**{tally(build['commitments'])}**", *paths])
-    yield warning(build["undone"], min(max_items, 12))
-    yield warning(build["touched"], min(max_items, 12), "Notice")
+    yield warning(build["undone"], max_items)
+    yield warning(build["touched"], max_items, "Notice")
     verified = [each for each in commitments if each["state"] != "unverified"]
-    if verified:
-        header = ("ID", "State", "Commitment", "Evidence", "By")
-        yield write_table(header, [_commitment_row(each) for each in verified[:max_items]])
-        yield and_more(verified, max_items, "commitment")
-        yield from map(inert, unguarded(verified))
+    header = ("ID", "State", "Commitment", "Evidence", "By")
+    yield from _table(header, map(_commitment_row, verified), max_items)
+    yield from map(inert, unguarded(verified))
     if unverified := [each for each in commitments if each["state"] == "unverified"]:
         verify = shlex.join(["kon", "verify", build["id"]])
         yield f"Nobody has verified these. {as_code(verify)} would."
@@ -249,19 +240,19 @@ def _commitment_row(commitment: CommitmentReport) -> tuple[str, ...]:
         state = f"**{state}**"
     elif has_no_quote(commitment):
         state = "built, no quote"
-    evidence = [inert(commitment["evidence"], 400), inert(commitment["note"], 400)]
+    evidence = _cell(inert(commitment["evidence"], 400), inert(commitment["note"], 400))
     by = inert(commitment["by"] or "", 80)
-    return commitment["id"], state, _commitment(commitment), "<br>".join(filter(None, evidence)), by
+    return commitment["id"], state, _commitment(commitment), evidence, by
 
 
 def _earlier(decision: EarlierDecision, max_items: int) -> str:
     """A list's item, with what still binds under it."""
-    files = ", ".join(as_code(path, 100) for path in decision["files"][:3])
+    files = ", ".join(map(as_code, decision["files"][:3]))
     if more := decision["files"][3:]:
         files += f" and {len(more)} more"
     line = f"{inert(decision['title'], 120)} ({as_code(decision['path'])}) concerns {files}."
     details = map(inert, [*decision["choices"], *decision["directions"]])
-    return f"- {escape.item(line)}\n{indent(bullets(details, min(max_items, 12)), '  ')}".rstrip()
+    return _item(escape.item(line), details, min(max_items, 12))
 
 
 def _adr(adr: AdrDigest) -> str:
@@ -276,8 +267,23 @@ def _adr(adr: AdrDigest) -> str:
         details = [f"Exported from {as_code(adr['same_as'])}."]
     details += [f"Supersedes {as_code(name)}." for name in adr["supersedes"][:3]]
     details += [f"Superseded by {as_code(name)}." for name in adr["successors"][:3]]
-    line = linked(" · ".join(facts), adr["links"])
-    return f"- {line}\n{indent(bullets(details, 6), '  ')}".rstrip()
+    return _item(linked(" · ".join(facts), adr["links"]), details, 6)
+
+
+def _table(header: Sequence[str], cells: Iterable[Sequence[str]], most: int) -> Iterator[str]:
+    """Yield a table of the first rows, unless there are none, and how many are left out."""
+    if rows := list(cells):
+        yield write_table(header, rows[:most])
+        yield and_more(rows, most, "row")
+
+
+def _cell(*lines: str) -> str:
+    return "<br>".join(filter(None, lines))
+
+
+def _item(line: str, details: Iterable[str], most: int) -> str:
+    """A list's item, with a list under it."""
+    return f"- {line}\n{indent(bullets(details, most), '  ')}".rstrip()
 
 
 def _labelled(label: str, lines: Iterable[str], max_items: int) -> str:
@@ -286,16 +292,15 @@ def _labelled(label: str, lines: Iterable[str], max_items: int) -> str:
 
 
 def _debate(debate: Digest, max_items: int) -> Iterator[str]:
-    few = min(max_items, 12)
     yield escape.heading(2, inert(debate["title"], 120))
     yield _status_line(debate)
-    yield warning(debate["warnings"], few)
+    yield warning(debate["warnings"], max_items)
     grave = (  # which a reviewer should weigh first
         f"{each['id']}: “{inert(each['title'], 160)}” Answer: {inert(each['reason'])}"
         for each in debate["challenges"]
         if (each["severity"], each["verdict"]) == (BLOCKING, "rejected") and not each["upheld"]
     )
-    yield _labelled("Blocking, and rejected", grave, few)
+    yield _labelled("Blocking, and rejected", grave, min(max_items, 12))
     yield _labelled("Overruled", (inert(each, 400) for each in debate["overruled"]), max_items)
     if debate["decision"]:
         yield f"**Decision:** {inert(debate['decision'], 600)}"
@@ -305,13 +310,20 @@ def _debate(debate: Digest, max_items: int) -> Iterator[str]:
     yield _labelled("Dissent", map(inert, debate["dissent"]), max_items)
     said = (f"{inert(each['by'], 80)}: {inert(each['text'], 400)}" for each in debate["directions"])
     yield _labelled("Directions", said, max_items)
-    yield from _challenges(debate, max_items)
+    header = ("ID", "Verdict", challenge_noun(debate["protocol"]), "Why, or what changed")
+    yield from _table(header, map(_challenge_row, debate["challenges"]), max_items)
     proposed = (f"{c['id']}: {inert(c['text'], 400)}" for c in debate["proposed_commitments"])
     yield _labelled("Approving it commits to", proposed, max_items)
     for label, is_open in (("Open decisions", True), ("Choices made", False)):
         asked = (each for each in debate["decisions"] if is_open != bool(each["chosen"]))
         yield _labelled(label, map(_decision, asked), max_items)
-    yield from _citations(debate["citations"], max_items)
+    if counts := counts_in_words(debate["citations"]):
+        yield f"**Citations:** {counts}."
+    doubts = (
+        f"{as_code(each['citation'])} could not be verified: {each['reason']}."
+        for each in debate["citations"]["unverifiable"]
+    )
+    yield bullets(dict.fromkeys(doubts), min(max_items, 5))
     yield f"**Approval:** {_approval(debate)}"
     for amendment in debate["amendments"][-max_items:]:
         yield f"**Amendment by {inert(amendment['by'], 80)}:** {inert(amendment['why'], 400)}"
@@ -322,34 +334,13 @@ def _debate(debate: Digest, max_items: int) -> Iterator[str]:
     yield and_more(debate["notes"], max_items, "note")
 
 
-def _citations(report: CitationReport, max_items: int) -> Iterator[str]:
-    if counts := counts_in_words(report):
-        yield f"**Citations:** {counts}."
-    lines = (
-        f"{as_code(each['citation'])} could not be verified: {each['reason']}."
-        for each in report["unverifiable"]
-    )
-    yield bullets(dict.fromkeys(lines), min(max_items, 5))
-
-
 def _status_line(debate: Digest) -> str:
     status = _STATUS.get(debate["status"], debate["status"].capitalize())
     parts = [f"**{status}**", debate["protocol"], as_code(debate["path"])]
     if debate["plan_versions"]:
         parts.append(f"plan v{debate['plan_versions']}")
-    for name in debate["supersedes"][:3]:
-        parts.append(f"supersedes {inert(name, 80)}")
+    parts += [f"supersedes {inert(name, 80)}" for name in debate["supersedes"][:3]]
     return " · ".join(parts)
-
-
-def _challenges(debate: Digest, max_items: int) -> Iterator[str]:
-    if shown := debate["challenges"][:max_items]:
-        header = ("ID", "Verdict", challenge_noun(debate["protocol"]), "Why, or what changed")
-        yield write_table(header, list(map(_challenge_row, shown)))
-    if left_out := debate["challenges"][max_items:]:
-        verdicts = Counter(inert(challenge["verdict"], 30) for challenge in left_out)
-        counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common(4))
-        yield f"And {len(left_out)} more in the record: {counts}."
 
 
 def _challenge_row(challenge: ThreadReport) -> tuple[str, ...]:
@@ -358,8 +349,7 @@ def _challenge_row(challenge: ThreadReport) -> tuple[str, ...]:
         title = f"*{challenge['severity'].capitalize()}:* {title}"
     if challenge["reviewer"]:
         title += f" (from {inert(challenge['reviewer'], 60)})"
-    if challenge["citations"]:
-        title += "<br>" + ", ".join(map(as_code, challenge["citations"][:3]))
+    title = _cell(title, ", ".join(map(as_code, challenge["citations"][:3])))
     verdict = inert(challenge["verdict"], 30)
     if challenge["verdict"] == "accepted":
         return challenge["id"], verdict, title, inert(challenge["change"] or "")
@@ -383,25 +373,20 @@ def _decision(decision: DecisionReport) -> str:
 
 def _approval(debate: Digest) -> str:
     """Say who accepted or rejected the debate, or else whose turn it is."""
-    waiting = ""
-    if seats := ", ".join(inert(name, 60) for name in debate["waiting_for"]):
-        waiting = f" It is the turn of {seats}."
+    seats = ", ".join(inert(name, 60) for name in debate["waiting_for"])
+    waiting = seats and f" It is the turn of {seats}."
     approval = debate["approval"]
     if approval is None:
         return f"None yet.{waiting}"
-    sentence = "<br>".join(map(_approval_sentence, debate["approvals"] or [approval]))
+    sentence = _cell(*map(_approval_sentence, debate["approvals"] or [approval]))
     if approval["stands"]:
         return sentence
     return f"None stands: the record was reopened.{waiting} Before: {sentence}"
 
 
 def _approval_sentence(approval: ApprovalDigest) -> str:
-    sentence = Approval(
-        by=inert(approval["by"] or "", 80),
-        how=approval["how"] or "",
-        at=inert(approval["date"] or ""),
-        verdict=approval["verdict"],
-    ).sentence()
+    by, date = inert(approval["by"] or "", 80), inert(approval["date"] or "")
+    sentence = Approval(by, approval["how"] or "", date, approval["verdict"]).sentence()
     return f"{sentence} {inert(approval['why'], 400)}".rstrip()
 
 
@@ -429,9 +414,9 @@ def inert(plain: str, width: int = 240) -> str:
     return escape.literal(line)
 
 
-def as_code(path: str, width: int = 200) -> str:
+def as_code(path: str) -> str:
     """Shorten a path or an ID, and write it as a code span."""
-    return escape.code(shorten(path, width))
+    return escape.code(shorten(path, 200))
 
 
 def and_more(items: Sized, shown: int, noun: str) -> str:
@@ -449,7 +434,7 @@ def bullets(lines: Iterable[str], max_items: int) -> str:
 
 def warning(sentences: Sequence[str], max_items: int, label: str = "Warning") -> str:
     """Write plain sentences as a list in a block quote, or nothing if there are none."""
-    items = bullets((inert(sentence, 400) for sentence in sentences), max_items)
+    items = bullets((inert(sentence, 400) for sentence in sentences), min(max_items, 12))
     return items and f"> **{label}**\n>\n{indent(items, '> ')}"
 
 

@@ -36,8 +36,8 @@ class DecisionBuild(NamedTuple):
     is_named: bool  # by a code commit of the branch
     # Each commitment that the branch touches, undoes or breaks, and has not verified since.
     changes: dict[Commitment, list[Result]]
-    at_base: dict[Commitment, Standing]  # of each commitment that the branch answers anew
-    caused: dict[Commitment, Place]  # the gaps that are the branch's own doing
+    # Each that the branch answers anew. For a gap that is its own doing, where it brought it about.
+    answered: dict[Commitment, Place | None]
 
 
 def survey(
@@ -124,7 +124,7 @@ class _Survey:
         now, base = (None, None) if quick else (self.now, self.before)
         found = self.index.standings(row, now)
         entry = self.index.entries[row]
-        build = DecisionBuild(entry, path, found, is_named, {}, {}, {})
+        build = DecisionBuild(entry, path, found, is_named, {}, {})
         commitments = [each.commitment for each in found]
         before = standings(commitments, self._answers_at_base(row, path), base)
         for (commitment, state, answer, _), old in zip(found, before, strict=True):
@@ -135,9 +135,8 @@ class _Survey:
             if results:
                 build.changes[commitment] = results
             if self.branch and answer.given != old.answer.given:
-                build.at_base[commitment] = old
-                if state in GAPS and (place := self._cause(answer, old, path)):
-                    build.caused[commitment] = place
+                cause = self._cause(answer, old, path) if state in GAPS else None
+                build.answered[commitment] = cause
         return build
 
     def _changes(self, answer: Answer, at_base: Answer) -> Iterator[Result]:

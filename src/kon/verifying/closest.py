@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from kon.index.entry import Entry
 from kon.index.search import files_by_row
 from kon.index.store import Index
 from kon.index.tables import phrase
@@ -19,8 +18,8 @@ _LONGEST_DIFF = 30_000  # characters that are read of one file's
 _SAME_PLACE = 0.5  # what a shared path is worth, if the best match by words is worth 1
 
 
-def closest(index: Index, now: Tree, diffs: Mapping[str, str]) -> list[Entry]:
-    """Those that share a path or a word with a branch's diffs and bind the code, closest first.
+def closest(index: Index, now: Tree, diffs: Mapping[str, str]) -> list[str]:
+    """The paths of those that bind the code and share a path or word with a diff, closest first.
 
     Nearly every decision names `src/`, so a folder at the top counts for nothing. Nor does a rule,
     which rests on the whole repository.
@@ -48,7 +47,7 @@ def closest(index: Index, now: Tree, diffs: Mapping[str, str]) -> list[Entry]:
         scores[row] += bonus
     rows = sorted(scores.keys() & index.entries, key=lambda row: (-scores[row], row))
     return [
-        index.entries[row]
+        index.entries[row].path
         for row in dict.fromkeys(map(index.original, rows))
         if any(each.state not in ("waived", "fact") for each in index.standings(row, now))
     ]

@@ -58,9 +58,9 @@ def gaps(build: DecisionBuild, branch: Branch | None, strict: bool) -> Iterator[
     usual: Severity = "error" if strict else "warning"
     for gap in build.standings:
         commitment, state, answer, _ = gap
-        if state in GAPS and (not branch or build.is_named or commitment in build.at_base):
+        if state in GAPS and (not branch or build.is_named or commitment in build.answered):
             sentence = f"{commitment.id} {verdict(commitment_report(gap))}"
-            cause = build.caused.get(commitment)
+            cause = build.answered.get(commitment)
             text = _message(sentence, entry, commitment, branch, bool(cause) or state == "differs")
             if cause:
                 yield Finding("unbuilt", text, cause.first or 1, cause.path)

@@ -6,6 +6,7 @@ The base's decisions are those of the index, with the files that differ read aga
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
+from itertools import chain
 from posixpath import dirname
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from kon.index.store import Index
 from kon.index.summary import Summarised, Summary, summarise
 from kon.proof import Answer, Commitment, Standing, dropped, heir_of, standings
 from kon.proof.pins import Tree
-from kon.record.format import FOLDER, files_of, identify, is_verification
+from kon.record.format import files_of, identify, is_verification
 from kon.storage import files
 from kon.storage.config import REPOSITORY_FILE, load_config
 from kon.storage.sources import GitSources
@@ -44,8 +45,9 @@ class Comparison:
         self.now = Tree(sources)
         self.heads = index.tables.heads()
         self.rows = {head["path"]: row for row, head in self.heads.items()}
-        self.reread = {-n: each for n, each in enumerate(self._read_base(sources), 1)}
-        self.old_heads = {row: head for row, (head, _) in self.reread.items()}
+        reread = list(enumerate(self._read_base(sources), 1))
+        self.old_heads = {-number: head for number, (head, _) in reread}
+        self.old = {-number: summary for number, (_, summary) in reread}
 
     def _read_base(self, sources: GitSources) -> Iterator[Summarised]:
         """Read the changed files, and any that a new config or a lost neighbour may hide."""
@@ -67,13 +69,12 @@ class Comparison:
             with suppress(KonError):  # the branch may be the one that mends it
                 folders = list(load_config(base).adr)
             for path in sorted(had):
-                if path.startswith(f"{FOLDER}/"):
-                    is_wanted = bool(
-                        self._changed(path) and (is_verification(path) or identify(path))
-                    )
+                is_wanted: object
+                if path in branch.had:
+                    is_wanted = (is_verification(path) or identify(path)) and self._changed(path)
                 else:
                     is_near = dirname(path) in near and is_candidate(path, folders)
-                    is_wanted = is_near and (path not in seen or bool(self._changed(path)))
+                    is_wanted = is_near and (path not in seen or self._changed(path))
                 # A proposal is read together with its design.
                 if is_wanted and had.intersection(change_files(path)[1:]) <= {path}:
                     check_out(change_files(path) or files_of(path))
@@ -87,18 +88,21 @@ class Comparison:
 
     def handovers(self) -> Iterator[Handover]:
         again = {head["path"] for head in self.old_heads.values()}
-        same = [
-            row for path, row in self.rows.items() if not (path in again or self._changed(path))
-        ]
-        heads = self.old_heads | {row: self.heads[row] for row in same}
+        heads = dict(self.old_heads)
+        for path, row in self.rows.items():
+            if not (path in again or self._changed(path)):
+                heads[row] = self.heads[row]
         entries, verifications, _ = link(heads)
-        in_force = {row for row, entry in self.index.entries.items() if entry.build}
-        linked = {
-            (row, own) for row, (own, _) in self.index.verifications.items() if row in in_force
-        }
+        index = self.index
+        intact = {(r, own) for r, (own, _) in index.verifications.items() if index.entries[r].build}
         for row, own in verifications.items():
-            if entries[row].build and (row, own) not in linked:
-                before = standings(self._commitments(row), self._answers(own), self.now)
+            if entries[row].build and (row, own) not in intact:
+                old, answers = self.old.get(row), self.old.get(own)
+                before = standings(
+                    old.commitments if isinstance(old, Summary) else index.tables.commitments(row),
+                    answers if isinstance(answers, dict) else index.tables.answers(own),
+                    self.now,
+                )
                 yield from self._follow(entries[row], heads[own]["path"], before)
 
     def _follow(
@@ -122,39 +126,34 @@ class Comparison:
                 how = f"its decision is now only {entry.status}"
             else:  # one that is accepted and not in force has a successor that was reopened
                 fate = entry.status.replace("accepted", "superseded")
-        answers = self._answers(self.rows[verification]) if verification in self.rows else {}
+        own = self.rows.get(verification)
+        answers = self.index.tables.answers(own) if own else {}
         keys = {each.commitment.key for each in before}
+        kept = {each.key: each for each in after}
+        fresh = [each for each in after if each.key not in keys]
         for old in before:
-            name, words, key = old.commitment.id, old.commitment.text, old.commitment.key
-            heir = next((each for each in after if each.key == key), None)
-            heir = heir or heir_of(name, words, [each for each in after if each.key not in keys])
-            waiver = answers.get(key, Answer())
+            commitment = old.commitment
+            heir = kept.get(commitment.key) or heir_of(commitment.id, commitment.text, fresh)
+            waiver = answers.get(commitment.key, Answer())
             if heir and (after[heir].state != "unverified" or after[heir].results):
                 new = after[heir]
             elif waiver.state == "waived":
-                new = Standing(old.commitment, "waived", waiver, ())
+                new = Standing(commitment, "waived", waiver, ())
             else:
                 note = "its verification no longer answers for it" if heir else how
-                new = Standing(old.commitment, fate, Answer(note=note), ())
+                new = Standing(commitment, fate, Answer(note=note), ())
             if lost := dropped(old, new):
-                is_renamed = heir and verification not in changed  # so verifying it is the remedy
-                yield Handover(
-                    entry, old._replace(results=lost), new, [] if is_renamed else changed
-                )
+                # If its decision was only renamed, the remedy is to verify it.
+                hiding = [] if heir and verification not in changed else changed
+                yield Handover(entry, old._replace(results=lost), new, hiding)
 
     def _row_now(self, entry: Entry, verification: str) -> int | None:
         """The decision at the same path; or else with its verification, or newly with its title."""
-        entries = self.index.entries
-        found = [
-            *(row for row, each in entries.items() if each.path == entry.path),
-            *(row for row, (_, path) in self.index.verifications.items() if path == verification),
-            *(
-                r
-                for r, each in entries.items()
-                if each.title == entry.title and self._changed(each.path)
-            ),
-        ]
-        return next(iter(found), None)
+        entries = self.index.entries.items()
+        same = (row for row, each in entries if each.path == entry.path)
+        its = (row for row, (_, path) in self.index.verifications.items() if path == verification)
+        titled = (row for row, it in entries if it.title == entry.title and self._changed(it.path))
+        return next(chain(same, its, titled), None)
 
     def _is_superseded(self, entry: Entry) -> bool:
         """Whether a decision that is gone would be superseded, if it were still there."""
@@ -163,15 +162,3 @@ class Comparison:
             return False
         entries, _, _ = link(self.heads | gone)
         return entries[min(gone)].status == "superseded"
-
-    def _commitments(self, row: int) -> list[Commitment]:
-        summary = self.reread[row][1] if row < 0 else None
-        return (
-            summary.commitments
-            if isinstance(summary, Summary)
-            else self.index.tables.commitments(row)
-        )
-
-    def _answers(self, row: int) -> dict[str, Answer]:
-        summary = self.reread[row][1] if row < 0 else None
-        return summary if isinstance(summary, dict) else self.index.tables.answers(row)
