@@ -21,6 +21,7 @@ from itertools import chain, zip_longest
 from kon.errors import KonError
 from kon.index.entry import ADR, Entry
 from kon.index.paths import Past, past_of
+from kon.index.quote_checker import QuoteChecker
 from kon.index.store import Index, query
 from kon.index.why import rows_about
 from kon.proof.pins import Tree
@@ -167,8 +168,9 @@ def _is_first_to_write(note: str, text: str = "") -> bool:
 def briefing(index: Index, path: str, other_names: Sequence[str]) -> str:
     """What was decided about a file and, if there is room, what was not. Empty if nothing."""
     with GitSources(index.repo) as sources:
-        pins = _pins(index, Tree(sources), path)
-        rows = dict.fromkeys([*pins, *rows_about(index, sources, [path, *other_names])])
+        checker = QuoteChecker(sources)
+        pins = _pins(index, checker.code, path)
+        rows = dict.fromkeys([*pins, *rows_about(index, checker, [path, *other_names])])
     opening = f"Decisions on record in this repository about {_quoted(path)}:"
     room, facts = LONGEST - len(f"{opening}\n{_CUT}"), []
     for fact in _facts(index, rows, pins):

@@ -46,6 +46,7 @@ class Index:
 
     def __init__(self, repo: Repo, db: sqlite3.Connection) -> None:
         self.repo = repo
+        self.results_in = cache(self._results_in)
         self.tables = Tables(db, f"{kon.__version__} {_checksum()}")
         settled = settled_before()
         folders, problems = self._adr_folders(settled)
@@ -131,7 +132,7 @@ class Index:
         gone = [path for path in paths if not os.path.lexists(f"{self.repo.root}/{path}")]
         yield from self.tables.proofs(kind, gone, terms)
 
-    def results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
+    def _results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
         """The proofs that hold or have failed in a file, or that cover it, from the top down."""
         here = defaultdict(list)
         for row, proof in self.proofs_in(tree, [path]):

@@ -107,13 +107,13 @@ def explain(index: Index, checker: QuoteChecker, rows: Iterable[int]) -> dict[in
     return cast(dict[int, Explained], found)
 
 
-def rows_about(index: Index, sources: GitSources, names: Sequence[str]) -> list[int]:
+def rows_about(index: Index, checker: QuoteChecker, names: Sequence[str]) -> list[int]:
     """The records that are tied to a file, the closest first. git's history is not asked.
 
     `names` are the file's path, and then those that it had before.
     """
     references = References(index.entries, index.rows)
-    ties = _by_content(index, QuoteChecker(sources), references, Place(names[0]), names)
+    ties = _by_content(index, checker, references, Place(names[0]), names)
     return list(_closest(index, ties))
 
 
