@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -361,12 +362,8 @@ def _is_retry_of(repo: Repo, new: Record, path: str) -> bool:
     if saved is None or not spool.error() or Path(repo.root, path).exists():
         return False
     old, _ = parse(saved.text, path)
-    return (
-        old.protocol == new.protocol
-        and old.task == new.task
-        and old.settings.options == new.settings.options
-        and old.settings.paths == new.settings.paths
-    )
+    request = attrgetter("protocol", "task", "settings.options", "settings.paths")
+    return request(old) == request(new)
 
 
 def shareable(repo: Repo, path: str, use: str = "context") -> str:
@@ -381,10 +378,8 @@ def shareable(repo: Repo, path: str, use: str = "context") -> str:
     if not target.is_file():
         raise UsageError(f"{path} is not a file.")
     real = target.relative_to(os.path.realpath(repo.root)).as_posix()
-    with GitSources(repo) as sources:
-        visible = SeatFiles(sources, "", load_config(repo).exclude, (), str)
-        hidden = visible.hides(named) or visible.hides(real)
-    if hidden or why_private(repo, str(target)):
+    hides = SeatFiles(GitSources(repo), "", load_config(repo).exclude, (), str).hides
+    if hides(named) or hides(real) or why_private(repo, str(target)):
         raise UsageError(f"{path} is secret, excluded or ignored by git, so it cannot be {use}.")
     return str(target)
 
@@ -444,8 +439,9 @@ def _document(name: str, text: str) -> str:
         if "<!-- kon:" in text:  # the file of another plan
             text = without_end(from_file(text))
         page = Page(text)
-        if page.blocks and page.blocks[-1].kind == "fence" and unclosed(page.blocks[-1].tokens[0]):
-            page = Page(f"{text}\n{page.blocks[-1].tokens[0].markup}")
+        for last in page.blocks[-1:]:
+            if last.kind == "fence" and unclosed(last.tokens[0]):
+                page = Page(f"{text}\n{last.tokens[0].markup}")
     except OverLimit as limit:
         raise UsageError(f"{name} cannot be read: {limit.cause}.") from None
     if not page_without_front_matter(page.text).blocks:

@@ -16,6 +16,7 @@ from kon.reports.model import BuildReport, ResultReport, build_report
 from kon.storage.files import id_of
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
+from kon.text.strings import first_few
 
 _MOST_LISTED = 20
 
@@ -109,9 +110,7 @@ def _only(wanted: str, ids: Mapping[str, str]) -> str:
 
 def say_which(request: str, names: list[str]) -> UsageError:
     """The refusal to choose among several records, with the first few of their names."""
-    if len(names) > _MOST_LISTED:
-        names = [*names[:_MOST_LISTED], f"and {len(names) - _MOST_LISTED} more"]
-    return UsageError("\n  ".join([f"{request}:", *names]))
+    return UsageError("\n  ".join([f"{request}:", *first_few(names, _MOST_LISTED)]))
 
 
 # The commitments of the record or ADR that a user names, and where each stands.

@@ -25,8 +25,9 @@ GROUPS = (
     ("audit", "Audit", ("list", "show", "search", "why", "export")),
     ("setup", "Set up", ("init", "doctor", "mcp")),
 )
-# The modules of commands that stand apart, so that `hook` and `check` load little.
-_APART = {"hook": "hook", "diff": "turns", "challenge": "turns"}
+# Each command's module. Some stand apart from their group, so that `hook` and `check` load little.
+_MODULES = {name: module for module, _, names in GROUPS for name in names}
+_MODULES.update(hook="hook", diff="turns", challenge="turns")
 INTERRUPTED = 130
 
 
@@ -34,12 +35,10 @@ class Commands(click.Group):
     """Imports a command's module when it is used, and turns errors into exit codes."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for group, _, names in GROUPS:
-            if cmd_name in names:
-                module = _APART.get(cmd_name, group)
-                for value in vars(import_module(f"kon.cli.{module}")).values():
-                    if isinstance(value, click.Command) and value.name == cmd_name:
-                        return value
+        if cmd_name in _MODULES:
+            for value in vars(import_module(f"kon.cli.{_MODULES[cmd_name]}")).values():
+                if isinstance(value, click.Command) and value.name == cmd_name:
+                    return value
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -78,7 +77,7 @@ def _require_text(args: list[str]) -> None:
 @click.group(
     cls=Commands,
     # Stand-ins, from which click suggests a name. `get_command` loads the real one.
-    commands=[click.Command(name) for *_, names in GROUPS for name in names],
+    commands=list(map(click.Command, _MODULES)),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="kon %(version)s")

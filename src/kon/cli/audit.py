@@ -40,7 +40,7 @@ from kon.index.entry import (
     in_words,
 )
 from kon.reports.model import ChallengeReport, ResultReport, build_label, build_lines
-from kon.text.strings import plural, printable, quoted, shorten, shorten_with_code
+from kon.text.strings import first_few, plural, printable, quoted, shorten, shorten_with_code
 
 T = TypeVar("T")
 
@@ -331,9 +331,7 @@ def _in_brief(label: str, texts: list[str]) -> list[str]:
 def _rows(hit: WhyHit, full: bool) -> dict[str, list[str]]:
     """The texts to print under each label. Empty ones are left out."""
     reasons = hit["because"][hit.get("pinned", 0) :]
-    links = reasons if full else reasons[:_MOST_REASONS]
-    if more := len(reasons) - len(links):
-        links.append(f"and {more} more")
+    links = reasons if full else first_few(reasons, _MOST_REASONS)
     decision, decided = "Decision", "Decided"  # labels
     if hit["status"] in ("open", "proposed"):
         decision = "Proposal"

@@ -74,15 +74,17 @@ def start_command(
     if reuse and fresh:
         raise UsageError("Give --reuse or --fresh, not both.")
     repo = open_repo()
-    if motion_fields.get("plan") == "-":
+    plan = motion_fields.get("plan")
+    if plan == "-":
         if "-" in (task, file):
             raise UsageError("Only one of the task and --plan can come from stdin.")
         motion_fields.update(plan=None, plan_text=text_from("-", drafting.MAX_CONTEXT))
-    if task is None and not file and (motion_fields.get("plan") or "plan_text" in motion_fields):
-        task = ""  # the plan's title
-    motion = drafting.Motion(
-        _read_task(task, file), protocol, commit=not no_commit, **motion_fields
-    )
+    if file and task is not None:
+        raise UsageError("Give the text or --file, not both.")
+    # With no task, a plan's title is the task, and otherwise stdin is if that is piped.
+    if file or task == "-" or (task is None and not plan and not interactive()):
+        task = text_from(file or "-", MAX_TASK)
+    motion = drafting.Motion(task or "", protocol, commit=not no_commit, **motion_fields)
     drafted = drafting.Draft(repo, motion)
     if dry_run:
         print_dry_run(drafted.dry_run())
@@ -115,15 +117,6 @@ def _wants_reuse(name: str, status: str, always: bool, asks: bool) -> bool:
         return True
     note("Starting afresh." if asks else "Starting afresh. --reuse would go on with that one.")
     return False
-
-
-def _read_task(task: str | None, file: str | None) -> str:
-    """The task, from the argument, from --file, or from stdin if that is piped."""
-    if file and task is not None:
-        raise UsageError("Give the text or --file, not both.")
-    if file or task == "-" or (task is None and not interactive()):
-        return text_from(file or "-", MAX_TASK)
-    return task or ""
 
 
 def print_dry_run(plan: drafting.DryRun) -> None:
@@ -185,7 +178,7 @@ def design(**given: Any) -> None:
 @_question
 @repeated("--option", "NAME", "Two to four of these.", "options")
 @repeated("--require", "TOPIC", "A topic that every paper must cover.")
-@click.option("--words", type=int, default=600, show_default=True, help="The limit for each paper.")
+@option("--words", None, "The limit for each paper.", default=600, show_default=True)
 @_judge
 @switch("--both-orders", "A second Architect reads the papers in reverse.")
 @start_flags

@@ -19,7 +19,7 @@ from kon.index.tables import MARK, phrase
 from kon.proof.base import with_folders
 from kon.record import format
 from kon.reports.model import ResultReport
-from kon.text.strings import one_line, shorten
+from kon.text.strings import first_few, one_line, shorten
 from kon.text.words import search_terms, subject_words
 
 # By a filter
@@ -383,7 +383,7 @@ def _what_was_decided(entry: Entry, result: ResultReport) -> Iterator[str]:
 
 def _points(label: str, points: Sequence[str]) -> str:
     """Such as "What lost: Redis; a file". Empty if there are no points."""
-    shown = [shorten(point, _LONGEST_POINT).rstrip(".") for point in points[:_MOST_POINTS]]
-    if more := len(points) - len(shown):
-        shown.append(f"and {more} more")
+    shown = [
+        shorten(point, _LONGEST_POINT).rstrip(".") for point in first_few(points, _MOST_POINTS)
+    ]
     return f"{label}: {'; '.join(shown)}" if shown else ""

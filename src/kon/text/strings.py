@@ -1,6 +1,7 @@
 """Small functions on plain text: decoding, cleaning and shortening it, and telling a path in it."""
 
 import re
+from collections.abc import Sequence
 
 MAX_FILE = 5_000_000
 MAX_FRONT_MATTER = 64_000
@@ -115,6 +116,13 @@ def quoted(text: str, marks: str = "“”") -> str:
 def plural(count: int, noun: str) -> str:
     """A count with its noun: `1 round`, `2 rounds`."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    """The first items, and then `and 3 more` if any are left out."""
+    if len(items) <= most:
+        return list(items)
+    return [*items[:most], f"and {len(items) - most} more"]
 
 
 def count_verdicts(counts: dict[str, int]) -> str:
