@@ -18,10 +18,9 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from kon import __version__
-from kon.api import PROTOCOLS, audit, open_repo, turns, verify
+from kon.api import PROTOCOLS, audit, export, open_repo, turns, verify
 from kon.api.check import check_all
 from kon.api.drafting import Draft, Motion, shareable
-from kon.api.export import show
 from kon.api.subject import Debate, Subject, Verification, locate
 from kon.errors import KonError, UsageError, listening, notify
 from kon.index.entry import Filter, Results
@@ -113,7 +112,7 @@ class _Tools:
 
         Any unambiguous part of an ID will do. history adds its commits.
         """
-        return show(self._repo(), id, challenge, history)["markdown"]
+        return export.show(self._repo(), id, challenge, history)["markdown"]
 
     def check(
         self,
@@ -253,8 +252,7 @@ def _start_signature() -> inspect.Signature:
             parameters.append(parameter.replace(annotation=Literal[PROTOCOLS]))
         elif name not in _NOT_FOR_AGENTS:
             parameters.append(parameter)
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    parameters.append(inspect.Parameter("max_cost", kind, default=None, annotation=Cost))
+    parameters.append(inspect.signature(_Tools.start).parameters["max_cost"])
     return inspect.Signature(parameters, return_annotation=Json)
 
 

@@ -8,11 +8,10 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from kon.api import audit, open_repo, subject
+from kon.api import audit, lookup, open_repo, subject
 from kon.api import verify as verifying
 from kon.api.check import Finding, check_all
 from kon.api.drafting import Draft, Motion
-from kon.api.lookup import decision
 from kon.api.turns import Listener, in_own_process, resume
 from kon.errors import KonError as KonError
 from kon.errors import UsageError
@@ -225,7 +224,7 @@ def add_rules(
 ) -> Verification:
     """Record rules, given as YAML, as `kon verify --rules` does."""
     opened = open_repo(repo)
-    store = verifying.add_rules(opened, decision(opened, id), rules, by, commit)
+    store = verifying.add_rules(opened, lookup.decision(opened, id), rules, by, commit)
     return _copy(Verification, subject.Verification(store).status())
 
 

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from kon import __version__, providers
-from kon.api.drafting import default_seat, seat_from, settings_for
-from kon.api.turns import cancel_on_signals
+from kon.api import drafting, turns
 from kon.errors import KonError, ModelError, NotARepository, UsageError, install_line
 from kon.protocols.base import Motion
+from kon.providers import faults, local_worker
 from kon.providers.base import Message, Request
 from kon.providers.credentials import (
     ANY_WAY,
@@ -25,8 +25,6 @@ from kon.providers.credentials import (
     scrub,
     way_to,
 )
-from kon.providers.faults import timeout_fault
-from kon.providers.local_worker import on_disk
 from kon.providers.table import EXTRAS, Provider, agents
 from kon.record.format import record_path
 from kon.record.model import Seat
@@ -276,7 +274,7 @@ def _check_credentials(provider: Provider, config: Config) -> CredentialsCheck:
 def _check_panel(name: str, config: Config, roles: list[str]) -> PanelCheck:
     fault = None
     try:
-        settings_for(Motion("", "debate", panel=name), config, roles)
+        drafting.settings_for(Motion("", "debate", panel=name), config, roles)
     except UsageError as error:
         fault = str(error)
     origin = _origin(config, f"panels.{name}")
@@ -294,17 +292,17 @@ def _named_models(config: Config, model: str | None, problems: list[str]) -> lis
             check.used_by.append(use)
 
     if model:
-        add(seat_from(model, config), "--model", "--model", default=True)
+        add(drafting.seat_from(model, config), "--model", "--model", default=True)
     else:
         try:
-            add(default_seat(config), "model", "model", default=True)
+            add(drafting.default_seat(config), "model", "model", default=True)
         except UsageError as error:
             problems.append(f"The default model: {error}")
     for name, panel in config.panels.items():
         for spec in filter(None, (*panel.seats, panel.judge)):
             # A judge may be given by label, and the panel's own line reports any fault.
             with suppress(UsageError):
-                add(seat_from(spec, config), f"panel {name}", f"panels.{name}")
+                add(drafting.seat_from(spec, config), f"panel {name}", f"panels.{name}")
     return list(checks.values())
 
 
@@ -316,7 +314,7 @@ async def _ask_all(
 ) -> None:
     """Make all the checks at once, and fill in their results."""
     too_many = reason_to_skip or f"only {MOST_ASKED} models are asked; try this one with --model"
-    with cancel_on_signals():  # or an agent would outlive us
+    with turns.cancel_on_signals():  # or an agent would outlive us
         async with asyncio.TaskGroup() as tasks:
             for number, check in enumerate(checks):
                 reason = reason_to_skip if number < MOST_ASKED else too_many
@@ -349,7 +347,7 @@ async def _ask(check: ModelCheck, config: Config, reason_to_skip: str, timeout: 
 
 def _would_download(seat: Seat) -> bool:
     try:
-        return seat.provider == "local" and on_disk(seat.model_name) is None
+        return seat.provider == "local" and local_worker.on_disk(seat.model_name) is None
     except (ValueError, OSError):
         raise ModelError(
             f"{seat.model_name} is neither a folder nor a model's name on the hub."
@@ -376,6 +374,6 @@ async def _probe(seat: Seat, config: Config, seconds: float) -> None:
             await backend.ask(request)
     except TimeoutError:
         if not answered:
-            raise timeout_fault(backend, seconds) from None
+            raise faults.timeout_fault(backend, seconds) from None
     finally:
         await backend.close()

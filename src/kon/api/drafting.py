@@ -19,14 +19,10 @@ from kon.protocols.base import Motion as Motion
 from kon.protocols.base import ignored_fields_warning, protocol_named, subject
 from kon.protocols.seats import EFFORTS as EFFORTS
 from kon.protocols.seats import Seating, distinct_lines, nearest, parse_seat
-from kon.record import format
-from kon.record.citations import find_citations
+from kon.record import citations, format, reader, sections, writer
 from kon.record.format import PROTOCOL_FORMATS
 from kon.record.model import LAYOUT, Record, Seat, Settings, Turn
 from kon.record.plan import END, from_file, page_without_front_matter, parts_of, without_end
-from kon.record.reader import parse
-from kon.record.sections import UNRESOLVED, syntax_errors
-from kon.record.writer import append, begin, question, write_task
 from kon.runner import excerpts, pool
 from kon.runner.cost import Call, estimate, require_price
 from kon.runner.options import RunOptions
@@ -199,11 +195,11 @@ class Draft:
         title = title or "Untitled"
         if title.endswith("…") and PROTOCOL_FORMATS[settings.protocol].has_plan:
             title = ""  # the plan will have a whole one
-        self.text = begin(settings, title, write_task(task, context, precedent))
+        self.text = writer.begin(settings, title, writer.write_task(task, context, precedent))
         if plan:
-            self.text = append(self.text, [plan.turn])
+            self.text = writer.append(self.text, [plan.turn])
             self.notes += plan.notes
-        self.record, _ = parse(self.text, format.record_path(settings.protocol, settings.id))
+        self.record, _ = reader.parse(self.text, format.record_path(settings.protocol, settings.id))
         self.branch = f"kon/{settings.id}" if motion.branch else ""
         if self.branch and repo.has_branch(self.branch):
             raise UsageError(
@@ -271,7 +267,7 @@ class Draft:
                 continue
             stored = records.load(self.repo, entry.path)
             usable = not stored.record.typed or entry.status == "accepted"
-            theirs = set(keywords(question(stored.record.task) or entry.title))
+            theirs = set(keywords(writer.question(stored.record.task) or entry.title))
             shared = len(words & theirs)
             if usable and stored.plan and shared > len(words) / 2 and shared >= len(theirs) / 3:
                 return entry
@@ -361,7 +357,7 @@ def _is_retry_of(repo: Repo, new: Record, path: str) -> bool:
     # A draft with no error may be about to run in another process.
     if saved is None or not spool.error() or Path(repo.root, path).exists():
         return False
-    old, _ = parse(saved.text, path)
+    old, _ = reader.parse(saved.text, path)
     request = attrgetter("protocol", "task", "settings.options", "settings.paths")
     return request(old) == request(new)
 
@@ -446,9 +442,9 @@ def _document(name: str, text: str) -> str:
         raise UsageError(f"{name} cannot be read: {limit.cause}.") from None
     if not page_without_front_matter(page.text).blocks:
         raise UsageError(f"{name} is empty. Give a document to challenge.")
-    for finding in syntax_errors(page):
+    for finding in sections.syntax_errors(page):
         # `kon resume` resolves no conflict in a team's own document.
-        problem = UNRESOLVED if finding.rule == "conflict-marker" else finding.message
+        problem = sections.UNRESOLVED if finding.rule == "conflict-marker" else finding.message
         raise UsageError(f"{name}, line {finding.line}: {problem}")
     return page.text
 
@@ -487,7 +483,7 @@ def _title(document: str, path: str, inside: str | None) -> str:
 def _stale_citations(repo: Repo, commit: str, document: str) -> list[str]:
     notes = []
     with GitSources(repo) as sources:
-        for citation in find_citations(document):
+        for citation in citations.find_citations(document):
             checked = check_at(citation, commit, sources)
             if checked and checked.state in ("false", "moved"):
                 problem = checked.problem or f"its quote is now at {checked.actual.place}"

@@ -16,8 +16,7 @@ from kon.index.quote_checker import QuoteChecker
 from kon.index.store import query
 from kon.index.why import explain
 from kon.record.headings import mentioned
-from kon.storage import files, records
-from kon.storage.config import load_config
+from kon.storage import config, files, records
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text.strings import shorten
@@ -89,7 +88,7 @@ def export_adr(repo: Repo, wanted: str) -> AdrExport:
 def new_adr_path(repo: Repo, known: list[Entry], title: str, date: str) -> str:
     """Return the next path in the team's series of ADRs."""
     adrs = [each.path for each in known if each.kind == ADR]
-    path = next_path(adrs, title, date, load_config(repo).adr)
+    path = next_path(adrs, title, date, config.load_config(repo).adr)
     if {"..", ".git", ".kon"} & set(path.lower().split("/")):
         raise UsageError(f"{path} is no place for an ADR. Correct `adr` in the config.")
     return path

@@ -2,23 +2,17 @@
 
 from contextlib import ExitStack
 
-from kon.api import lookup
-from kon.api.review import as_saved
+from kon.api import lookup, review
 from kon.errors import Refused, UsageError, notify
 from kon.history.branch import text_at
 from kon.history.edits import Snapshot, snapshot_at
 from kon.history.merge import Merged, merge
 from kon.protocols.standing import plan_file
-from kon.record import format
-from kon.record.plan import current_plan, split_status, to_file
-from kon.record.reader import parse
-from kon.record.sections import CONFLICT
-from kon.record.writer import append
-from kon.storage import commit, files, records
+from kon.record import format, plan, reader, sections, writer
+from kon.storage import commit, files, records, spool
 from kon.storage.debate import marked
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.storage.spool import Spool, drafts
 from kon.text.markdown import same_text
 
 # For each operation: the commit that git is bringing in, and how to go on.
@@ -36,7 +30,9 @@ def resolve_conflicts(repo: Repo, wanted: str | None) -> str | None:
     unmerged = repo.unmerged_files(format.FOLDER)
     if not unmerged:
         return None
-    known = sorted({*files.record_paths(repo), *drafts(repo), *filter(format.identify, unmerged)})
+    known = sorted(
+        {*files.record_paths(repo), *spool.drafts(repo), *filter(format.identify, unmerged)}
+    )
     verifications = sorted(filter(format.is_verification, unmerged))
     if wanted is None:
         known += verifications
@@ -48,7 +44,7 @@ def resolve_conflicts(repo: Repo, wanted: str | None) -> str | None:
     incoming, command = _OPERATIONS.get(commit.under_way(repo), ("", "git commit"))
     with GitSources(repo) as sources, ExitStack() as locks:
         for path in paths:
-            locks.enter_context(Spool(repo, path).held())
+            locks.enter_context(spool.Spool(repo, path).held())
         # Nothing is written until every record is known to merge.
         results = {
             path: _checked_merge(path, path in unmerged, incoming, sources) for path in paths
@@ -78,9 +74,9 @@ def _meant(repo: Repo, wanted: str, debates: list[str], verifications: list[str]
 
 def _write_and_stage(repo: Repo, path: str, text: str) -> None:
     """Write a record, and the plan that it holds."""
-    record, _ = parse(text, path)
+    record, _ = reader.parse(text, path)
     texts = {path: text}
-    if current_plan(record):
+    if plan.current_plan(record):
         texts[format.plan_path(path)] = plan_file(record)
     for name, content in texts.items():
         files.write_text(repo.root, name, content)
@@ -96,8 +92,8 @@ def _checked_merge(path: str, in_conflict: bool, incoming: str, sources: GitSour
             # Git must stop at each later commit of a rebase, whose turns have their old numbers.
             # Every turn ends alike, so it takes a last line that no other copy has.
             note = marked(merged.note, "kon")
-            text = f"{append(text, [note], path)}\n<!-- end of {note.id} -->\n"
-        for finding in as_saved(text, path).check(sources, allow_open=True):
+            text = f"{writer.append(text, [note], path)}\n<!-- end of {note.id} -->\n"
+        for finding in review.as_saved(text, path).check(sources, allow_open=True):
             if finding.severity == "error":
                 raise Refused(f"together they fail a check ({finding.message})")
     except Refused as cause:
@@ -146,14 +142,14 @@ def _require_plan_untouched(stored: records.RecordFiles, sources: GitSources) ->
     copies = [text_at(sources, stage, path) or "" for stage in (":0", _BASE, _OURS, _THEIRS)]
     known = {line.strip() for copy in copies for line in copy.split("\n")}
     for line in (stored.plan or "").split("\n"):
-        if line.strip() not in known and not (CONFLICT.match(line) or line.startswith("=" * 7)):
+        if not (line.strip() in known or sections.CONFLICT.match(line) or line.startswith("=" * 7)):
             raise Refused(f"{path} was edited during the conflict, and that edit would be lost")
 
 
 def _require_plan_recorded(copy: Snapshot, revisions: list[str], sources: GitSources) -> None:
     """Refuse an edit that is only in the plan's file, which rebuilding the plan would lose."""
-    path, recorded = format.plan_path(copy.record.path), current_plan(copy.record)
+    path, recorded = format.plan_path(copy.record.path), plan.current_plan(copy.record)
     texts = (text_at(sources, revision, path) for revision in revisions if revision)
     text = next(filter(None, texts), None)
-    if text and recorded and not same_text(split_status(text)[1], to_file(recorded)):
+    if text and recorded and not same_text(plan.split_status(text)[1], plan.to_file(recorded)):
         raise Refused(f"one side edited {path} without `kon amend`")

@@ -8,26 +8,19 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from kon import protocols
-from kon.api import audit, lookup
-from kon.api.check import outdated_exports, refuse_errors
-from kon.api.export import new_adr_path
+from kon.api import audit, check, export, lookup
 from kon.api.turns import locked, mark_superseded, own_words, require_readable
 from kon.checks.citations import check_at, mend
 from kon.errors import GitError, NotCommitted, Refused, UsageError, notify
 from kon.export.madr import Minutes, write_minutes
-from kon.history import amendment
-from kon.history.checks import check_since
-from kon.history.edits import Snapshot, committed, committed_on_branch
+from kon.history import amendment, checks, edits
 from kon.history.plan_diff import PlanDiff, plan_diff
 from kon.index.entry import ADR, Entry
 from kon.index.summary import adr_text
 from kon.protocols import base, people
-from kon.record.challenges import opening_severity, unknown_severity
-from kon.record.citations import Citation
+from kon.record import challenges, citations, reader, writer
 from kon.record.model import Record
 from kon.record.plan import current_plan, to_file
-from kon.record.reader import parse
-from kon.record.writer import append, context_names
 from kon.reports.debate import DebateView
 from kon.runner.loop import run
 from kon.runner.options import RunOptions
@@ -36,9 +29,7 @@ from kon.storage.config import load_config
 from kon.storage.debate import DebateStore, marked, now, scrub
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
-from kon.text import escape
-from kon.text.markdown import plain_with_code, same_text
-from kon.text.quotes import pasted_place
+from kon.text import escape, markdown, quotes
 from kon.text.strings import MAX_TASK, one_line, shorten, size_in_words, task_title, tidy
 
 
@@ -65,14 +56,14 @@ def challenge(
         commit = debate.repo.last_code_commit()
         _require_result(record)
         cited = [_evidence(place, commit, sources) for place in evidence]
-        context = context_names(record.task)
+        context = writer.context_names(record.task)
         text, false_citations = mend(text, commit, sources, context, record=record)
         if false_citations:
             raise Refused(f"The challenge is refused: {false_citations[0].message}")
-        stated, text = opening_severity(text)
+        stated, text = challenges.opening_severity(text)
         turn = people.review(record, who, escape.as_typed(text), cited, severity or stated)
         turn = debate.add(turn, who, commit)
-    if unknown := unknown_severity(turn.challenges[0]):
+    if unknown := challenges.unknown_severity(turn.challenges[0]):
         notify(f"Warning: {unknown}")
     return turn.challenges[0].id
 
@@ -88,12 +79,14 @@ def _require_result(record: Record) -> None:
 
 def _evidence(place: str, commit: str, sources: GitSources) -> str:
     """Check that `PATH:LINE` exists at a commit, and return it as a citation in markdown."""
-    lines = pasted_place(place.strip(), exact=True)
+    lines = quotes.pasted_place(place.strip(), exact=True)
     if lines is None:
         raise UsageError(f"--evidence takes PATH:LINE or PATH:FIRST-LAST, not '{place}'.")
     problem = "no committed file has that path"
     for path in filter(None, (sources.repo.relative(lines.path), lines.path)):
-        checked = check_at(Citation(path, lines.first, lines.last, "", 0, 0, 0), commit, sources)
+        checked = check_at(
+            citations.Citation(path, lines.first, lines.last, "", 0, 0, 0), commit, sources
+        )
         if checked and checked.holds:
             return escape.code(checked.actual.place)
         if checked and sources.lines(commit, checked.actual.path) is not None:
@@ -109,16 +102,18 @@ def amend(debate: DebateStore, why: str, by: str | None) -> None:
         stored, path = debate.stored, debate.path
         if stored.plan_problem:
             raise Refused(f"The plan cannot be read: {stored.plan_problem}.")
-        edited = Snapshot(stored.text, path)
+        edited = edits.Snapshot(stored.text, path)
         if stored.record.typed:  # it was drafted in place, so its old commits are full of edits
-            earlier = committed_on_branch(sources, path)
+            earlier = edits.committed_on_branch(sources, path)
         else:
-            earlier = committed(sources, path)
+            earlier = edits.committed(sources, path)
         text, turn = amendment.amend(edited, stored.plan, earlier, who, why, debate.scrub)
         turn = marked(turn, who, debate.repo.last_code_commit())
-        text = append(text, [turn], path)
-        findings = check_since(as_saved(text, path, stored.plan), sources, "HEAD", allow_open=True)
-        refuse_errors(findings, "The edit would leave errors, so nothing was recorded.")
+        text = writer.append(text, [turn], path)
+        findings = checks.check_since(
+            as_saved(text, path, stored.plan), sources, "HEAD", allow_open=True
+        )
+        check.refuse_errors(findings, "The edit would leave errors, so nothing was recorded.")
         debate.save(text, base.subject([turn]), take_plan=True)
     _why, changes = amendment.read_amendment(turn)
     notify("\n  ".join(["Amended:", *changes]))
@@ -128,7 +123,7 @@ def amend(debate: DebateStore, why: str, by: str | None) -> None:
 
 def as_saved(text: str, path: str, plan: str | None = None) -> records.RecordFiles:
     """A record's files, were this text saved. `plan` is the plan's file, if the text holds none."""
-    record, damage = parse(text, path)
+    record, damage = reader.parse(text, path)
     if recorded := current_plan(record):
         plan = to_file(recorded)
     return records.RecordFiles(text, record, damage, plan)
@@ -152,7 +147,9 @@ def approve(
     """
     with locked(debate), GitSources(debate.repo) as sources:
         record = debate.record
-        refuse_errors(debate.stored.check(sources), "A record with errors cannot be approved.")
+        check.refuse_errors(
+            debate.stored.check(sources), "A record with errors cannot be approved."
+        )
         status = protocols.status(record)
         if status == "open" or debate.spool.directions():
             raise Refused(f"{record.id} has turns left. Finish them with `kon resume {record.id}`.")
@@ -184,7 +181,7 @@ def reject(debate: DebateStore, why: str, by: str | None = None) -> None:
             raise UsageError(f"{debate.record.id} is rejected already.")
         who = by or debate.repo.user()
         debate.add(people.rejection(debate.record, who, debate.scrub(why)), who)
-    for finding in outdated_exports(debate.repo, [debate.record.id]):
+    for finding in check.outdated_exports(debate.repo, [debate.record.id]):
         notify(f"Warning: {finding.message}")
 
 
@@ -246,7 +243,7 @@ def record(
     known = audit.listing(repo).entries
     path = _recorded_already(repo, known, minutes)
     if path is None:
-        path = new_adr_path(repo, known, minutes.title, minutes.date)
+        path = export.new_adr_path(repo, known, minutes.title, minutes.date)
         if files.writable(repo.root, path).exists():
             raise UsageError(f"{path} is in the way, and is not an ADR. Move it, then try again.")
         if commits:
@@ -270,7 +267,7 @@ def _recorded_already(repo: Repo, known: Sequence[Entry], minutes: Minutes) -> s
         if entry.kind == ADR and entry.build and entry.path == entry.file:  # not part of a log
             text = adr_text(repo, entry.path)
             then = replace(minutes, date=entry.date or "")
-            if escape.literal(then.title) in text and same_text(
+            if escape.literal(then.title) in text and markdown.same_text(
                 text, write_minutes(entry.path, then)
             ):
                 return entry.path
@@ -315,11 +312,11 @@ def challenge_from(debate: DebateStore, text: str) -> dict[str, str]:
             who = debate.scrub(_login(comment))
             said = debate.scrub(_as_challenge(comment))
             # Its author is not here to correct a false citation, so it is marked as not verified.
-            context = context_names(record.task)
+            context = writer.context_names(record.task)
             said, _ = mend(said, commit, sources, context, strike=True, record=record)
             turn = replace(people.review(record, who, said, []), meta={"comment": comment["id"]})
             [new] = debate.add(turn, who, commit).challenges
-            raised[new.id] = f"{who}: {plain_with_code(new.title)}"
+            raised[new.id] = f"{who}: {markdown.plain_with_code(new.title)}"
     return raised
 
 

@@ -20,10 +20,8 @@ from kon.index.entry import ADR, Entry
 from kon.index.summary import adr_text
 from kon.proof import WAYS, ways_to_answer
 from kon.protocols.people import open_questions
-from kon.record.format import is_verification
-from kon.record.model import Turn
+from kon.record import format, model, writer
 from kon.record.plan import from_file, without_end
-from kon.record.writer import body
 from kon.reports.debate import DebateView, StatusReport, Usage, adr_brief, brief, status_report
 from kon.reports.model import OWED
 from kon.storage import files, records, spool
@@ -175,7 +173,7 @@ class Debate(Subject):
         record = self.store.record
         written = {turn.id for turn in record.turns}
         unwritten = (
-            Turn("absent", "", meta=paid.usage())
+            model.Turn("absent", "", meta=paid.usage())
             for paid in self.store.spool.all_paid()
             if not paid.by_hand and paid.turn_id not in written
         )
@@ -209,7 +207,7 @@ class Debate(Subject):
                     "name": turn.name,
                     "by": turn.by,
                     "at": turn.at,
-                    "text": body(turn),
+                    "text": writer.body(turn),
                 }
                 for turn in record.turns
             ],
@@ -408,7 +406,7 @@ def _listed(repo: Repo, entry: Entry, commits: bool | None, kind: type[Debate] =
 def _under_way(repo: Repo, name: str | None, debates: list[str]) -> str | None:
     """The path of the verification that a name means: its own, or that of its decision."""
     for spelling in (name and repo.relative(name), name):
-        if spelling and is_verification(spelling):
+        if spelling and format.is_verification(spelling):
             return spelling
     paths = unfinished(repo)
     if not paths:

@@ -16,25 +16,20 @@ from functools import partial
 from typing import TypedDict
 
 from kon import protocols
-from kon.api import audit
-from kon.api.drafting import seat_from
+from kon.api import audit, drafting
 from kon.errors import KonError, Refused, UsageError, notify
 from kon.export.madr import link
-from kon.forms import FORMS
-from kon.forms.accept import normalised
-from kon.forms.document_changes import edits_as_reply
+from kon.forms import FORMS, accept, document_changes
 from kon.history.edits import require_unedited
 from kon.index.entry import ADR
-from kon.protocols import people
+from kon.protocols import people, standing
 from kon.protocols.base import Ask as Ask
 from kon.protocols.seats import ON_BUDGET as ON_BUDGET
-from kon.protocols.standing import successor_in
 from kon.providers import require_unix
 from kon.record.finding import Finding
 from kon.record.model import Seat
 from kon.record.plan import current_plan, from_file
-from kon.runner import pool
-from kon.runner.asking import spool_key, validate_reply
+from kon.runner import asking, pool
 from kon.runner.loop import prompts_for, run
 from kon.runner.options import Listener as Listener
 from kon.runner.options import RunOptions as RunOptions
@@ -112,7 +107,7 @@ def _successor(repo: Repo, path: str) -> str:
 def misstates_successor(repo: Repo, stored: records.RecordFiles) -> bool:
     """Whether the plan's status is wrong about what supersedes the debate."""
     shown = stored.plan_status
-    return bool(shown) and successor_in(shown) != _successor(repo, stored.record.path)
+    return bool(shown) and standing.successor_in(shown) != _successor(repo, stored.record.path)
 
 
 def require_readable(debate: DebateStore) -> None:
@@ -145,7 +140,7 @@ def take_over(debate: DebateStore, model: str | None, trust_seats: bool = False)
     spec = model or os.environ.get("KON_MODEL", "").strip()
     if not spec:
         return None
-    new = seat_from(spec, debate.config)
+    new = drafting.seat_from(spec, debate.config)
     pool.trust(debate, [new])
     takeovers = debate.spool.takeovers()
     mixed = len({seat.model for seat in seats}) > 1
@@ -196,7 +191,9 @@ def whose_turn(debate: DebateStore, name: str | None) -> Ask:
         problem = f"It is not {name}'s turn"
     else:
         manual = [ask for ask in asks if pool.effective_seat(debate, ask.seat).manual]
-        unanswered = [ask for ask in manual if not debate.spool.reply(spool_key(record, ask))]
+        unanswered = [
+            ask for ask in manual if not debate.spool.reply(asking.spool_key(record, ask))
+        ]
         matching = unanswered or manual or list(asks)
         problem = "Several seats have a turn"
     if len(matching) != 1:
@@ -231,13 +228,13 @@ def submit(
         reply = _reply_by_hand(debate, ask, text, by or debate.repo.user())
         with GitSources(debate.repo) as sources:
             visible = debate.visible(sources)
-            reading = validate_reply(debate.stored.text, debate.record, ask, reply, visible)
+            reading = asking.validate_reply(debate.stored.text, debate.record, ask, reply, visible)
         if reading.turn is None:
             raise TurnRefused([each for each in reading.findings if each.severity == "error"])
         for finding in reading.findings:
             if finding.severity == "warning":
                 options.listener.line(f"Warning: {finding.message}")
-        debate.spool.save_reply(spool_key(debate.record, ask), reply)
+        debate.spool.save_reply(asking.spool_key(debate.record, ask), reply)
         # With a model in its wave it waits outside the work tree, where that model cannot read it.
         if any(each.name != ask.seat.name for each in models_awaited(debate)):
             options.listener.line("Saved. It is committed with the rest of its wave.")
@@ -252,8 +249,10 @@ def _reply_by_hand(debate: DebateStore, ask: Ask, text: str, by: str) -> SavedRe
         edited_plan = debate.stored.plan or ""
         recorded = current_plan(debate.record)
         if recorded and edited_plan and FORMS[ask.form].takes_plan_edits:
-            reply = normalised(given, debate.record, ask)
-            reply = edits_as_reply(recorded, debate.scrub(from_file(edited_plan)), reply)
+            reply = accept.normalised(given, debate.record, ask)
+            reply = document_changes.edits_as_reply(
+                recorded, debate.scrub(from_file(edited_plan)), reply
+            )
         elif recorded or tidy(edited_plan) not in tidy(text):  # a first plan may be drafted there
             debate.require_plan_unedited()
     marker = provenance(by, debate.repo.last_code_commit())

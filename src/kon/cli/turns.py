@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from kon.api import open_repo, review, turns
-from kon.api.resolve import resolve_conflicts
+from kon.api import open_repo, resolve, review, turns
 from kon.api.subject import Subject, locate
 from kon.cli.output import (
     answer,
@@ -131,7 +130,7 @@ def resume(
     conflict in the record.
     """
     repo = open_repo()
-    if resolved := resolve_conflicts(repo, name):
+    if resolved := resolve.resolve_conflicts(repo, name):
         print_status(locate(repo, resolved))
         return
     subject = locate(repo, name, commit)
