@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import islice, zip_longest
 from operator import attrgetter
@@ -47,7 +47,7 @@ class Edit(NamedTuple):
 class Edits:
     """The blocks that differ between two trees in more than layout, type hints and names."""
 
-    def __init__(self, base: Tree, now: Tree, paths: Sequence[str]) -> None:
+    def __init__(self, base: Tree, now: Tree, *paths: str) -> None:
         self.base, self.now = base, now
         self._difference = cache(self._compare)
         self.lost, self.added = (
@@ -56,7 +56,7 @@ class Edits:
         # Set aside those that stayed, then those that moved, then those laid out anew.
         for fields in (("path", "around", "lines"), ("around", "lines"), ("path", "spelling")):
             key = attrgetter(*fields)
-            kept = set(map(key, self.lost)).intersection(map(key, self.added))
+            kept = set(map(key, self.lost)) & set(map(key, self.added))
             self.lost = [block for block in self.lost if key(block) not in kept]
             self.added = [block for block in self.added if key(block) not in kept]
         self.edits = [
@@ -168,7 +168,7 @@ class Edits:
             return 0
         renames: dict[str, str] = {}
         for index, (was, now) in enumerate(zip_longest(old.spelling, new.spelling, fillvalue="")):
-            if was == now or renames.get(was) == now:
+            if now in (was, renames.get(was)):
                 continue
             if not (
                 are_names(was, now)
@@ -185,7 +185,7 @@ _edits = lru_cache(2)(Edits)
 
 def edits_of(change: Change) -> Edits:
     """Those of a change that has a base. They are worked out once for all proofs."""
-    return _edits(change.base, change.now, tuple(change.paths))
+    return _edits(change.base, change.now, *change.paths)
 
 
 # Where a pinned line was edited or removed.

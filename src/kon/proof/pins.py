@@ -248,9 +248,8 @@ class SourceFile:
             return False
         if ends_as_before or tokens.at(end - 1) in "([{":
             return True
-        is_wrapped = tokens.lines[start] != tokens.lines[end - 1]
-        if is_wrapped and tokens.at(end) in OPERATORS:
-            return False
+        if tokens.lines[start] != tokens.lines[end - 1] and tokens.at(end) in OPERATORS:
+            return False  # it is wrapped, and goes on
         return tokens.starts_line(end) or (tokens.at(end) == "," and tokens.starts_line(end + 1))
 
     def _runs_on(self, tokens: Tokens, end: int) -> bool:
@@ -299,7 +298,8 @@ def resemblance(line: str, other: str) -> float:
     """From 0 to 1, whatever their spaces."""
     from difflib import SequenceMatcher  # every query imports this module
 
-    return SequenceMatcher(None, *("".join(it.split())[:190] for it in (line, other))).ratio()
+    one, two = ("".join(it.split())[:190] for it in (line, other))
+    return SequenceMatcher(None, one, two).ratio()
 
 
 def _edge(tokens: Tokens, index: int, step: int) -> str:

@@ -69,8 +69,8 @@ class Quote(Proof):
             for line in code_lines(path, tree.lines(path))[first - 1 : last]
             if line.strip()
         ]
-        is_excused = claim.by_person or re.match(_IMPORT_IS_THE_WORK, claim.note)
-        if is_excused or not (imports and all(imports)):
+        is_only_import = imports and all(imports)
+        if claim.by_person or not is_only_import or re.match(_IMPORT_IS_THE_WORK, claim.note):
             return ""
         return (
             f"{claim.id} is marked built, but it quotes only an import. Quote the line that uses "

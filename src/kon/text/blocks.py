@@ -104,7 +104,7 @@ _KEYWORDS = (
     "for while return break continue pass raise throw yield await async del assert defer go "
     "try except finally catch with as import from let mut var const static pub def fn func class"
 )
-KEYWORDS = frozenset(_KEYWORDS.split())
+KEYWORDS = set(_KEYWORDS.split())
 
 
 @dataclass(unsafe_hash=True)

@@ -77,7 +77,7 @@ SPACE = "␣"
 
 def language_of(path: str) -> Language:
     """The family of languages that a file is written in."""
-    return _BY_ENDING.get(path.rpartition("/")[2].rpartition(".")[2].lower(), SCRIPT)
+    return _BY_ENDING.get(path.replace("/", ".").rpartition(".")[2].lower(), SCRIPT)
 
 
 def without_comments(path: str, lines: Sequence[str]) -> list[str]:
