@@ -154,4 +154,4 @@ def test_a_credential_that_breaks_a_rule_is_not_published(decided):
     decided.write("src/login.py", f'TOKEN = "ghp_{"Zebra7" * 6}"\n')
     decided.commit()
     site = published(decided)
-    assert "src/login.py:1 has" in site and "Zebra7" not in site
+    assert "(see src/login.py:1)" in site and "Zebra7" not in site

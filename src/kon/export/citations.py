@@ -291,8 +291,9 @@ class Screen:
 
         # Code that is a line of any hidden file, and all that is from one which the report names.
         found = {span for span in code & self._hidden_lines if len(span) >= _LEAST_LINE}
-        if hidden := set().union(*map(self._every_version, filter(self.hides, paths))):
-            ours, theirs = one_line(text), "\n".join(hidden)
+        hidden = set().union(*map(self._every_version, filter(self.hides, paths)))
+        if theirs := "\n".join(hidden):
+            ours = one_line(text)
             pieces = [*lines, *re.split("[`…\n]", text), *re.split('[“”"\n]', text)]
             shared = {*map(_bare, pieces), *(line for line in hidden if line in ours)}
             found |= {each for each in shared if len(each) >= _LEAST_PIECE and each in theirs}
@@ -304,6 +305,9 @@ class Screen:
         for each in cited:
             if all(map(self.hides, self._meant(each.path))):
                 found.update((each.nearby.text if each.nearby else each.quote).split("\n"))
+                # Its code may stand anywhere in the citation's line, as a rule's match does.
+                beside = (_bare(span) for *_, span in code_spans(lines[each.line]))
+                found.update(span for span in beside if span in theirs)
         precedent = re.findall(r"`([^`\n]+)` (\(.*)", text)
         return found | {said for name, said in precedent if name in omitted}
 
