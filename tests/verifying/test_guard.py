@@ -102,6 +102,14 @@ def test_an_edit_warns_unless_built_is_required(guarded):
     assert levels(guarded, "--require-built") == REMOVED
 
 
+@pytest.mark.parametrize(
+    ("line", "severity"), [("if False:", "error"), ("if cache.is_full():", "warning")]
+)
+def test_a_stub_in_place_of_a_pinned_line_is_a_removal(guarded, line, severity):
+    guarded.edit(CODE, "if len(memo) >= 10:", line)
+    assert levels(guarded) == [("commitment-undone", severity)]
+
+
 def test_a_harmless_branch_is_told_so_in_a_line(guarded):
     guarded.write("src/other.py", "A = 1\n")
     guarded.edit(ADR, "## Decision", "## Context\n\nThey grow.\n\n## Decision")

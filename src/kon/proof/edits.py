@@ -233,10 +233,11 @@ def _alike(
     for number, line in enumerate(lines, 1):
         if line and wanted & _pieces(line):
             place = Place(file.path, number)
-            found = wanted & _pieces(" ".join(lines[number - 1 :][:_MOST_WRAPPED]))
+            pieces = _pieces(" ".join(lines[number - 1 :][:_MOST_WRAPPED]))
             least = _ALIKE_IN_PLACE if number in home or place == gap else _ALIKE_ELSEWHERE
             starts_alike = place == gap and re.findall(r"\w+", line)[0] == pin.code.split()[0]
-            if starts_alike or len(found) >= least * len(wanted):
+            # A stub such as `return True` or `if False:` is not like what it replaces.
+            if (starts_alike and len(pieces) > 2) or len(wanted & pieces) >= least * len(wanted):
                 yield resemblance(pin.code, line) + (number in home) / 2, place
 
 
