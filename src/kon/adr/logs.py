@@ -82,7 +82,10 @@ def split_log(markdown: str, name: str) -> Entries:
         del topics[0]
     topics = [each for each in topics if each.title and not role_of(each.title)]
     if not marked:
-        if _is_one_adr(sections):
+        # The highest headings under the title may be those of a single ADR.
+        top = min((section.level for section in sections[1:]), default=0)
+        roles = [role_of(section.title) for section in sections[1:] if section.level == top]
+        if roles.count("decision") == 1 and {"context", "status", "consequences"} & set(roles):
             return []
         marked = _labelled_or_numbered(topics, prose)
     rows = _in_tables(prose) or _in_lists(prose)
@@ -223,13 +226,6 @@ def _in_a_series(sections: Entries) -> Entries:
         if not (kept and kept[-1].mark == section.mark and kept[-1].level < section.level):
             kept.append(section)
     return kept
-
-
-def _is_one_adr(sections: Entries) -> bool:
-    """Whether the highest headings under the title are those of a single ADR."""
-    top = min((section.level for section in sections[1:]), default=0)
-    roles = [role_of(section.title) for section in sections[1:] if section.level == top]
-    return roles.count("decision") == 1 and bool({"context", "status", "consequences"} & set(roles))
 
 
 def _labelled_or_numbered(topics: Entries, prose: Sequence[str]) -> Entries:

@@ -165,7 +165,12 @@ def outline(text: str) -> Outline:
             if rows:
                 rows[-1].append(content)
             elif opener.type == "heading_open":
-                elements.append(_heading(content, opener))
+                # `Date: …` above a rule is a setext heading only by accident.
+                label, _, value = content.partition(":")
+                is_field = (
+                    opener.markup == "-" and value and role_of(label) not in (None, "decision")
+                )
+                elements.append(Element(content, level=0 if is_field else int(opener.tag[1])))
             elif depth:
                 elements.append(
                     Element(content, depth=depth, starts_item=tokens[i - 2].tag == "li")
@@ -177,14 +182,6 @@ def outline(text: str) -> Outline:
     if len(tops) == 1 and elements[tops[0]].role != "context":
         elements[tops[0]] = replace(elements[tops[0]], is_title=True)
     return [each for each in elements if each.text or each.rows or each.is_rule]
-
-
-def _heading(text: str, opener: Token) -> Element:
-    label, _, value = text.partition(":")
-    # `Date: …` above a rule is a setext heading only by accident.
-    if opener.markup == "-" and value and role_of(label) not in (None, "decision"):
-        return Element(text)
-    return Element(text, level=int(opener.tag[1]))
 
 
 def _paragraph(text: str) -> Outline:

@@ -216,8 +216,11 @@ class _Document:
             return False
         if in_series:
             return bool(self.elements or self.fields["title"])
-        if (marked or self.is_numbered) and self._is_rfc(marked):
-            return True
+        # An RFC has a stage and no Decision. Other files have stages too, so take two signs.
+        if (marked or self.is_numbered) and (stage := self.fields["stage"]):
+            argues = marked or self.roles & {"context", "proposal"}
+            if sum(map(bool, [read_stage(stage) != "unknown", self.fields["dated"], argues])) >= 2:
+                return True
         if marked:
             return has_status or has_decision or other_parts >= 2
         if title.says_adr:
@@ -228,13 +231,6 @@ class _Document:
         """Whether it would be an ADR in a series of them, and has a status or a decision."""
         states_something = bool(self.fields["status"] or find_section(self.elements, "decision"))
         return self.is_numbered and states_something and self.is_record(marked=True)
-
-    def _is_rfc(self, marked: bool) -> bool:
-        """An RFC has a stage and no Decision. Other files have stages too, so take two signs."""
-        stage = self.fields["stage"]
-        argues = marked or self.roles & {"context", "proposal"}
-        signs = [read_stage(stage) != "unknown", self.fields["dated"], argues]
-        return bool(stage) and sum(map(bool, signs)) >= 2
 
     # What it says
 

@@ -128,17 +128,10 @@ def _card(index: Index, row: int, found: Explained, head: Head, now: Tree) -> di
             panel=record.of("argument") and _votes(record),
             decisions=view.report()["decisions"],
         )
-    _add_findings(index, index.original(row), now, card["commitments"])
-    return card
-
-
-def _add_findings(index: Index, row: int, now: Tree, reports: list[dict[str, object]]) -> None:
-    """Add to each commitment's report what was `found`, and where its code was `edited`.
-
-    What was found is the row that its state comes from, or the one that its waiver answers.
-    """
+    # A commitment's `found` is the row that its state comes from, or that its waiver answers.
+    row = index.original(row)
     known = index.verifications.get(row)
-    found = {
+    rows = {
         (each.key, state): {**vars(each), "by": turn.by, "date": turn.at, "commit": turn.commit}
         for turn in (records.load(index.repo, known[1]).record.turns if known else ())
         for each in turn.rows
@@ -146,13 +139,14 @@ def _add_findings(index: Index, row: int, now: Tree, reports: list[dict[str, obj
         if each.state != "waived"
     }
     for report, (commitment, state, answer, _) in zip(
-        reports, index.standings(row, now), strict=True
+        card["commitments"], index.standings(row, now), strict=True
     ):
-        report["found"] = found.get((commitment.key, state))
+        report["found"] = rows.get((commitment.key, state))
         if state == "undone":
             change = Change(now, [Tree(now.sources, answer.commit)], None, ())
             results = (each for proof in answer.proofs for each in proof.changes(change))
             report["edited"] = [each.place.start for each in results if each.level == "edited"]
+    return card
 
 
 def sentence(text: str) -> str:

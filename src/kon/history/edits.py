@@ -280,7 +280,13 @@ def line_of(edit: Edit, new: Snapshot) -> int:
     """Return the line of `new` at which to report the edit."""
     how, part, earlier, _ = edit
     if how == "changed":
-        return part.line + _first_difference(edit.was.source, part.source)
+        # First by letters and digits, so that a formatter's work is not taken for the edit.
+        old, position = _letters(edit.was.source), 0
+        for line, letters in enumerate(map(_letters, part.source.split("\n")), part.line):
+            if not old.startswith(letters, position):
+                return line
+            position += len(letters)
+        return part.line + commonprefix([edit.was.source, part.source]).count("\n")  # noqa: RUF071
     if how != "removed":
         return part.line
     keys = list(earlier.parts)
@@ -288,18 +294,6 @@ def line_of(edit: Edit, new: Snapshot) -> int:
         if key in new.parts:
             return new.parts[key].line
     return new.text.rstrip("\n").count("\n") + 1
-
-
-def _first_difference(old: str, new: str) -> int:
-    """Return the index of the first line of `new` that differs."""
-    # First by letters and digits, so that a formatter's work is not taken for the edit.
-    old_letters = _letters(old)
-    position = 0
-    for index, letters in enumerate(map(_letters, new.split("\n"))):
-        if not old_letters.startswith(letters, position):
-            return index
-        position += len(letters)
-    return commonprefix([old, new]).count("\n")  # noqa: RUF071
 
 
 def _letters(text: str) -> str:

@@ -141,19 +141,19 @@ T = TypeVar("T", bound=Closable)
 _held: dict["Lease[Any]", Any] = {}
 
 
+@dataclass(eq=False)
 class Lease(Generic[T]):
     """One seat's hold on a shared thing. The first to ask makes it; the last to leave closes it."""
 
-    def __init__(self, name: Hashable, make: Callable[[], T]) -> None:
-        self._name = name
-        self._make = make
+    name: Hashable
+    make: Callable[[], T]
 
     def get(self) -> T:
         if self not in _held:
             # Connections and pipes belong to the loop that opened them.
-            self._key: Hashable = asyncio.get_running_loop(), self._name
+            self._key: Hashable = asyncio.get_running_loop(), self.name
             same = (thing for lease, thing in _held.copy().items() if lease._key == self._key)
-            _held[self] = next(same, None) or self._make()
+            _held[self] = next(same, None) or self.make()
         thing: T = _held[self]
         return thing
 

@@ -58,18 +58,12 @@ def base_url(provider: Provider, access: Access) -> str:
     """The server that the user chose; empty for the provider's own service."""
     url = os.environ.get(provider.url_variable)
     if url and provider.url_variable == "OLLAMA_HOST":
-        return _ollama_url(url)
+        # That is also where Ollama listens, so it may lack a scheme, a host or a port.
+        url = url.strip().rstrip("/").removesuffix("/v1")
+        if "://" not in url:
+            url = f"http://{url}" if re.search(r":\d+$", url) else f"http://{url}:11434"
+        return re.sub(r"://(0\.0\.0\.0)?(?=:|$)", "://127.0.0.1", url) + "/v1"
     return url or access.base_urls.get(provider.name, "")
-
-
-def _ollama_url(host: str) -> str:
-    """OLLAMA_HOST is also where Ollama listens, so it may lack a scheme, a host or a port."""
-    url = host.strip().rstrip("/").removesuffix("/v1")
-    if "://" not in url:
-        if not re.search(r":\d+$", url):
-            url += ":11434"
-        url = f"http://{url}"
-    return re.sub(r"://(0\.0\.0\.0)?(?=:|$)", "://127.0.0.1", url) + "/v1"
 
 
 def missing_variables(provider: Provider, access: Access) -> list[str]:

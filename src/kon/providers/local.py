@@ -25,15 +25,14 @@ class LocalBackend:
     """One seat on an embedded model."""
 
     def __init__(self, provider: Provider, model: str, access: Access) -> None:
-        self._model = model
-        self._access = access
+        self._model, self._most = model, access.contexts.get(model)
         self._worker = Lease((provider.name, model), lambda: _Worker(model, access))
 
     async def traits(self) -> Traits:
         worker = self._worker.get()
         if not worker.context:
             await worker.run(None)
-        context = min(worker.context, self._access.contexts.get(self._model, worker.context))
+        context = min(worker.context, self._most or worker.context)
         return Traits(context, structured=True, constrained=True)
 
     async def ask(self, request: Request) -> Reply:

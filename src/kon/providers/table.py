@@ -8,7 +8,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -298,16 +298,11 @@ def agents(access: Access) -> dict[str, Agent]:
     """Each agent, by name. The user's own agent or provider replaces a known agent."""
     known = {name: agent for name, agent in AGENTS.items() if name not in access.apis}
     for name, command in access.agents.items():
-        like = AGENTS.get(name) or _started_by(command)
+        # It is like the agent of its name, or the one that it runs, directly or as with `npx`.
+        program = Path(command[0]).name
+        packages = {re.sub(r"\b@.*", "", word) for word in command} - {""}
+        run = (each for each in _AGENTS if program == each.command[0] or each.package in packages)
+        like = AGENTS.get(name) or next(run, Agent("", ""))
         line = shlex.join(command)
         known[name] = like._replace(name=name, line=line, adapts="", is_configured=True)
     return known
-
-
-def _started_by(command: Sequence[str]) -> Agent:
-    """The known agent that a command runs, as its program or as with `npx`; else a blank one."""
-    unversioned = [re.sub(r"\b@.*", "", word) for word in command]
-    for agent in _AGENTS:
-        if Path(command[0]).name == agent.command[0] or agent.package in filter(None, unversioned):
-            return agent
-    return Agent("", "")

@@ -100,10 +100,8 @@ def _environment(repo: QueryRepo | None, instead: Mapping[str, str] = {}) -> Env
 
 def _fault(name: str, cause: str, line: int | None = None) -> str:
     """Word the error for a repository's template."""
-    where = f"{OVERRIDES}/{name}"
-    if line:
-        where = f"line {line} of {where}"
-    return f"There is a fault in {where}: {shorten(cause, 300).rstrip('.')}."
+    at = f"line {line} of " if line else ""
+    return f"There is a fault in {at}{OVERRIDES}/{name}: {shorten(cause, 300).rstrip('.')}."
 
 
 def _try_render(templates: Environment, name: str, values: Mapping[str, Any]) -> tuple[str, str]:

@@ -215,8 +215,8 @@ class SeatFiles:
     @cached_property
     def _packed_texts(self) -> dict[str, bytes]:
         """Each text file, compressed. It is kept, since removing credentials takes a long time."""
-        texts = {}
-        for path in self.paths():
-            if (lines := self.lines(path)) is not None:
-                texts[path] = zlib.compress(("\n".join(lines) + "\n").encode(), level=1)
-        return texts
+        return {
+            path: zlib.compress(("\n".join(lines) + "\n").encode(), level=1)
+            for path in self.paths()
+            if (lines := self.lines(path))
+        }

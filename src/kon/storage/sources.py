@@ -115,7 +115,7 @@ class GitSources:
 
     def _list_files(self, commit: str) -> Sequence[str]:
         paths = self.repo.files_at(commit) if commit else self.repo.work_tree_files()
-        return sorted(path for path in set(paths) if not path.startswith(f"{FOLDER}/"))
+        return sorted({path for path in paths if not path.startswith(f"{FOLDER}/")})
 
     def search(self, language: str, pattern: Any, text: str) -> Sequence[tuple[int, str]]:
         with self._lock:

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 
 from kon.errors import GitError, UsageError, WriteFailed
 from kon.proof import Commitment
+from kon.providers.base import Reply
 from kon.record.format import FOLDER
 from kon.record.model import Inquiry, Seat
 from kon.storage.files import write_atomically
@@ -85,14 +86,9 @@ class Takeover:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Attempt(Reply):
     """One reply to a prompt, and what it cost. None means not reported."""
 
-    text: str
-    tokens_in: int | None = None
-    tokens_out: int | None = None
-    cache_read: int = 0
-    cache_write: int = 0
     usd: float | None = None
     is_step: bool = False  # it called tools, so the next request is not a re-ask
 
