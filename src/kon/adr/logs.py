@@ -125,14 +125,8 @@ def split_log(markdown: str, name: str) -> Entries:
     inside = {n for section in chosen.values() for n in range(section.start, section.end)}
     known = set(map(_identity, found.values()))
     found |= {n: row for n, row in rows.items() if n not in inside and _identity(row) not in known}
-    return _with_anchors([found[n] for n in sorted(found)])
 
-
-def _identity(entry: LogEntry) -> str:
-    return entry.number.lstrip("0") or entry.title
-
-
-def _with_anchors(entries: Entries) -> Entries:
+    entries = [found[n] for n in sorted(found)]
     taken: Counter[str] = Counter()
     for entry in entries:
         anchor = re.sub(r"[ #]+", "-", entry.mark)
@@ -142,6 +136,10 @@ def _with_anchors(entries: Entries) -> Entries:
         count = taken[anchor.lower()]
         entry.anchor = f"{anchor}-{count}" if count > 1 else anchor
     return entries
+
+
+def _identity(entry: LogEntry) -> str:
+    return entry.number.lstrip("0") or entry.title
 
 
 def _outside_code(lines: Sequence[str]) -> Iterator[str]:

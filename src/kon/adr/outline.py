@@ -102,8 +102,11 @@ def _inline(source: str, env: EnvType, is_prose: bool = False) -> str:
             parts.append(f"\x01{target}\x03")
         elif text := _text_of(token):
             parts.append(text)
-        elif is_prose and (picture := _picture(token)) and _is_in_sentence("".join(parts)):
-            parts.append(picture)
+        elif is_prose and (picture := _picture(token)):
+            # It counts as a part of a sentence, and not as an icon or a field's badge.
+            line = flat_text("".join(parts).rpartition("\n")[2])
+            if line and role_of(line.partition(":")[0]) in (None, *PROSE_ROLES):
+                parts.append(picture)
     return "".join(parts).strip()
 
 
@@ -117,12 +120,6 @@ def _picture(token: Token) -> str:
         return ""
     alt = flat_text(alt)
     return f"(picture: {alt})" if alt else "(picture)"
-
-
-def _is_in_sentence(before: str) -> bool:
-    """Whether a picture after this text is a part of a sentence, not an icon or a field's badge."""
-    line = flat_text(before.rpartition("\n")[2])
-    return bool(line) and role_of(line.partition(":")[0]) in (None, *PROSE_ROLES)
 
 
 def _text_of(token: Token) -> str:

@@ -275,17 +275,11 @@ def _follow(old: Sequence[str], new: Sequence[str]) -> list[list[str]]:
         elif end - start == len(lines):
             result[start:end] = [[line] for line in lines]
         else:
-            result[start:end] = _shared_out(old[start:end], lines)
-    return result
-
-
-def _shared_out(old: Sequence[str], new: Sequence[str]) -> list[list[str]]:
-    """Give each new line to the old line that it is most like, keeping their order."""
-    result: list[list[str]] = [[] for _ in old]
-    place = 0
-    for line in new:
-        near = old[place : place + 20]
-        likeness = [SequenceMatcher(None, each.split(), line.split()).ratio() for each in near]
-        place += likeness.index(max(likeness))
-        result[place].append(line)
+            # Each new line goes to the old line that it is most like, keeping their order.
+            result[start:end] = [[] for _ in range(start, end)]
+            for line in lines:
+                near = old[start : min(start + 20, end)]
+                likeness = [SequenceMatcher(None, a.split(), line.split()).ratio() for a in near]
+                start += likeness.index(max(likeness))
+                result[start].append(line)
     return result

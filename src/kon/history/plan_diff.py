@@ -40,7 +40,7 @@ def plan_diff(record: Record, first: str | None, last: str | None) -> PlanDiff:
     old = 1 if first is None else _number(first, count)
     new = count if last is None else _number(last, count)
     texts = {}  # each version, with any choices that were marked in it later
-    causes = []
+    causes, view = [], DebateView(record)
     for number, text, turn, intact in versions(record):
         if number > max(old, new):
             break
@@ -51,7 +51,12 @@ def plan_diff(record: Record, first: str | None, last: str | None) -> PlanDiff:
             )
         texts[number] = text
         if turn.is_new_version and number > min(old, new):
-            causes.append(_cause(record, number, turn))
+            added = "".join(re.findall(r"(?m)^\+.*", turn.diff or ""))
+            answered = [view.challenge(each) for each in view.threads if each.answered is turn]
+            # A rejected one changes the plan only where it has become a decision.
+            why = [c for c in answered if c["verdict"] != "rejected" or f"({c['id']}):" in added]
+            title, reasons = title_of(turn), _reasons(record, turn)
+            causes.append(Cause(version=number, turn=title, challenges=why, reasons=reasons))
     if before := document_of(texts[old]):  # an imported plan's diff is that of its document
         sides = before.split("\n"), document_of(texts[new]).split("\n")
         hunks = "\n".join(list(difflib.unified_diff(*sides, lineterm=""))[2:])
@@ -73,20 +78,6 @@ def _number(name: str, count: int) -> int:
         return int(match[1])
     there = f"versions 1 to {count}" if count > 1 else "only version 1"
     raise UsageError(f"There is no version '{name}'. The plan has {there}.")
-
-
-def _cause(record: Record, number: int, turn: Turn) -> Cause:
-    view = DebateView(record)
-    added = "".join(re.findall(r"(?m)^\+.*", turn.diff or ""))
-    answered = [view.challenge(each) for each in view.threads if each.answered is turn]
-    # A rejected one changes the plan only where it has become a decision.
-    changed = [c for c in answered if c["verdict"] != "rejected" or f"({c['id']}):" in added]
-    return {
-        "version": number,
-        "turn": title_of(turn),
-        "challenges": changed,
-        "reasons": _reasons(record, turn),
-    }
 
 
 def _reasons(record: Record, turn: Turn) -> list[str]:

@@ -262,8 +262,8 @@ class _Loop:
     def _write_direction(self) -> bool:
         """Write the oldest direction that `kon steer` has queued. Return False if there is none."""
         for queued in self.debate.spool.directions():
-            turn = people.direction(queued.by, queued.text)
-            self._write(replace(turn, meta=queued.marker), queued.by)
+            by = queued.marker["by"]
+            self._write(replace(people.direction(by, queued.text), meta=queued.marker), by)
             return True
         return False
 

@@ -72,10 +72,6 @@ class QueuedDirection(_Promised):
 
     text: str
 
-    @property
-    def by(self) -> str:
-        return self.marker["by"]
-
 
 @dataclass(frozen=True)
 class Takeover:
