@@ -8,13 +8,11 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from kon.api import audit, lookup, open_repo, subject
-from kon.api import verify as verifying
+from kon.api import audit, lookup, open_repo, subject, verify as verifying
 from kon.api.check import Finding, check_all
 from kon.api.drafting import Draft, Motion
 from kon.api.turns import Listener, in_own_process, resume
-from kon.errors import KonError as KonError
-from kon.errors import UsageError
+from kon.errors import KonError as KonError, UsageError
 
 T = TypeVar("T")
 Folder = str | os.PathLike[str]

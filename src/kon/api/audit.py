@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from kon.index import search as finding
 from kon.index.attention import checked
-from kon.index.entry import EVERYTHING, Filter, Hit, Listing, Results, WhyHit
+from kon.index.entry import EVERYTHING, Entry, Filter, Hit, Listing, Results, WhyHit
 from kon.index.store import Index, query
 from kon.storage.repo import Repo
 
 
-def listing(repo: Repo) -> Listing:
+def listing(repo: Repo) -> list[Entry]:
     """The records and ADRs, newest first, with no look at the code."""
-    return query(repo, lambda index: Listing(list(index.entries.values()), index.warnings))
+    return query(repo, lambda index: list(index.entries.values()))
 
 
 def overview(repo: Repo, only: Filter = EVERYTHING, *, attention: bool = False) -> Listing:
@@ -38,7 +38,7 @@ def why(repo: Repo, target: str, limit: int = 10) -> Results[WhyHit]:
 
 def status_of(repo: Repo, path: str) -> str:
     """A record's status, `superseded` included. One that cannot be read, or is a draft, is open."""
-    return next((entry.status for entry in listing(repo).entries if entry.path == path), "open")
+    return next((entry.status for entry in listing(repo) if entry.path == path), "open")
 
 
 def precedent(

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 from kon.checks import needing
 from kon.errors import KonError, Refused, UsageError
 from kon.history.branch import Branch, branch_from
-from kon.record.finding import Finding as Finding
-from kon.record.finding import FindingReport
+from kon.record.finding import Finding as Finding, FindingReport
 from kon.record.format import FOLDER, files_of, is_verification, plan_path
 from kon.storage import files
 from kon.storage.repo import Repo

@@ -15,10 +15,15 @@ from kon.api import audit, lookup
 from kon.checks.citations import check_at
 from kon.errors import UsageError, notify
 from kon.index.entry import Entry
-from kon.protocols.base import Motion as Motion
-from kon.protocols.base import ignored_fields_warning, protocol_named, subject
-from kon.protocols.seats import EFFORTS as EFFORTS
-from kon.protocols.seats import Seating, distinct_lines, nearest, parse_seat
+from kon.protocols.base import Motion as Motion, ignored_fields_warning, protocol_named, subject
+from kon.protocols.seats import (
+    EFFORTS as EFFORTS,
+    ON_BUDGET as ON_BUDGET,
+    Seating,
+    distinct_lines,
+    nearest,
+    parse_seat,
+)
 from kon.record import citations, format, reader, sections, writer
 from kon.record.format import PROTOCOL_FORMATS
 from kon.record.model import LAYOUT, Record, Seat, Settings, Turn
@@ -234,7 +239,7 @@ class Draft:
 
     def _precedent(self, task: str, settings: Settings) -> list[str]:
         """Earlier decisions on the same subject, or on the three files that match the task best."""
-        if not audit.listing(self.repo).entries:
+        if not audit.listing(self.repo):
             return []
         with GitSources(self.repo) as sources:
             visible = SeatFiles(sources, self.commit, self.config.exclude, settings.paths, str)
@@ -261,7 +266,7 @@ class Draft:
         if self.record.turns or not protocol_named(protocol).offers_reuse:
             return None
         words = set(keywords(self.motion.task))
-        for entry in audit.listing(self.repo).entries:
+        for entry in audit.listing(self.repo):
             stands = entry.status in ("open", "proposed", "accepted")
             if not stands or entry.kind != protocol or words.isdisjoint(keywords(entry.title)):
                 continue
@@ -304,7 +309,7 @@ class Draft:
         with spool.held():
             spool.clear()  # a namesake on another branch may have left its choice of seats
         spool.save_draft(SavedDraft(self.text, self.branch))
-        debate = DebateStore(repo, record.path, config)
+        debate = DebateStore(repo, record.path)
         pool.trust(debate, record.settings.seats)
         if record.turns:  # an imported plan
             with debate.spool.held():

@@ -64,7 +64,7 @@ def export_adr(repo: Repo, wanted: str) -> AdrExport:
         raise UsageError(f"{entry.id} is an ADR already.")
     if entry.status == "open":
         raise UsageError(f"{entry.id} is still open. `kon status {entry.id}` says what is next.")
-    known, outcome = audit.listing(repo).entries, lookup.result(repo, entry.path)
+    known, outcome = audit.listing(repo), lookup.result(repo, entry.path)
     # An earlier export is written over. Otherwise it is the next in the team's series.
     earlier = [each.path for each in known if each.kind == ADR and each.id == entry.same_as]
     date = date_of(entry, outcome) or f"{datetime.now(UTC):%F}"

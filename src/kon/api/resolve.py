@@ -110,9 +110,7 @@ def _checked_merge(path: str, in_conflict: bool, incoming: str, sources: GitSour
 def _merge_sides(path: str, in_conflict: bool, incoming: str, sources: GitSources) -> Merged:
     stored = records.load(sources.repo, path)
     if in_conflict:
-        base = snapshot_at(sources, _BASE, path)
-        ours = snapshot_at(sources, _OURS, path)
-        theirs = snapshot_at(sources, _THEIRS, path)
+        base, ours, theirs = (snapshot_at(sources, each, path) for each in (_BASE, _OURS, _THEIRS))
     else:  # git joined the record, and only the plan is left
         base = None
         ours = snapshot_at(sources, "HEAD", path)

@@ -187,7 +187,7 @@ def reject(debate: DebateStore, why: str, by: str | None = None) -> None:
 
 def latest_accepted(repo: Repo) -> str:
     """The path of the debate that was accepted last, of those that are in force."""
-    accepted = [each for each in audit.listing(repo).entries if each.kind != ADR and each.build]
+    accepted = [each for each in audit.listing(repo) if each.kind != ADR and each.build]
     if not accepted:
         raise UsageError("No debate has been accepted yet. `kon list` shows where each stands.")
     recent = sorted(accepted, key=lambda entry: entry.date or "")[-20:]
@@ -240,7 +240,7 @@ def record(
         by=scrub(one_line(by or ""), config) or repo.user(),
         date=now()[:10],
     )
-    known = audit.listing(repo).entries
+    known = audit.listing(repo)
     path = _recorded_already(repo, known, minutes)
     if path is None:
         path = export.new_adr_path(repo, known, minutes.title, minutes.date)
@@ -256,7 +256,7 @@ def record(
             cause = scrub(str(error), config).rstrip(".")
             raise GitError(f"{path} is written, but not committed: {cause}. Commit it.") from None
     mark_superseded(repo, [each.id for each in minutes.replaced], commits)
-    listed = (entry.id for entry in audit.listing(repo).entries if entry.path == path)
+    listed = (entry.id for entry in audit.listing(repo) if entry.path == path)
     name = next(listed, Path(path).stem)  # an ADR that git ignores is not listed
     return {"id": name, "path": path, "status": "accepted", "committed": commits}
 

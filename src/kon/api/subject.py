@@ -25,7 +25,6 @@ from kon.record.plan import from_file, without_end
 from kon.reports.debate import DebateView, StatusReport, Usage, adr_brief, brief, status_report
 from kon.reports.model import OWED
 from kon.storage import files, records, spool
-from kon.storage.config import load_config
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -386,7 +385,7 @@ def locate(repo: Repo, name: str | None, commits: bool | None = None) -> Subject
     """
     paths = sorted({*files.record_paths(repo), *spool.drafts(repo)})
     if verification := _under_way(repo, name, paths):
-        store = VerificationStore(repo, verification, load_config(repo), commits)
+        store = VerificationStore(repo, verification, commits)
         return Verification(store, commits)
     if name is None:
         path = _only_debate(repo, paths)
@@ -394,13 +393,13 @@ def locate(repo: Repo, name: str | None, commits: bool | None = None) -> Subject
         return _listed(repo, entry, commits, _Exported)
     else:
         path = lookup.resolve(repo, name, paths)
-    return Debate(DebateStore(repo, path, load_config(repo), commits))
+    return Debate(DebateStore(repo, path, commits))
 
 
 def _listed(repo: Repo, entry: Entry, commits: bool | None, kind: type[Debate] = Debate) -> Subject:
     if entry.kind == ADR:
         return Adr(repo, entry, commits)
-    return kind(DebateStore(repo, entry.path, load_config(repo), commits))
+    return kind(DebateStore(repo, entry.path, commits))
 
 
 def _under_way(repo: Repo, name: str | None, debates: list[str]) -> str | None:
@@ -411,7 +410,7 @@ def _under_way(repo: Repo, name: str | None, debates: list[str]) -> str | None:
     paths = unfinished(repo)
     if not paths:
         return None
-    stores = [VerificationStore(repo, path, load_config(repo)) for path in paths]
+    stores = [VerificationStore(repo, path) for path in paths]
     if name is None:  # one may have been begun on another branch
         stores = [each for each in stores if verify.is_there(repo, each.record.settings.verifies)]
     else:

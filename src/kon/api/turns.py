@@ -24,18 +24,15 @@ from kon.history.edits import require_unedited
 from kon.index.entry import ADR
 from kon.protocols import people, standing
 from kon.protocols.base import Ask as Ask
-from kon.protocols.seats import ON_BUDGET as ON_BUDGET
 from kon.providers import require_unix
 from kon.record.finding import Finding
 from kon.record.model import Seat
 from kon.record.plan import current_plan, from_file
 from kon.runner import asking, pool
 from kon.runner.loop import prompts_for, run
-from kon.runner.options import Listener as Listener
-from kon.runner.options import RunOptions as RunOptions
+from kon.runner.options import Listener as Listener, RunOptions as RunOptions
 from kon.runner.prompts import BY_HAND
 from kon.storage import records
-from kon.storage.config import load_config
 from kon.storage.debate import DebateStore, provenance
 from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
@@ -86,9 +83,9 @@ def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[None]:
 
 def mark_superseded(repo: Repo, ids: Collection[str], commits: bool) -> None:
     """Have the plans of these debates say what supersedes them, or that nothing does."""
-    for entry in audit.listing(repo).entries:
+    for entry in audit.listing(repo):
         if entry.kind != ADR and (entry.id in ids or entry.same_as in ids):
-            old = DebateStore(repo, entry.path, load_config(repo), None if commits else False)
+            old = DebateStore(repo, entry.path, None if commits else False)
             try:
                 if misstates_successor(repo, old.stored):
                     with locked(old):
@@ -99,7 +96,7 @@ def mark_superseded(repo: Repo, ids: Collection[str], commits: bool) -> None:
 
 def _successor(repo: Repo, path: str) -> str:
     """Links, from the debate's folder, to the records and ADRs that supersede it, if any do."""
-    entries = audit.listing(repo).entries
+    entries = audit.listing(repo)
     names = {name for each in entries if each.path == path for name in each.successors}
     return ", ".join(link(each.id, each.file, path) for each in entries if each.id in names)
 

@@ -53,7 +53,7 @@ def open_verification(
     own = settings if entry.kind == ADR else records.load(repo, entry.path).record.settings
     task = f"Does the code keep each commitment of {escape.code(entry.path)}?"
     opening = writer.begin(replace(settings, ref=own.ref, paths=own.paths), entry.id, task)
-    rest = load_config(repo), own.commit if commits is None else commits, opening
+    rest = own.commit if commits is None else commits, opening
     store = VerificationStore(repo, decision.verification_path, *rest)
     other = store.record.settings.verifies
     if file_of(other) not in ("", entry.file) and is_there(repo, other):
@@ -100,7 +100,7 @@ def choose(repo: Repo, wanted: str | None, scope: Scope) -> list[Chosen]:
         return _of_branch(repo, wanted, branch_from(repo, scope.base))
     if wanted is not None:
         return [Chosen(lookup.decision(repo, wanted))]
-    listed = reversed(audit.listing(repo).entries)
+    listed = reversed(audit.listing(repo))
     entries = [entry for entry in listed if entry.build and not entry.is_export]
     if not entries:
         raise UsageError("No record or ADR is accepted here, so there is nothing to verify.")

@@ -12,7 +12,6 @@ import click
 from kon.api import audit, open_repo
 from kon.cli.output import (
     Decorator,
-    Screen,
     answer,
     command,
     flags,
@@ -24,8 +23,11 @@ from kon.cli.output import (
     say,
     say_json,
     say_markdown,
+    screen_width,
+    styled,
     switch,
     wants_json,
+    wrapped,
 )
 from kon.index.entry import (
     KINDS,
@@ -97,7 +99,7 @@ def list_(attention: bool, **only: Any) -> None:
     if wants_json():
         say_json([entry.to_json() for entry in entries])
     elif entries:
-        click.echo(_blocks(entries, _wanted) if attention else "\n".join(_table(entries)))
+        click.echo(_blocks(map(_wanted, entries)) if attention else "\n".join(_table(entries)))
     elif any(only.values()):
         note("No record passes these filters.")
     elif attention:
@@ -132,7 +134,7 @@ def search(words: Sequence[str], limit: int, **only: Any) -> None:
     """
     with _explaining_delay():
         results = audit.search(open_repo(quick=True), _text(words), Filter(**only), limit)
-    _report(results, partial(_blocks, lines=_hit), "Nothing matches.")
+    _report(results, lambda found: _blocks(map(_hit, found)), "Nothing matches.")
 
 
 @command(context_settings=_ANY_TEXT)
@@ -246,77 +248,77 @@ _BRIEF = {
 _CHANGES = {"changed": "no longer has", "gone": "is gone, and had"}
 
 
-def _status(screen: Screen, status: str) -> str:
+def _status(status: str) -> str:
     """A status or a build, in its colour."""
     colour = _COLOURS.get(status.partition(",")[0].strip())
-    return screen.style(status, fg=colour, dim=not colour)
+    return styled(status, fg=colour, dim=not colour)
 
 
-def _blocks(found: Sequence[T], lines: Callable[[Screen, T], Iterable[str]]) -> str:
-    screen = Screen()
-    return "\n\n".join("\n".join(lines(screen, each)) for each in found)
+def _blocks(blocks: Iterable[Iterable[str]]) -> str:
+    """Join the lines of each block, with a blank one between blocks."""
+    return "\n\n".join("\n".join(lines) for lines in blocks)
 
 
-def _heading(screen: Screen, found: Listed, status: str = "") -> Iterator[str]:
-    yield screen.wrap(screen.style(found["title"], bold=True), 0)
+def _heading(found: Listed, status: str = "") -> Iterator[str]:
+    yield wrapped(styled(found["title"], bold=True), 0)
     states = [status or found["status"], build_label(found["build"], found["waived"])]
     facts = [*states, found["kind"], found["date"], found["id"], found.get("weak") and _WEAK]
-    yield " · ".join(_status(screen, str(each)) for each in facts if each)
+    yield " · ".join(_status(str(each)) for each in facts if each)
 
 
-def _wanted(screen: Screen, entry: Entry) -> Iterator[str]:
+def _wanted(entry: Entry) -> Iterator[str]:
     """A command is never wrapped, so that it can be pasted."""
-    yield from _heading(screen, entry.to_json())
-    yield f"  {screen.wrap(printable(entry.wanted or ''), 2)}"
+    yield from _heading(entry.to_json())
+    yield f"  {wrapped(printable(entry.wanted or ''), 2)}"
     yield from (f"    {printable(command)}" for command in entry.commands)
 
 
 def _table(entries: Sequence[Entry]) -> Iterator[str]:
     """One line each, or two where the terminal has no room for the ID beside the title."""
-    screen = Screen()
+    width = screen_width()
     widest = min(max(len(entry.id) for entry in entries), 52)
     status = max(len(entry.status) for entry in entries)
-    indent, dim = status + 22, partial(screen.style, dim=True) if screen.width else str
-    colour = cache(partial(_status, screen))
+    indent, dim = status + 22, partial(styled, dim=True) if width else str
+    colour = cache(_status)
     for entry in entries:
         fate = f"  → {', '.join(entry.successors)}" if entry.successors else ""
         if build := build_label(entry.build, entry.waived):
             fate = f"  [{colour(build)}]"
         date = dim(f"{entry.date or '-':10}")
         facts = f"{date}  {colour(entry.status.ljust(status))}  {entry.kind:6}"
-        if not screen.width or indent + widest + 50 <= screen.width:
+        if not width or indent + widest + 50 <= width:
             yield f"{facts}  {dim(entry.id.ljust(widest))}  {entry.title}{fate}"
         else:
-            yield f"{facts}  {screen.wrap(entry.title + fate, indent)}"
-            yield " " * min(indent, screen.width - len(entry.id)) + dim(entry.id)
+            yield f"{facts}  {wrapped(entry.title + fate, indent)}"
+            yield " " * min(indent, width - len(entry.id)) + dim(entry.id)
 
 
-def _hit(screen: Screen, hit: Hit) -> Iterator[str]:
+def _hit(hit: Hit) -> Iterator[str]:
     text = hit["snippet"]
     for start, end in reversed(hit["matches"]):
-        text = text[:start] + screen.style(text[start:end], bold=True, fg="yellow") + text[end:]
-    yield from _heading(screen, hit)
-    yield f"  {screen.wrap(text, 2)}"
+        text = text[:start] + styled(text[start:end], bold=True, fg="yellow") + text[end:]
+    yield from _heading(hit)
+    yield f"  {wrapped(text, 2)}"
 
 
 def _decisions(found: Sequence[WhyHit], full: bool) -> str:
     """The results of `why`. Unless `full`, long texts and lists are cut."""
-    text = _blocks(found, partial(_decision, full=full))
+    text = _blocks(_decision(hit, full) for hit in found)
     if not full and any(_rows(hit, full=False) != _rows(hit, full=True) for hit in found):
-        text += "\n\n" + Screen().style("This is cut short. --full gives all of it.", dim=True)
+        text += "\n\n" + styled("This is cut short. --full gives all of it.", dim=True)
     return text
 
 
-def _decision(screen: Screen, hit: WhyHit, full: bool) -> Iterator[str]:
+def _decision(hit: WhyHit, full: bool) -> Iterator[str]:
     """Each label's texts in a column, with the label beside the first."""
     for text in hit["because"][: hit.get("pinned", 0)]:
-        yield screen.wrap(printable(f"{text[0].upper()}{text[1:]}."), 0)
-    yield from _heading(screen, hit, _DISPUTED if hit["disputed"] else "")
+        yield wrapped(printable(f"{text[0].upper()}{text[1:]}."), 0)
+    yield from _heading(hit, _DISPUTED if hit["disputed"] else "")
     for label, shown in _rows(hit, full).items():
         bullet = "- " if len(shown) > 1 and label not in ("Build", "Evidence") else ""
         for number, text in enumerate(shown):
-            margin = _status(screen, f"  {'' if number else label}".ljust(_MARGIN))
-            yield margin + bullet + screen.wrap(printable(text), _MARGIN + len(bullet))
+            margin = _status(f"  {'' if number else label}".ljust(_MARGIN))
+            yield margin + bullet + wrapped(printable(text), _MARGIN + len(bullet))
 
 
 def _in_brief(label: str, texts: list[str]) -> list[str]:

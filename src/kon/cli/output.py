@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import click
@@ -112,29 +112,32 @@ def say_markdown(text: str) -> None:
     console.print(page, width=min(console.width, 100))
 
 
-class Screen:
-    """Styles and wraps at a terminal. In a pipe, text stays whole and plain."""
+@cache
+def screen_width() -> int:
+    """The terminal's columns, or 0 in a pipe, where text stays whole and plain."""
+    if not sys.stdout.isatty():
+        return 0
+    from shutil import get_terminal_size
 
-    def __init__(self) -> None:
-        self.width = 0
-        if sys.stdout.isatty():
-            from shutil import get_terminal_size
+    return max(get_terminal_size().columns, 40)
 
-            self.width = max(get_terminal_size().columns, 40)
-        self._styled = bool(self.width) and not os.environ.get("NO_COLOR")
 
-    def style(self, text: str, **style: Any) -> str:
-        return click.style(printable(text), **style) if self._styled else printable(text)
+def styled(text: str, **style: Any) -> str:
+    """The text in one of click's styles, at a terminal that wants colour."""
+    if screen_width() and not os.environ.get("NO_COLOR"):
+        return click.style(printable(text), **style)
+    return printable(text)
 
-    def wrap(self, text: str, indent: int) -> str:
-        """The text's lines, those after the first indented."""
-        if not self.width:
-            return text
-        from textwrap import wrap
 
-        room = min(self.width, 100) - indent
-        lines = wrap(text, room, break_long_words=False, break_on_hyphens=False)
-        return ("\n" + " " * indent).join(lines)
+def wrapped(text: str, indent: int) -> str:
+    """The text's lines at a terminal, those after the first indented."""
+    if not screen_width():
+        return text
+    from textwrap import wrap
+
+    room = min(screen_width(), 100) - indent
+    lines = wrap(text, room, break_long_words=False, break_on_hyphens=False)
+    return ("\n" + " " * indent).join(lines)
 
 
 def interactive() -> bool:

@@ -12,10 +12,10 @@ from typing import Any
 import click
 
 from kon.api import review
-from kon.api.drafting import read_input
+from kon.api.drafting import ON_BUDGET, read_input
 from kon.api.subject import Subject
-from kon.api.turns import ON_BUDGET, Ask, Listener, RunOptions, activity, in_own_process
-from kon.cli.output import Screen, flags, may_ask, note, option, say, say_json, switch, wants_json
+from kon.api.turns import Ask, Listener, RunOptions, activity, in_own_process
+from kon.cli.output import flags, may_ask, note, option, say, say_json, switch, wants_json, wrapped
 from kon.errors import UsageError
 from kon.reports.debate import StatusReport, TokenCounts, challenge_noun
 from kon.reports.model import DecisionReport, build_lines, tally
@@ -231,7 +231,7 @@ def summary(report: StatusReport) -> list[str]:
     heading = f"{report['id']}: {report['status']}"
     if report["running"]:
         heading += " (running)"
-    rows = (_wrapped(f"  {label:<11}", text) for label, text in _rows(report))
+    rows = (_labelled(f"  {label:<11}", text) for label, text in _rows(report))
     lines = [heading, *rows, *commitment_lines(report)]
     if report["status"] == "proposed" and undecided(report):
         lines += ["", "Yours to decide:"]
@@ -279,14 +279,14 @@ def _verdicts(counts: dict[str, int]) -> str:
     return count_verdicts(counts)
 
 
-def _wrapped(label: str, text: str) -> str:
+def _labelled(label: str, text: str) -> str:
     """At a terminal, wrap a long text under itself. A path or an ID is never split."""
-    return label + Screen().wrap(text, len(label))
+    return label + wrapped(text, len(label))
 
 
 def commitment_lines(report: StatusReport) -> list[str]:
     """What an imported document would commit to, after a blank line. Empty once it is approved."""
-    lines = [_wrapped(f"  {c['id']:<3} ", c["text"]) for c in report["proposed_commitments"]]
+    lines = [_labelled(f"  {c['id']:<3} ", c["text"]) for c in report["proposed_commitments"]]
     title = "Approving commits the code to these. To correct them, see `kon amend --help`."
     return lines and ["", title, *lines]
 
@@ -301,7 +301,7 @@ def decision_lines(decision: DecisionReport) -> list[str]:
     question = decision["question"]
     if not decision["default"]:
         question += " (no default)"
-    lines = [_wrapped(f"  {decision['id']}  ", question)]
+    lines = [_labelled(f"  {decision['id']}  ", question)]
     for number, choice in enumerate(decision["options"], 1):
         mark = " (default)" if choice == decision["default"] else ""
         lines.append(f"      {number}. {choice}{mark}")

@@ -156,11 +156,11 @@ def status(subject: Subject, wait: bool) -> None:
 
 @command()
 @optional_id
-@switch("--discard", "Remove one that failed before any turn.", "drop")
+@switch("--discard", "Remove one that failed before any turn.")
 @pass_subject
-def cancel(subject: Subject, drop: bool) -> None:
+def cancel(subject: Subject, discard: bool) -> None:
     """Stop a running debate. `kon resume` can go on with it."""
-    if drop:
+    if discard:
         report = {"id": subject.in_turn.record.id, "discarded": True}
         answer(report, f"Discarded {subject.discard()}.")
         return

@@ -7,12 +7,10 @@ from typing import Any
 
 import click
 
-from kon.api import open_repo
-from kon.api import verify as verifying
+from kon.api import open_repo, verify as verifying
 from kon.api.subject import Verification, VerificationReport
 from kon.cli.debate import print_dry_run
 from kon.cli.output import (
-    Screen,
     answer,
     by_option,
     command,
@@ -25,6 +23,7 @@ from kon.cli.output import (
     repeated,
     switch,
     why_option,
+    wrapped,
 )
 from kon.cli.session import (
     background_flag,
@@ -139,7 +138,7 @@ def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
         yield f"{word:<16}{report['id']}  {report['title']}"
         for each in commitments:
             if each["state"] in OWED:
-                yield " " * 18 + Screen().wrap(f"{each['id']} {verdict(each)}", 18)
+                yield " " * 18 + wrapped(f"{each['id']} {verdict(each)}", 18)
     yield "\n" + ", ".join(f"{count} {word}" for word, count in counts.most_common())
     if counts["left"]:
         yield "Mend what the code has left, or waive or replace it: `kon status ID` says how."

@@ -17,7 +17,7 @@ from kon.record.plan import current_plan, to_file
 from kon.record.reader import parse
 from kon.record.writer import append
 from kon.storage import commit, files, records
-from kon.storage.config import Config
+from kon.storage.config import Config, load_config
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles
 from kon.storage.sources import GitSources
@@ -60,8 +60,8 @@ class DebateStore:
     `commits` overrides the record's own setting of whether turns are committed.
     """
 
-    def __init__(self, repo: Repo, path: str, config: Config, commits: bool | None = None) -> None:
-        self.repo, self.path, self.config = repo, path, config
+    def __init__(self, repo: Repo, path: str, commits: bool | None = None) -> None:
+        self.repo, self.path, self.config = repo, path, load_config(repo)
         self.spool = Spool(repo, path)
         self.branch = repo.branch()
         self._commits = commits

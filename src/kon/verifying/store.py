@@ -15,7 +15,6 @@ from kon.record import format, verification
 from kon.record.model import Record, Row, Turn
 from kon.record.reader import parse
 from kon.storage import records
-from kon.storage.config import Config
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
 from kon.storage.seat_files import SeatFiles, holds_secrets
@@ -29,10 +28,10 @@ class VerificationStore(DebateStore):
     is_unaffected = False  # the Verifier has reviewed the branch, and had nothing to record
 
     def __init__(
-        self, repo: Repo, path: str, config: Config, commits: bool | None = None, opening: str = ""
+        self, repo: Repo, path: str, commits: bool | None = None, opening: str = ""
     ) -> None:
         self.opening = opening
-        super().__init__(repo, path, config, commits)
+        super().__init__(repo, path, commits)
 
     def reload(self) -> None:
         """Read the file again, and give its record the inquiry that is waiting, if one is."""
