@@ -7,8 +7,7 @@ import os
 import pytest
 from mcp import Client, StdioServerParameters
 
-from fixtures.verifying import build as build_cache
-from fixtures.verifying import table
+from fixtures.verifying import build as build_cache, table
 from kon.mcp_server import build
 from project import turn
 from scripted.agent import ScriptedAgent

@@ -4,12 +4,12 @@ No tool waits for a model: those run in the background.
 The tools are plain functions, which the SDK runs in threads. So the runner can have its own loop.
 """
 
-import functools
 import inspect
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial, wraps
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
@@ -49,7 +49,7 @@ _WRITING = ("start", "submit", "verify")
 _TOOLS = ("list", "search", "why", "show", "check", "start", "status", "next", "submit", "verify")
 _WRITER = threading.Lock()  # an agent submits the turns of a blind wave at once
 
-_options = functools.partial(turns.RunOptions, listener=turns.Listener(notify))
+_options = partial(turns.RunOptions, listener=turns.Listener(notify))
 
 _INSTRUCTIONS = """\
 kon has separate roles argue out a design, and commits the argument to the repository. Before you \
@@ -65,7 +65,7 @@ class _Tools:
     """Each method is a tool, and its docstring is what the calling model reads."""
 
     def __init__(self, folder: str) -> None:
-        self._repo = functools.partial(open_repo, folder)
+        self._repo = partial(open_repo, folder)
 
     def list(
         self,
@@ -269,7 +269,7 @@ def _served(tool: Callable[..., Any], writes: bool) -> Callable[..., Any]:
     Notices become the answer's `notes`. Tools that write take turns, and always have `notes`.
     """
 
-    @functools.wraps(tool)
+    @wraps(tool)
     def call(**arguments: Any) -> Any:
         notices: list[str] = []
         try:

@@ -13,8 +13,7 @@ from pathlib import Path
 import pytest
 
 from kon.errors import ModelError
-from kon.providers import acp as acp_session
-from kon.providers import open_backend
+from kon.providers import acp as acp_session, open_backend
 from kon.providers.base import Access, Message, Reply, Request
 from providers.seats import closing
 from scripted.agent import ScriptedAgent

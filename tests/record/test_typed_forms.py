@@ -1,8 +1,7 @@
 """A sound record, typed another way, passes; and fails without C2's row, so it was really read."""
 
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 from fixtures.typed import (
     C2_ROW,

@@ -3,8 +3,7 @@
 from functools import cache
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from fixtures.hostile import NOISE, TEXT, Rendered, words
 from fixtures.typed import SHOP

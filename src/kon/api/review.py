@@ -51,7 +51,7 @@ def challenge(
     """Commit a reviewer's challenge, and return its ID. `kon resume` gets the answer."""
     text = own_words(debate, text, "A challenge")
     who = debate.author(by)
-    with locked(debate), GitSources(debate.repo) as sources:
+    with locked(debate) as sources:
         record = debate.record
         commit = debate.repo.last_code_commit()
         _require_result(record)
@@ -98,7 +98,7 @@ def amend(debate: DebateStore, why: str, by: str | None) -> None:
     """Commit the edits of the plan and of the record, with a turn that names each one."""
     why = escape.as_typed(own_words(debate, why, "The reason"))
     who = debate.author(by)
-    with locked(debate, amending=True), GitSources(debate.repo) as sources:
+    with locked(debate, amending=True) as sources:
         stored, path = debate.stored, debate.path
         if stored.plan_problem:
             raise Refused(f"The plan cannot be read: {stored.plan_problem}.")
@@ -145,7 +145,7 @@ def approve(
     If an answer departs from the plan, the plan is revised and must be approved again.
     An approval of an accepted debate is recorded if it brings a new name or a reason.
     """
-    with locked(debate), GitSources(debate.repo) as sources:
+    with locked(debate) as sources:
         record = debate.record
         check.refuse_errors(
             debate.stored.check(sources), "A record with errors cannot be approved."
@@ -302,7 +302,7 @@ def challenge_from(debate: DebateStore, text: str) -> dict[str, str]:
     """
     comments = [each for each in _read(text) if _opens_thread(each, debate.paths)]
     raised = {}
-    with locked(debate), GitSources(debate.repo) as sources:
+    with locked(debate) as sources:
         _require_result(debate.record)
         commit = debate.repo.last_code_commit()
         for comment in sorted(comments, key=lambda each: each["id"]):

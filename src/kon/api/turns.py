@@ -62,13 +62,14 @@ class TurnRefused(Refused):
 
 
 @contextmanager
-def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[None]:
+def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[GitSources]:
     """Lock a debate for a new turn, and first finish whatever a crash left half done.
 
-    A record with uncommitted edits is refused, unless `amending`. A turn can begin or end the
-    replacement of earlier debates, so their plans are brought up to date afterwards.
+    It yields the sources to check the turn against. A record with uncommitted edits is refused,
+    unless `amending`. A turn can begin or end the replacement of earlier debates, so their plans
+    are brought up to date afterwards.
     """
-    with debate.spool.held():
+    with debate.spool.held(), GitSources(debate.repo) as sources:
         debate.reload()
         debate.require_writable(amending=amending)
         if debate.commits and not amending:
@@ -76,7 +77,7 @@ def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[None]:
         debate.settle()
         if debate.stored.plan_status is not None and not amending:
             debate.restore_plan_status(_successor(debate.repo, debate.path))
-        yield
+        yield sources
     if replaced := debate.record.settings.supersedes:
         mark_superseded(debate.repo, replaced, debate.commits)
 
@@ -217,15 +218,14 @@ def submit(
 ) -> None:
     """Validate a turn that was written by hand, and leave it in the spool for the loop to write."""
     repeated = _is_last_turn(debate, debate.scrub(text), seat)
-    with locked(debate):
+    with locked(debate) as sources:
         if repeated:  # its commit failed or was cut short, and it must not become the next turn too
             run(debate, replace(options, calls=options.calls and not paused(debate)))
             return
         ask = whose_turn(debate, seat)
         reply = _reply_by_hand(debate, ask, text, by or debate.repo.user())
-        with GitSources(debate.repo) as sources:
-            visible = debate.visible(sources)
-            reading = asking.validate_reply(debate.stored.text, debate.record, ask, reply, visible)
+        visible = debate.visible(sources)
+        reading = asking.validate_reply(debate.stored.text, debate.record, ask, reply, visible)
         if reading.turn is None:
             raise TurnRefused([each for each in reading.findings if each.severity == "error"])
         for finding in reading.findings:

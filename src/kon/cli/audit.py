@@ -2,10 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -44,11 +44,10 @@ from kon.index.entry import (
 from kon.reports.model import ChallengeReport, ResultReport, build_label, build_lines
 from kon.text.strings import first_few, plural, printable, quoted, shorten, shorten_with_code
 
-T = TypeVar("T")
-
 # Any text is a query, `-x` and `-hello` too.
 _ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 _PATIENCE = 1.0  # seconds
+_Blocks = Iterable[Iterable[str]]  # the lines of each result
 
 
 @contextmanager
@@ -99,7 +98,7 @@ def list_(attention: bool, **only: Any) -> None:
     if wants_json():
         say_json([entry.to_json() for entry in entries])
     elif entries:
-        click.echo(_blocks(map(_wanted, entries)) if attention else "\n".join(_table(entries)))
+        _print(map(_wanted, entries) if attention else [_table(entries)])
     elif any(only.values()):
         note("No record passes these filters.")
     elif attention:
@@ -134,7 +133,7 @@ def search(words: Sequence[str], limit: int, **only: Any) -> None:
     """
     with _explaining_delay():
         results = audit.search(open_repo(quick=True), _text(words), Filter(**only), limit)
-    _report(results, lambda found: _blocks(map(_hit, found)), "Nothing matches.")
+    _report(results, map(_hit, results.found), "Nothing matches.")
 
 
 @command(context_settings=_ANY_TEXT)
@@ -150,7 +149,7 @@ def why(words: Sequence[str], limit: int, full: bool) -> None:
     """
     with _explaining_delay():
         results = audit.why(open_repo(quick=True), _text(words), limit)
-    _report(results, partial(_decisions, full=full), f"No record concerns '{_text(words)}'.")
+    _report(results, _decisions(results.found, full), f"No record concerns '{_text(words)}'.")
 
 
 @click.group()
@@ -197,11 +196,11 @@ def _text(words: Sequence[str]) -> str:
     return " ".join(words)
 
 
-def _report(results: Results[T], tell: Callable[[list[T]], str], nothing: str) -> None:
+def _report(results: Results[Any], blocks: _Blocks, nothing: str) -> None:
     if wants_json():
         say_json(results.found)
     elif results.found:
-        click.echo(tell(results.found))
+        _print(blocks)
     else:
         note(nothing)
     if results.near:
@@ -254,9 +253,9 @@ def _status(status: str) -> str:
     return styled(status, fg=colour, dim=not colour)
 
 
-def _blocks(blocks: Iterable[Iterable[str]]) -> str:
-    """Join the lines of each block, with a blank one between blocks."""
-    return "\n\n".join("\n".join(lines) for lines in blocks)
+def _print(blocks: _Blocks) -> None:
+    """Print styled lines, with a blank one between blocks."""
+    click.echo("\n\n".join(map("\n".join, blocks)))
 
 
 def _heading(found: Listed, status: str = "") -> Iterator[str]:
@@ -301,12 +300,12 @@ def _hit(hit: Hit) -> Iterator[str]:
     yield f"  {wrapped(text, 2)}"
 
 
-def _decisions(found: Sequence[WhyHit], full: bool) -> str:
+def _decisions(found: Sequence[WhyHit], full: bool) -> _Blocks:
     """The results of `why`. Unless `full`, long texts and lists are cut."""
-    text = _blocks(_decision(hit, full) for hit in found)
+    for hit in found:
+        yield _decision(hit, full)
     if not full and any(_rows(hit, full=False) != _rows(hit, full=True) for hit in found):
-        text += "\n\n" + styled("This is cut short. --full gives all of it.", dim=True)
-    return text
+        yield [styled("This is cut short. --full gives all of it.", dim=True)]
 
 
 def _decision(hit: WhyHit, full: bool) -> Iterator[str]:

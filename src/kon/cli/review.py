@@ -11,7 +11,7 @@ import click
 
 from kon.api import open_repo
 from kon.api.check import CheckResult, check_all
-from kon.cli.output import answer, command, option, say_json, switch
+from kon.cli.output import answer, command, option, say, say_json, switch, wants_json
 from kon.text.strings import one_line, plural
 
 _MAX_UNVERIFIABLE = 10  # that are named
@@ -47,11 +47,10 @@ def check(names: tuple[str, ...], style: str, **flags: Any) -> None:
         counts += f", {plural(found['notice'], 'notice')}"
     total = f"{plural(len(checked.paths), 'record')} checked: {counts}."
     findings = github_annotations(checked) if style == "github" else _finding_lines(checked)
-    lines = [*findings, *_citation_lines(checked), total]
-    if style == "json":
+    if wants_json() or style == "json":
         say_json(checked.to_json())
     else:
-        answer(checked.to_json(), "\n".join(lines))
+        say(*findings, *_citation_lines(checked), total)
     if not checked.passed:
         sys.exit(1)
 
