@@ -180,10 +180,9 @@ def run(
             raise UsageError(f"Motion.{field.name} is a list of strings, not one string.")
     _require_runnable("run", max_cost=max_cost, timeout=timeout, time_budget=motion.time_budget)
     context = [str(Path(repo, path).absolute()) for path in motion.context]
+    plan = motion.plan and str(Path(repo, motion.plan).absolute())
     options = in_own_process(listener=Listener(progress), max_cost=max_cost, timeout=timeout)
-    if motion.plan:
-        motion = replace(motion, plan=str(Path(repo, motion.plan).absolute()))
-    debate = Draft(open_repo(repo), replace(motion, context=context)).open(options)
+    debate = Draft(open_repo(repo), replace(motion, context=context, plan=plan)).open(options)
     resume(debate, options)
     return read(debate.record.id, repo=repo)
 

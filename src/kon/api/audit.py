@@ -29,7 +29,7 @@ def search(repo: Repo, text: str, only: Filter = EVERYTHING, limit: int = 20) ->
     return query(repo, lambda index: finding.search(index, text, only, limit))
 
 
-def why(repo: Repo, target: str, limit: int) -> Results[WhyHit]:
+def why(repo: Repo, target: str, limit: int = 10) -> Results[WhyHit]:
     """The decisions behind `PATH[:LINE]` or a folder. Other text is searched for."""
     from kon.index.why import why
 

@@ -385,8 +385,7 @@ def locate(repo: Repo, name: str | None, commits: bool | None = None) -> Subject
     """
     paths = sorted({*files.record_paths(repo), *spool.drafts(repo)})
     if verification := _under_way(repo, name, paths):
-        store = VerificationStore(repo, verification, commits)
-        return Verification(store, commits)
+        return Verification(VerificationStore(repo, verification, commits), commits)
     if name is None:
         path = _only_debate(repo, paths)
     elif name not in map(files.id_of, paths) and (entry := lookup.adr_meant(repo, name)):
@@ -407,10 +406,9 @@ def _under_way(repo: Repo, name: str | None, debates: list[str]) -> str | None:
     for spelling in (name and repo.relative(name), name):
         if spelling and format.is_verification(spelling):
             return spelling
-    paths = unfinished(repo)
-    if not paths:
+    stores = [VerificationStore(repo, path) for path in unfinished(repo)]
+    if not stores:
         return None
-    stores = [VerificationStore(repo, path) for path in paths]
     if name is None:  # one may have been begun on another branch
         stores = [each for each in stores if verify.is_there(repo, each.record.settings.verifies)]
     else:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
+from threading import Timer
 from typing import Any
 
 import click
@@ -53,14 +54,10 @@ _Blocks = Iterable[Iterable[str]]  # the lines of each result
 @contextmanager
 def _explaining_delay() -> Iterator[None]:
     """At a terminal, say why a query is slow once it has taken a second."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from threading import Timer
-
     text = "Reading the records. The first query in a clone reads them all; later ones are quick."
     timer = Timer(_PATIENCE, note, [text])
-    timer.start()
+    if sys.stderr.isatty():
+        timer.start()
     try:
         yield
     finally:

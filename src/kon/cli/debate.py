@@ -122,8 +122,7 @@ def _wants_reuse(name: str, status: str, always: bool, asks: bool) -> bool:
 def print_dry_run(plan: drafting.DryRun) -> None:
     """Print the calls that a run would make, the files that it would send, and its cost."""
     if wants_json():
-        calls = [asdict(call) for call in plan.calls]
-        say_json({"calls": calls, "files": plan.files, "cost": plan.cost})
+        say_json({"calls": list(map(asdict, plan.calls)), "files": plan.files, "cost": plan.cost})
         return
     if not plan.calls:
         say("There is nothing to ask, so there would be no call.")
