@@ -36,9 +36,9 @@ def waiting(project):
 
 
 def paste(project, command):
-    """Run a command, which must be printed whole on a line of its own."""
+    """Run a command, with its reason filled in. It must be printed whole on a line of its own."""
     assert f"    {command}\n" in project.kon("list", "--attention").out
-    return project.kon(*shlex.split(command)[1:])
+    return project.kon(*shlex.split(command.replace("WHY", "Unneeded."))[1:])
 
 
 def builds(project):
