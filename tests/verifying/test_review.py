@@ -224,7 +224,7 @@ def test_every_ends_with_a_table_and_one_failure_loses_nothing(team, serve):
         f"left            {CAP}  Bound memory",
         "                  R1 is missing: There is no cache.",
         "",
-        "1 holds, 1 not about code, 1 left",
+        "holds: 1, not about code: 1, left: 1",
     ]
     assert team.errors() == []
 
@@ -240,9 +240,9 @@ def test_every_stops_at_the_cap_and_goes_on_past_a_damaged_file(team, serve, min
 
 
 def test_every_is_resumed_by_hand(team):
-    assert "3 waiting" in team.kon("verify", "--every", *MANUAL).out
+    assert "waiting: 3" in team.kon("verify", "--every", *MANUAL).out
     team.submit("3", MISSING)
-    assert "2 waiting, 1 left" in team.kon("verify", "--every", *MANUAL, code=1).out
+    assert "waiting: 2, left: 1" in team.kon("verify", "--every", *MANUAL, code=1).out
     team.submit("1", HOLDS)
     team.submit("2", FACT)
     found = kon.verify(every=True, repo=team.root, model="manual")

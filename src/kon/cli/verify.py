@@ -139,7 +139,7 @@ def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
         for each in commitments:
             if each["state"] in OWED:
                 yield " " * 18 + wrapped(f"{each['id']} {verdict(each)}", 18)
-    yield "\n" + ", ".join(f"{count} {word}" for word, count in counts.most_common())
+    yield "\n" + ", ".join(f"{word}: {count}" for word, count in counts.most_common())
     if counts["left"]:
         yield "Mend what the code has left, or waive or replace it: `kon status ID` says how."
     if counts["waiting"]:
