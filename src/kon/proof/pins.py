@@ -95,8 +95,7 @@ class SourceFile:
         """A pin for each line of code in a range, or for each comment if it has no code."""
         numbers = range(first, min(last, len(self.lines)) + 1)
         for is_comment in (False, True):
-            pins = [pin for number in numbers if (pin := self._pin(number, is_comment))]
-            if pins:
+            if pins := [pin for number in numbers if (pin := self._pin(number, is_comment))]:
                 # A lone bracket says nothing, and has many twins.
                 return [pin for pin in pins if letters(pin.code)] or pins
         return []
@@ -265,8 +264,7 @@ class SourceFile:
     def _surroundings(
         self, tokens: Tokens, start: int, end: int, words: int = _NEIGHBOURS
     ) -> Surroundings:
-        line = tokens.lines[start]
-        names = [each.name for each in self._definitions if each.first <= line <= each.last]
+        names = [it.name for it in self._definitions if it.first <= tokens.lines[start] <= it.last]
         sides = []
         for indexes in (range(start - 1, -1, -1), range(end, len(tokens.texts))):
             near = (text for text in map(tokens.at, indexes) if text.isalnum() or len(text) > 1)

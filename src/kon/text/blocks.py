@@ -224,7 +224,8 @@ def find_blocks(path: str, lines: Sequence[str]) -> list[Block]:
             continue
         depth = indent(line)
         if text[0] == "#" and (directive := re.match(_DIRECTIVE, text)):
-            directives = directives[:-1] if directive[1] != "if" else directives
+            if directive[1] != "if":
+                del directives[-1:]
             directives += [text] * (directive[1] != "endif")
             continue
         if has_keys and re.match(TABLE, line):
