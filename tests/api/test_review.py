@@ -75,3 +75,16 @@ def test_diff_names_its_causes(debated):
     )
     for bad in ("0", "3", "x"):
         assert "versions 1 to 2" in debated.kon("diff", "cache", bad, code=2).err
+
+
+@pytest.mark.parametrize("command", ["approve", "reject", "steer", "submit"])
+def test_a_key_given_as_a_name_is_not_recorded(debated, command):
+    key = "AKIA" + "IOSFODNN7EXAMPLE"
+    by = ("--by", f"Ann {key}")
+    if command == "submit":
+        debated.kon("challenge", "cache", "Too clever.")
+        debated.submit("cache", f"{TABLE}| C4 | rejected | It is fine. | none |", *by)
+    else:
+        debated.kon(command, "cache", *["-m"] * (command != "steer"), "It is late.", *by)
+    written = debated.git("log", "-p")
+    assert '"by": "Ann ' in written and key not in written

@@ -125,7 +125,8 @@ def test_the_workflow_installs_the_commit_that_this_kon_came_from(shop, monkeypa
 )
 def test_with_no_source_it_writes_nothing_and_asks_for_one(shop, monkeypatch, origin):
     installed_from(monkeypatch, origin)
-    assert "--requirement" in shop.kon("init", "--github", "--agent", code=2).err
+    said = shop.kon("init", "--github", "--agent", code=2).err
+    assert "needs an address to install kon from" in said and "--requirement" in said
     assert shop.git("status", "--porcelain") == ""
 
 

@@ -204,3 +204,18 @@ def test_the_mcp_tool_gives_the_same_entries(shop, adr):
     adr("adr/0002-b.md", "B", status="Proposed")
     results = _Tools(str(shop.root)).list(attention=True)["results"]
     assert json.loads(json.dumps(results)) == [waiting(shop)["0002-b"]]
+
+
+def test_a_verification_that_waits_needs_attention_and_a_fact_is_not_built(shop, adr):
+    adr("adr/0001-a.md", "A")
+    shop.commit()
+    shop.kon("verify", "--every", "--model", "manual")
+    [entry] = waiting(shop).values()
+    assert entry["wanted"] == "Its verification is unfinished."
+    assert "kon next 0001-a" in paste(shop, *entry["commands"]).out
+    shop.submit("0001-a", table("S1", S1=("fact", "", "It is about people.")).replace("S1", "R1"))
+    assert waiting(shop) == {}
+    assert shop.kon("list", "--json").json[0]["build"] == "built"
+    for query in (["list"], ["search", "A"]):
+        said = shop.kon(*query).out
+        assert "not about code" in said and "built" not in said

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from kon.proof.base import Claim
+from kon.proof.base import Change, Claim
 from kon.proof.named_tests import NamedTest
 from kon.proof.pins import Tree
 
@@ -56,3 +56,38 @@ def test_a_namesake_does_not_stand_in_for_it():
     [test] = NamedTest.read(claim("t.py::test_waits"), tree(files), None)
     assert test.check(tree({"t.py": PYTHON.replace("1", "2")})).level == "holds"
     assert test.check(tree({"u.py": PYTHON, "notes.md": "# test_waits"})).level == "gone"
+
+
+CLASS = "{}class TestPool:\n    def test_a(self): ...\n{}    def waits(self):\n{}        assert 1\n"
+RUST = "{}fn a() {{\n}}\n#[test]\n{}fn waits() {{\n}}\n{}fn b() {{}}\n"
+GO = "func A(t *T) {{\n{}}}\nfunc waits(t *T) {{\n{}}}\nfunc B(t *T) {{\n{}}}\n"
+JAVA = "{}class A {{\n{}  @Test void waits() {{\n  }}\n{}  @Test void b() {{}}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "slot", "added", "line"),
+    [
+        ("t.py", CLASS, 1, "    @pytest.mark.skip\n", 3),
+        ("t.py", CLASS, 1, '    @pytest.mark.xfail(\n        reason="Slow",\n    )\n', 3),
+        ("t.py", CLASS, 0, '@unittest.skip("Slow")\n', 1),
+        ("t.py", CLASS, 2, '        pytest.skip("Slow")\n', 4),
+        ("t.py", CLASS, 1, "    # @pytest.mark.skip\n", None),
+        ("t.py", CLASS, 1, '    @pytest.mark.parametrize("skip", [1])\n', None),
+        ("t.py", CLASS, 2, "        reader.skip(1)\n", None),
+        ("a.rs", RUST, 1, '#[ignore = "Slow"]\n', 4),
+        ("a.rs", RUST, 0, "#[ignore]\n", None),
+        ("a.rs", RUST, 2, "#[ignore]\n", None),
+        ("a_test.go", GO, 1, '\tt.Skip("Slow")\n', 4),
+        ("a_test.go", GO, 0, '\tt.Skip("Slow")\n', None),
+        ("a_test.go", GO, 2, '\tt.Skip("Slow")\n', None),
+        ("A.java", JAVA, 1, '  @Disabled("Slow")\n', 2),
+        ("A.java", JAVA, 2, "  @Disabled\n", None),
+    ],
+)
+def test_a_new_mark_that_skips_it_is_an_edit(path, code, slot, added, line):
+    base = tree({path: code.format("", "", "")})
+    now = tree({path: code.format(*(added * (each == slot) for each in range(3)))})
+    test = NamedTest(path, "waits")
+    found = [(it.level, it.place.first) for it in test.changes(Change(now, [], base, [path]))]
+    assert found == ([("edited", line)] if line else [])
+    assert not any(test.changes(Change(now, [], now, [path])))

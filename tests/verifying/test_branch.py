@@ -69,7 +69,7 @@ def test_a_removal_is_reported_at_its_line_with_the_objection(branch):
     branch.edit(CODE, "_cache = {}\n", "_cache = {}\nA = 1\nB = 2\n")
     (finding,) = found(branch, "--base", "main", code=1)
     assert (finding["rule"], finding["path"], finding["line"]) == ("commitment-undone", CODE, 12)
-    said, decision, commitment, objection, _ = finding["message"].split("\n  ")
+    said, decision, commitment, objection, _, _ = finding["message"].split("\n  ")
     assert said == "This removes `if len(_cache) >= MAX_ENTRIES:`, which answered C1."
     assert decision.endswith(" (cache)") and commitment.startswith("C1: Step 1 caps")
     assert objection == "Objection: The cache has no size limit"

@@ -78,6 +78,8 @@ def test_a_finding_names_the_decision_the_commitment_and_one_command(guarded):
             "message": "This removes `if len(memo) >= 10:`, which built R1.\n"
             f"  Decision: Bound caches ({NAME})\n"
             "  R1: Each cache has a cap, wich holds.\n"
+            "  Change the code back, or say where it holds with `kon verify --pin`, which needs no "
+            "model.\n"
             f"  To have it verified: kon verify {NAME} --base main",
         }
     ]
@@ -115,6 +117,8 @@ def test_a_harmless_branch_is_told_so_in_a_line(guarded):
     guarded.edit(ADR, "## Decision", "## Context\n\nThey grow.\n\n## Decision")
     assert levels(guarded) == []
     assert summary(guarded).startswith("This branch touches no commitment.\n")
+    said = guarded.kon("check", "--base", "main").out
+    assert said == "This branch touches no guarded commitment: no findings.\n"
 
 
 def test_a_touch_is_a_notice_until_the_branch_verifies_it(guarded):
@@ -336,7 +340,8 @@ def test_a_new_pin_shows_the_old_one_beside_it(guarded):
     _, _, before, now, _ = row.split("|")
     assert heading == "## Proofs that this branch replaces or drops"
     assert "`if len(memo) >= 10:`" in before and "`memo[key] = 1`" in now
-    assert "Neither a test nor a rule guards R1." in summary(guarded)
+    assert now.endswith(f"`{CODE}:2` is in place ")
+    assert "For R1, only the cited code is watched. A test or a rule" in summary(guarded)
 
 
 def test_pinning_the_same_line_again_replaces_nothing(guarded):
@@ -348,7 +353,7 @@ def test_pinning_the_same_line_again_replaces_nothing(guarded):
 
 def rule(project, pattern):
     rules = f"rules:\n  - {{for: R1, forbid: {pattern}, in: [src/], example: {pattern}}}\n"
-    project.kon("verify", NAME, "--rules", "-", stdin=rules)
+    return project.kon("verify", NAME, "--rules", "-", stdin=rules)
 
 
 def test_a_weaker_rule_shows_beside_the_old_one(guarded):
@@ -372,8 +377,62 @@ def test_a_verifier_that_repeats_a_rule_does_not_excuse_the_branch(guarded):
     guarded.commit()
     rules = "rules: [{for: R1, forbid: maxsize=None, in: [src/], example: maxsize=None}]"
     reply = table("S1", S1=BUILT).replace("S1", "R1") + f"\n\n```yaml\n{rules}\n```"
-    by_hand(guarded, reply, "--base", "main", name=NAME)
+    said = by_hand(guarded, reply, "--base", "main", name=NAME).err
     assert levels(guarded) == [("rule-broken", "error")]
+    assert "old match" not in said and "Saved the rule" not in said
+
+
+@pytest.fixture
+def broken(guarded):
+    """A branch that breaks a rule of main's."""
+    assert "Saved the rule `maxsize=None` for R1." in rule(guarded, "maxsize=None").err
+    assert guarded.subjects()[-1] == "docs(kon): rules of R1 by Tester"
+    merged(guarded)
+    guarded.write("src/more.py", "cache = lru_cache(maxsize=None)\n")
+    guarded.commit()
+    return guarded
+
+
+def test_a_broken_rule_is_offered_only_remedies_that_fit(broken):
+    (finding,) = findings(broken)
+    assert finding["message"].split("\n  ")[-2:] == [
+        "Change the code, or give the rule again to `kon verify --rules`: `except` excuses a file.",
+        f"To stop guarding R1 in the whole repository: kon waive {NAME} R1 -m WHY",
+    ]
+    others = (broken.kon(*each).out for each in (["status", NAME], ["list", "--attention"]))
+    for said in (summary(broken), *others):
+        assert "Mend the code" in said and f"kon verify {NAME} --rules FILE\n" in said
+        assert said.count("kon verify") == 1
+
+
+def test_the_same_rule_again_excuses_the_match_and_the_summary_says_so(broken):
+    assert "Kept as an old match for R1: src/more.py:1" in rule(broken, "maxsize=None").err
+    assert levels(broken) == []
+    _, _, before, now, _ = summary(broken).split("\n")[4].split("|")
+    assert "(see `src/more.py:1`)" in before and "(old matches: 1)" in now
+
+
+def test_a_waiver_says_which_rules_and_tests_it_drops(broken):
+    broken.kon("verify", NAME, "--pin", f"R1={CODE}::put", code=None)
+    said = broken.kon("waive", NAME, "R1", "-m", "Only once.").err
+    assert sorted(said.splitlines()) == [
+        "Warning: this drops R1's rule `maxsize=None` for the whole repository.",
+        f"Warning: this drops R1's test `{CODE}::put` for the whole repository.",
+    ]
+
+
+def test_only_the_branch_that_skips_a_test_is_warned(guarded):
+    guarded.write("tests/test_memo.py", "def test_cap():\n    assert 1\n")
+    guarded.commit()
+    guarded.kon("verify", NAME, "--pin", "R1=tests/test_memo.py::test_cap")
+    merged(guarded)
+    guarded.edit("tests/test_memo.py", "def ", "@pytest.mark.skip\ndef ")
+    (finding,) = findings(guarded)
+    assert (finding["severity"], finding["line"]) == ("warning", 1)
+    assert finding["message"].startswith("`@pytest.mark.skip` now skips the test `tests/test_memo")
+    merged(guarded)
+    guarded.edit("tests/test_memo.py", "assert 1", "assert 0")
+    assert levels(guarded) == [] and guarded.kon("check", "--json").json["findings"] == []
 
 
 def test_a_rule_outlasts_new_words_a_gap_and_a_new_answer(guarded):

@@ -1,6 +1,7 @@
 """Rules and named tests, given by a person or by the Verifier, through the commands."""
 
 import json
+import re
 
 import pytest
 
@@ -35,7 +36,7 @@ def kinds(project):
 
 
 def test_a_rule_keeps_old_matches_and_fails_a_new_one(built):
-    assert "src/old.py:1 functools.cache(lookup)" in give(built).err
+    assert "src/old.py:1 price = functools.cache(lookup)" in give(built).err
     assert f"```yaml\n{RULES}```" in built.read(FILE)
     assert (states(built)["C1"], built.errors()) == ("built", [])
     built.write("src/new.py", "\nrate = functools.cache(lookup)\n")
@@ -128,10 +129,10 @@ def test_a_rule_against_credentials_copies_none(built):
 
 def test_what_has_neither_a_test_nor_a_rule_is_pointed_out(built):
     assert "Write a test for each" in built.kon("handoff", "cache").out
-    assert "Neither a test nor a rule guards S1, C1." in by_hand(built, table()).out
+    assert "For S1, C1, only the cited code is watched." in by_hand(built, table()).out
     assert kon.add_rules("cache", RULES, repo=built.root).build == "gaps"
-    assert "Neither a test nor a rule guards S1." in built.kon("status", "cache").out
-    assert "Neither" not in built.kon("verify", "cache", "--pin", f"S1={TEST}", code=1).out
+    assert "For S1, only the cited code is watched." in built.kon("status", "cache").out
+    assert "only the cited" not in built.kon("verify", "cache", "--pin", f"S1={TEST}", code=1).out
 
 
 def test_a_rule_outlasts_a_gap_but_not_a_waiver(built):
@@ -151,3 +152,12 @@ def test_a_model_is_asked_again_with_the_reason(built, serve):
     assert "stopBy: end" in server.requests[0].text
     assert "does not match its `example`" in server.requests[1].text
     assert kinds(built) == ["pin", "rule"]
+
+
+def test_the_pattern_that_the_verifier_is_shown_catches_a_call_through_a_module(built):
+    built.kon("verify", "cache", "--model", "manual")
+    [pattern] = re.findall(r"Give both: `(.+)`", built.kon("next", "cache").out)
+    give(built, f"rules:\n- for: C1\n  {pattern}\n  language: python\n  example: urlopen(a)\n")
+    built.write("src/new.py", "urlopen(a)\nurllib.request.urlopen(a, b)\nmy_urlopen(a)\n")
+    found = built.kon("check", "--base", "HEAD", "--json", code=1).json["findings"]
+    assert [each["line"] for each in found] == [1, 2]

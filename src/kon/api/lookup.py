@@ -126,16 +126,11 @@ def decision(repo: Repo, wanted: str) -> DecisionInForce:
         row = index.original(_row_meant(index, wanted))
         if (entry := index.entries[row]).build is None:
             raise _not_in_force(entry)
-        path = _verification_path(index, row)
+        path = index.verification_path(row)
         own_files = (entry.file, index.entries[index.rows[entry.same_as or entry.id]].file)
         return DecisionInForce(entry, index.tables.commitments(row), path, own_files)
 
     return query(repo, ask)
-
-
-def _verification_path(index: Index, row: int) -> str:
-    _, path = index.verifications.get(row, (0, format.verification_path(index.entries[row].id)))
-    return path
 
 
 def _not_in_force(entry: Entry) -> UsageError:
@@ -161,7 +156,7 @@ def build(repo: Repo, path: str) -> BuildReport:
     def ask(index: Index) -> BuildReport:
         for row, entry in index.entries.items():
             if entry.path == path:
-                index.warn_of_damage(_verification_path(index, row))
+                index.warn_of_damage(index.verification_path(row))
                 return build_report(index.standings(row, Tree(sources)))
         return build_report([])
 

@@ -155,7 +155,7 @@ def approve(
             raise Refused(f"{record.id} has turns left. Finish them with `kon resume {record.id}`.")
         if status == "rejected":
             raise UsageError(f"{record.id} was rejected. `kon steer` would reopen it.")
-        who, why = one_line(by or "") or debate.repo.user(), debate.scrub(tidy(why).strip())
+        who, why = debate.author(by), debate.scrub(tidy(why).strip())
         if status == "accepted" and not picks:
             shown = audit.status_of(debate.repo, debate.path)
             repeats = who.casefold() in map(str.casefold, DebateView(record).approvers)
@@ -179,7 +179,7 @@ def reject(debate: DebateStore, why: str, by: str | None = None) -> None:
     with locked(debate):
         if debate.record.abandoned:
             raise UsageError(f"{debate.record.id} is rejected already.")
-        who = by or debate.repo.user()
+        who = debate.author(by)
         debate.add(people.rejection(debate.record, who, debate.scrub(why)), who)
     for finding in check.outdated_exports(debate.repo, [debate.record.id]):
         notify(f"Warning: {finding.message}")

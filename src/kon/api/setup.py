@@ -193,8 +193,8 @@ def _installed_from() -> str:
             address = f"git+https://{host}{port or ''}/{remote['path'].rstrip('/')}@{commit}"
             return _checked(f"{address}#subdirectory={folder}" if folder else address)
     raise UsageError(
-        "Nothing is written, since the workflow could not install kon: this one did not come from "
-        "a commit that is pushed to a git host. Add --requirement git+https://HOST/PATH@REF"
+        "Nothing is written. The workflow needs an address to install kon from, and this kon's "
+        "source is not pushed to a git host. Add --requirement git+https://HOST/PATH@REF"
     )
 
 

@@ -18,12 +18,11 @@ from kon.api import audit, drafting, lookup, turns, verify
 from kon.errors import UsageError, notify
 from kon.index.entry import ADR, Entry
 from kon.index.summary import adr_text
-from kon.proof import WAYS, ways_to_answer
 from kon.protocols.people import open_questions
 from kon.record import format, model, writer
 from kon.record.plan import from_file, without_end
 from kon.reports.debate import DebateView, StatusReport, Usage, adr_brief, brief, status_report
-from kon.reports.model import OWED
+from kon.reports.model import WAYS, ways_to_answer
 from kon.storage import files, records, spool
 from kon.storage.debate import DebateStore
 from kon.storage.repo import Repo
@@ -89,12 +88,12 @@ class Subject(ABC):
     def next_steps(self, report: StatusReport) -> list[str]:
         """The lines that say which command comes next: `handoff`, `verify`, or a gap's answer."""
         name = shlex.quote(report["id"])
-        states = {each["id"]: each["state"] for each in report["commitments"]}
-        if gaps := [commitment for commitment, state in states.items() if state in OWED]:
-            return [WAYS, *(f"  {way}" for way in ways_to_answer(report["id"], gaps))]
+        states = {each["state"] for each in report["commitments"]}
+        if ways := ways_to_answer(report["id"], report["commitments"]):
+            return [WAYS, *(f"  {way}" for way in ways)]
         if report["build"] != "unverified":
             return []
-        if set(states.values()) != {"unverified"} or lookup.is_begun(self.repo, report["id"]):
+        if states != {"unverified"} or lookup.is_begun(self.repo, report["id"]):
             return [f"Next: kon verify {name}"]
         return [f"Next: kon handoff {name}", f"Then: kon verify {name}"]
 

@@ -223,7 +223,7 @@ def submit(
             run(debate, replace(options, calls=options.calls and not paused(debate)))
             return
         ask = whose_turn(debate, seat)
-        reply = _reply_by_hand(debate, ask, text, by or debate.repo.user())
+        reply = _reply_by_hand(debate, ask, text, debate.author(by))
         visible = debate.visible(sources)
         reading = asking.validate_reply(debate.stored.text, debate.record, ask, reply, visible)
         if reading.turn is None:
@@ -287,7 +287,7 @@ def steer(debate: DebateStore, text: str, options: RunOptions, by: str | None) -
     debate.require_writable()
     # It is queued before the lock is tried, so that a run which is just ending cannot miss it.
     if not _is_given_already(debate, text):
-        debate.spool.queue_direction(QueuedDirection(provenance(by or debate.repo.user()), text))
+        debate.spool.queue_direction(QueuedDirection(provenance(debate.author(by)), text))
     try:
         with locked(debate):
             # With no plan or verdict to revise, the person may well have more to say first.

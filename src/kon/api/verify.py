@@ -357,7 +357,14 @@ def waive(
         raise UsageError(f"The reason is over the limit of {limit}.")
     waived = dict.fromkeys(_commitment(decision, name) for name in ids)
     rows = [_row(store, each, "waived", "", store.scrub(why)) for each in waived]
-    return _answer(store, "waiver", rows, by)
+    before = store.standings(decision.commitments)
+    _answer(store, "waiver", rows, by)
+    for commitment, _, _, results in before:
+        for each in results:
+            if commitment in waived and each.proof.guards:
+                guard = f"{commitment.id}'s {each.proof.kind} `{each.code}`"
+                notify(f"Warning: this drops {guard} for the whole repository.")
+    return store
 
 
 def _answer(

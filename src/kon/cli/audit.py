@@ -257,7 +257,10 @@ def _print(blocks: _Blocks) -> None:
 
 def _heading(found: Listed, status: str = "") -> Iterator[str]:
     yield wrapped(styled(found["title"], bold=True), 0)
-    states = [status or found["status"], build_label(found["build"], found["waived"])]
+    states = [
+        status or found["status"],
+        build_label(found["build"], found["waived"], found["all_facts"]),
+    ]
     facts = [*states, found["kind"], found["date"], found["id"], found.get("weak") and _WEAK]
     yield " · ".join(_status(str(each)) for each in facts if each)
 
@@ -278,7 +281,7 @@ def _table(entries: Sequence[Entry]) -> Iterator[str]:
     colour = cache(_status)
     for entry in entries:
         fate = f"  → {', '.join(entry.successors)}" if entry.successors else ""
-        if build := build_label(entry.build, entry.waived):
+        if build := build_label(entry.build, entry.waived, entry.all_facts):
             fate = f"  [{colour(build)}]"
         date = dim(f"{entry.date or '-':10}")
         facts = f"{date}  {colour(entry.status.ljust(status))}  {entry.kind:6}"

@@ -46,6 +46,8 @@ def check(names: tuple[str, ...], style: str, **flags: Any) -> None:
     if found["notice"]:
         counts += f", {plural(found['notice'], 'notice')}"
     total = f"{plural(len(checked.paths), 'record')} checked: {counts}."
+    if flags["base"] and not (names or checked.paths or found):
+        total = "This branch touches no guarded commitment: no findings."
     findings = github_annotations(checked) if style == "github" else _finding_lines(checked)
     if wants_json() or style == "json":
         say_json(checked.to_json())

@@ -155,6 +155,7 @@ def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
 def waive(name: str, ids: Sequence[str], why: str, by: str | None, commit: bool | None) -> None:
     """Record that the code departs from a commitment on purpose.
 
-    The waiver stands until a person pins that commitment.
+    The waiver drops its pins, rules and tests for the whole repository. It stands until a person
+    pins that commitment.
     """
     print_status(Verification(verifying.waive(open_repo(), name, ids, why, by, commit)))

@@ -8,13 +8,13 @@ from typing import TypedDict
 
 from kon.checks.context import CitationReport, counts_in_words
 from kon.index.entry import Listed
-from kon.proof import ways_to_answer
 from kon.record.approval import Approval
 from kon.record.challenges import BLOCKING
 from kon.record.tables import write_table
 from kon.reports.debate import challenge_noun
 from kon.reports.model import (
     OWED,
+    WAYS,
     BuildReport,
     CommitmentReport,
     DecisionReport,
@@ -23,6 +23,7 @@ from kon.reports.model import (
     has_no_quote,
     tally,
     unguarded,
+    ways_to_answer,
     worst_first,
 )
 from kon.text import escape
@@ -221,9 +222,9 @@ def _build(build: BuildDigest, max_items: int) -> Iterator[str]:
         lines = [f"- [ ] {each['id']}: {_commitment(each)}" for each in unverified[:max_items]]
         yield "\n".join(lines)
         yield and_more(unverified, max_items, "commitment")
-    if ids := [each["id"] for each in commitments[:max_items] if each["state"] in OWED]:
-        yield "Answer each gap with one of these:"
-        yield escape.fence("\n".join(ways_to_answer(build["id"][:200], ids)), "sh")
+    if ways := ways_to_answer(build["id"][:200], commitments[:max_items]):
+        yield WAYS
+        yield escape.fence("\n".join(ways), "sh")
 
 
 def _commitment(commitment: CommitmentReport) -> str:

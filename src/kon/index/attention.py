@@ -7,26 +7,29 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
+from glob import glob
 from itertools import chain
 
 from kon.index.entry import Entry
 from kon.index.store import Index, is_settled, settled_before, stamp
 from kon.proof import Standing, build_of
 from kon.proof.pins import Tree
-from kon.reports.model import OWED, build_report
+from kon.record.format import FOLDER
+from kon.reports.model import OWED, build_report, ways_to_answer
 
 
-def _with_build(entry: Entry, ids: Mapping[str, list[str]]) -> Entry:
+def _with_build(entry: Entry, ids: Mapping[str, list[str]], ways: list[str]) -> Entry:
     """An entry with its build, its waivers, and what it wants. `ids` are by state."""
-    entry = entry._replace(build=build_of(ids), waived=ids.get("waived", []))
+    entry = entry._replace(
+        build=build_of(ids), waived=ids.get("waived", []), all_facts=[*ids] == ["fact"]
+    )
     owed = {state: ids[state] for state in OWED if state in ids}
     if not owed or entry.is_export:
         return entry
     states = " ".join(f"{state.capitalize()}: {', '.join(ids[state])}." for state in owed)
-    name, names = shlex.quote(entry.id), " ".join(chain(*owed.values()))
     return entry._replace(
-        wanted=f"{entry.wanted or ''} {states} Mend the code and verify it, or waive.".lstrip(),
-        commands=[*entry.commands, f"kon verify {name}", f"kon waive {name} {names} -m WHY"],
+        wanted=f"{entry.wanted or ''} {states} Mend the code, prove it anew, or waive.".lstrip(),
+        commands=[*entry.commands, ways[0], ways[-2]],
     )
 
 
@@ -59,14 +62,22 @@ def checked(index: Index, entries: Mapping[int, Entry]) -> dict[int, Entry]:
                 continue
             # No row is used twice, so these stand for one version of the two files.
             name, version = index.entries[own].id, [own, index.verifications[own][0]]
-            then, marks, ids = kept.get(name, (0, {}, {}))
+            then, marks, ids, ways = kept.get(name, (0, {}, {}, []))
             if then != version or not all(old and old == mark(path) for path, old in marks.items()):
                 standings, ids = index.standings(own, tree()), defaultdict(list)
                 for each in standings:
                     ids[each.state].append(each.commitment.id)
-                kept[name] = version, {path: mark(path) for path in _watched(standings)}, ids
-                index.tables.put("build", build_report(standings), own)
-            found[row] = _with_build(entry, ids)
+                report = build_report(standings)
+                ways = ways_to_answer(name, report["commitments"])
+                kept[name] = version, {path: mark(path) for path in _watched(standings)}, ids, ways
+                index.tables.put("build", report, own)
+            found[row] = _with_build(entry, ids, ways)
+    spools = glob("*/inquiry.json", root_dir=f"{repo.private}/spool")  # noqa: PTH207
+    asked = {f"{FOLDER}/{os.path.split(path)[0]}" for path in spools}
+    for row, entry in found.items() if asked else ():
+        if index.verification_path(row) in asked and not entry.wanted:
+            status = f"kon status {shlex.quote(entry.id)}"
+            found[row] = entry._replace(wanted="Its verification is unfinished.", commands=[status])
     return found
 
 

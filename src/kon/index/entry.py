@@ -61,6 +61,7 @@ class Listed(TypedDict):
     same_as: str | None
     build: str | None  # unverified, gaps, undone, waived or built
     waived: Sequence[str]  # the IDs of commitments
+    all_facts: bool  # whether it is `built` only because none is about the code
     wanted: str | None  # what a person has to do, if it needs attention
     commands: Sequence[str]  # those that do it
 
@@ -114,6 +115,7 @@ class Entry(NamedTuple):
     waived: Sequence[str] = ()
     wanted: str | None = None
     commands: Sequence[str] = ()
+    all_facts: bool = False
 
     @property
     def is_export(self) -> bool:

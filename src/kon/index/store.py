@@ -28,7 +28,7 @@ from kon.index.tables import Tables
 from kon.proof import KINDS, Answer, Commitment, Standing, standings
 from kon.proof.base import Filed, Proof, Result, with_folders
 from kon.proof.pins import Tree, letters, words_in
-from kon.record.format import FOLDER, is_verification
+from kon.record.format import FOLDER, is_verification, verification_path
 from kon.storage.repo import Repo
 
 # Size, both times and the inode; or the blob of a file that a sparse checkout leaves out.
@@ -68,6 +68,10 @@ class Index:
         self.verifications: dict[int, tuple[int, str]] = dict(verified)
         self.damaged: dict[str, str] = damaged  # the warning about each such file, by its path
         self.warnings: list[str] = problems + warnings
+
+    def verification_path(self, row: int) -> str:
+        """Where a decision's verification is, or would be."""
+        return self.verifications.get(row, (0, verification_path(self.entries[row].id)))[1]
 
     def row_named(self, name: str) -> int | None:
         """The record with this ID, or the only one whose ID holds it."""

@@ -5,7 +5,6 @@ To add a kind, write a subclass of `Proof`, list it in `KINDS`, and tell the Ver
 """
 
 import re
-import shlex
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
@@ -27,7 +26,6 @@ KINDS: dict[str, type[Proof]] = {
 }
 
 GAPS = ("missing", "differs")
-WAYS = "Mend the code and verify, pin where it holds, waive it, or replace the decision:"
 
 
 class Commitment(NamedTuple):
@@ -173,15 +171,3 @@ def build_of(states: Iterable[str]) -> str | None:
         if build in present:
             return build
     return "built" if present else None  # all are facts
-
-
-def ways_to_answer(decision_id: str, ids: Sequence[str]) -> list[str]:
-    """The four commands that answer these gaps on the record, as lines to paste under `WAYS`."""
-    name = shlex.quote(decision_id)
-    pins = " ".join(f"--pin {each}=PATH:LINE" for each in ids)
-    return [
-        f"kon verify {name}",
-        f"kon verify {name} {pins}",
-        f"kon waive {name} {' '.join(ids)} -m WHY",
-        f"kon design TASK --supersedes {name}",
-    ]

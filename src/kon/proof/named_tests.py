@@ -18,6 +18,11 @@ _TITLE = (
     r"(?m)(?:[\w)`](?<!skip)(?<!todo)(?<!\bxit)\(\s*|^[ \t]*(?:it|test|fun|scenario|specify) )"
     r"([\"'`])(.+?)(?<!\\)\1"
 )
+# A mark on the definition that follows, or a call in the body.
+_SKIP = (
+    r"^\s*(?:@\w+ )*(@[\w.]*\b(?:skip\w*|xfail|Disabled|Ignore)\b|#\[ignore\]?)"
+    r"|\b(t\.Skip\w*|pytest\.skip|self\.skipTest)\("
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class NamedTest(Proof):
 
     def _line_in(self, tree: Tree, path: str) -> int:
         """Where a file defines it outside comments, or 0. Parameters and subtests don't count."""
-        code = [re.sub(_ANNOTATIONS, r"\1", it) for it in without_comments(path, tree.lines(path))]
+        code = _bare(without_comments(path, tree.lines(path)))
         wanted = re.sub(_PARAMETERS, r"\1", self.name).replace("::", ".")
         for each in find_definitions(path, code):
             if f".{each.name}".endswith(f".{wanted}"):
@@ -73,6 +78,20 @@ class NamedTest(Proof):
             if title[2].replace("\\", "") == re.split("::| > ", self.name)[-1]:
                 return text.count("\n", 0, title.start(2)) + 1
         return 0
+
+    def _skips(self, tree: Tree) -> dict[str, Place]:
+        """The marks that skip it or its class."""
+        result = self.check(tree)
+        path, line, _ = result.place
+        code, marks = without_comments(path, tree.lines(path)) * result.holds, {}
+        found = find_definitions(path, _bare(code))
+        own = [each for each in found if each.first <= line <= each.last]
+        for number, text in enumerate(code, 1):
+            if own and (mark := re.search(_SKIP, text)):
+                marked = next((each for each in found if each.first >= number), None)
+                if marked in own if mark[1] else line <= number <= own[-1].last:
+                    marks[mark[1] or mark[2]] = Place(path, number)
+        return marks
 
     def _others(self, tree: Tree) -> Iterator[Place]:
         """Where other files of its language have a test of its name."""
@@ -103,7 +122,14 @@ class NamedTest(Proof):
         return Result(self, level, says, place or Place(self.path, self.line), str(self))
 
     def changes(self, change: Change) -> Iterator[Result]:
-        """Its removal is shown where the base had it."""
+        """Its removal is shown where the base had it. Only a branch is told of a new skip."""
+        for mark, place in self._skips(change.now).items() if change.base else ():
+            if change.base and mark not in self._skips(change.base):
+                yield Result(self, "edited", f"`{mark}` now skips the test `{self}`", place)
         for result in super().changes(change):
             path, line, _ = self.check(change.base or change.now).place
             yield result._replace(place=Place(path, min(line, len(change.now.lines(path)) or 1)))
+
+
+def _bare(code: Sequence[str]) -> list[str]:
+    return [re.sub(_ANNOTATIONS, r"\1", line) for line in code]

@@ -157,7 +157,7 @@ class Quote(Proof):
         place = tree.find(self.pin)
         if not place:
             return self._undone("gone", Place(path, line))
-        where = "still there" if place[:2] == (path, line) else f"now at {place.start}"
+        where = "in place" if place[:2] == (path, line) else f"now at {place.start}"
         return Result(self, "holds", f"`{path}:{line}` is {where}", place, self.pin.quote)
 
     def _undone(self, level: str, site: Place) -> Result:

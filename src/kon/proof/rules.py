@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from posixpath import basename
 from typing import Any, NamedTuple, Self
 
-from kon.errors import Refused, notify
+from kon.errors import Refused
 from kon.proof.base import Change, Claim, MayCopy, Proof, Result
 from kon.proof.pins import Tree
 from kon.text.code import tokenize, without_comments
@@ -145,10 +145,15 @@ class Rule(Proof):
     def read(cls, claim: Claim, tree: Tree, may_copy: MayCopy) -> Iterator["Rule"]:
         for given in _rules_of(claim):
             rule = given._tried(claim, tree)
-            for _, path, _, line, text in rule.old:
-                quote = text if may_copy(path, tree.lines(path)[line - 1]) else ""
-                notify(f"Kept as an old match for {claim.id}: {path}:{line} {quote}")
             yield Rule({**rule.given, "example": ""}, rule.own, [each[:4] for each in rule.old])
+
+    def receipt(self, name: str, tree: Tree, may_copy: MayCopy) -> Iterator[str]:
+        """What to say once it is recorded for a commitment."""
+        yield f"Saved the rule {code_span(self.shown)} for {name}."
+        for _, path, _, line in self.old:
+            text = tree.lines(path)[line - 1]
+            quote = shorten(one_line(text), 80) * may_copy(path, text)
+            yield f"Kept as an old match for {name}: {path}:{line} {quote}"
 
     def to_json(self) -> Any:
         return {"given": self.given, "own": self.own, "old": self.old}
@@ -176,7 +181,8 @@ class Rule(Proof):
             return idle
         for broken in self._broken(tree):
             return broken._replace(says=f"{broken.says} (see {broken.place.start})")
-        return self._result("holds", Place(""))
+        kept = f" (old matches: {len(self.old)})" * bool(self.old)
+        return self._result("holds", Place(""), kept)
 
     def changes(self, change: Change) -> Iterator[Result]:
         now, base, paths = change.now, change.base, change.paths

@@ -306,7 +306,8 @@ def subject(turns: Sequence[Turn]) -> str:
         case "verification":
             return f"verify, {_gist(turn)}"
         case "pin" | "waiver":
-            return f"{turn.kind} of {', '.join(row.id for row in turn.rows)} by {names}"
+            what = "rules" if turn.closing else turn.kind
+            return f"{what} of {', '.join(row.id for row in turn.rows)} by {names}"
     return f"{turn.kind}s by {names}" if len(turns) > 1 else f"{turn.kind} by {names}"
 
 

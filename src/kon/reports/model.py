@@ -4,6 +4,7 @@ A text is one plain line with code in backticks, unless its field says otherwise
 this module, so it imports no parser.
 """
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict, cast
@@ -143,6 +144,7 @@ class ResultReport(TypedDict):
 # The states that need a person most come first.
 OWED = ("undone", "differs", "missing")
 STATES = (*OWED, "unverified", "waived", "built", "fact")
+WAYS = "Mend the code, prove it anew, waive it for the whole repository, or replace the decision:"
 
 
 class ProofReport(TypedDict):
@@ -230,8 +232,10 @@ def tally(commitments: Sequence[CommitmentReport]) -> str:
     return ", ".join(f"{count} {state}" for state, count in counts.items())
 
 
-def build_label(build: str | None, waived: Sequence[str]) -> str:
+def build_label(build: str | None, waived: Sequence[str], all_facts: bool) -> str:
     """Such as "built, 1 waived". Empty for `unverified`, which nearly every ADR would have."""
+    if all_facts:
+        return "not about code"
     if waived and build != "waived":
         return f"{build}, {len(waived)} waived"
     return "" if build == "unverified" else build or ""
@@ -264,7 +268,27 @@ def unguarded(commitments: Sequence[CommitmentReport]) -> list[str]:
         for each in commitments
         if each["state"] == "built" and not any(KINDS[it["kind"]].guards for it in each["proofs"])
     ]
-    return [f"Neither a test nor a rule guards {', '.join(ids)}."] if ids else []
+    return ids and [
+        f"For {', '.join(ids)}, only the cited code is watched. A test or a rule would guard more."
+    ]
+
+
+def ways_to_answer(decision_id: str, commitments: Sequence[CommitmentReport]) -> list[str]:
+    """The commands to paste under `WAYS`, if one is owed. No pin mends a rule that has failed."""
+    name, pins, rules, ids = shlex.quote(decision_id), "", [], []
+    for each in commitments:
+        if each["state"] in OWED:
+            ids.append(each["id"])
+            if any(it["kind"] == "rule" and it["state"] in FAILED for it in each["proofs"]):
+                rules = [f"kon verify {name} --rules FILE"]
+            else:
+                pins += f" --pin {each['id']}=PATH:LINE"
+    return ids and [
+        *rules,
+        *[f"kon verify {name}", f"kon verify {name}{pins}"] * bool(pins),
+        f"kon waive {name} {' '.join(ids)} -m WHY",
+        f"kon design TASK --supersedes {name}",
+    ]
 
 
 def verdict(commitment: CommitmentReport) -> str:

@@ -21,15 +21,22 @@ _LEVELS: dict[str, tuple[str, Severity]] = {
     "edited": ("commitment-undone", "warning"),
     "touched": ("commitment-touched", "notice"),
 }
+_OF_RULE = (
+    "Change the code, or give the rule again to `kon verify --rules`: `except` excuses a file."
+)
+_OF_PIN = (
+    "Change the code back, or say where it holds with `kon verify --pin`, which needs no model."
+)
 
 
 def changes(build: DecisionBuild, branch: Branch | None, strict: bool) -> Iterator[Finding]:
     """Yield what the code does to the proofs. `strict` makes the warnings errors."""
-    for commitment, (_, level, _, place, _), sentence in told(build):
+    for commitment, (proof, level, _, place, _), sentence in told(build):
         rule, severity = _LEVELS[level]
         if severity == "warning" or not branch:
             severity = "error" if strict else "warning"
-        text = _message(sentence, build.entry, commitment, branch, may_be_meant=level == "broken")
+        hint = (_OF_RULE if proof.stays else _OF_PIN) * (level in FAILED)
+        text = _message(sentence, build.entry, commitment, branch, level == "broken", hint=hint)
         yield Finding(rule, text, place.first or 1, place.path, severity)
 
 
@@ -89,6 +96,7 @@ def _message(
     branch: Branch | None,
     may_be_meant: bool = False,
     restore: list[str] | None = None,
+    hint: str = "",
 ) -> str:
     """What happened, and under that the decision, the commitment and the command to settle it."""
     lines = [f"{sentence.rstrip('.')}.", f"Decision: {shorten(entry.title, 120)} ({entry.id})"]
@@ -106,5 +114,8 @@ def _message(
         if objection not in text:
             lines.append(f"Objection: {shorten_with_code(objection, 200)}")
         if may_be_meant:
-            advice, command = "If that is meant", ["kon", "waive", entry.id, name, "-m", "WHY"]
-    return "\n  ".join(map(one_line, [*lines, f"{advice}: {shlex.join(command)}"]))
+            hint = hint or "Change the code, and verify it again."
+            advice = f"To stop guarding {name} in the whole repository"
+            command = ["kon", "waive", entry.id, name, "-m", "WHY"]
+    lines += [hint, f"{advice}: {shlex.join(command)}"]
+    return "\n  ".join(one_line(line) for line in lines if line)

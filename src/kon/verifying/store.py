@@ -7,10 +7,11 @@ from pathlib import Path
 
 from kon import protocols
 from kon.checks import built
-from kon.errors import muted
+from kon.errors import muted, notify
 from kon.proof import KINDS, Answer, Commitment, Standing, standings
 from kon.proof.base import Proof
 from kon.proof.pins import Tree
+from kon.proof.rules import Rule
 from kon.record import format, verification
 from kon.record.model import Record, Row, Turn
 from kon.record.reader import parse
@@ -60,6 +61,8 @@ class VerificationStore(DebateStore):
             rows = [self._proved(row, turn, tree) for row in turn.rows]
             if turn.inquiry_id:
                 rows = [*self._without_repeats(rows, tree)]
+            rules = ((row.id, Rule(**each)) for row in rows for each in row.proofs.get("rule", ()))
+            said = [it for name, rule in rules for it in rule.receipt(name, tree, self.may_copy)]
         self.is_unaffected = not rows
         if rows:
             meta = {**turn.meta, "asked": {row.id: row.key for row in rows}}
@@ -68,6 +71,8 @@ class VerificationStore(DebateStore):
             super().write([replace(turn, rows=tuple(rows), meta=meta, closing=closing)])
         else:
             self._close_inquiry()
+        for line in said:
+            notify(line)
 
     def save(self, text: str, summary: str, *, take_plan: bool = False) -> None:
         self._commits = self.commits  # the saved text will not say what the inquiry said
