@@ -38,6 +38,17 @@ def test_a_model_answers_and_only_the_gaps_are_asked_again(built, serve):
     assert "### S1" in server.requests[2].text and "### S2" not in server.requests[2].text
 
 
+def test_an_answer_is_not_held_to_a_step_that_is_waived(built):
+    built.kon("verify", "cache", "--model", "manual")
+    prompt = built.kon("next", "cache").out
+    assert "The approved plan's step 1" in prompt and "That step is waived" not in prompt
+    built.submit("cache", table())
+    built.kon("waive", "cache", "S1", "-m", "A library keeps the prices now.")
+    built.kon("verify", "cache", "--all", "--model", "manual")
+    told = built.kon("next", "cache").out.split("### C1")[1].split("### D1")[0]
+    assert "That step is waived" in told and "A library keeps the prices now." in told
+
+
 def test_an_override_of_the_prompt_gets_each_commitment_and_its_states(built):
     brief = "{% for c in commitments %}Judge {{ c.id }}: {{ c.states | join('/') }}.{% endfor %}"
     template = '{% extends "turn.j2" %}{% block brief %}' + brief + "{% endblock %}"

@@ -240,7 +240,7 @@ def _inquiry(store: VerificationStore, chosen: Chosen, scope: Scope) -> SavedInq
     motion = Motion(task, model=scope.model)
     [seat] = PROTOCOL.settings(motion, drafting.seating_for(motion, store.config)).seats
     pool.require_verifier(seat, store.config)
-    told = (_explained(each, chosen, hides) for each in asked)
+    told = (_explained(each, standings, base, hides) for each in asked)
     inquiry = Inquiry(
         id=os.urandom(4).hex(),
         seat=seat,
@@ -258,17 +258,24 @@ def _inquiry(store: VerificationStore, chosen: Chosen, scope: Scope) -> SavedInq
     return SavedInquiry(inquiry, store.opening, handle, store.commits)
 
 
-def _explained(standing: Standing, chosen: Chosen, hides: Callable[[str], bool]) -> Commitment:
+def _explained(
+    standing: Standing, others: Sequence[Standing], base: str, hides: Callable[[str], bool]
+) -> Commitment:
     """Add any step that an answer names, and on a branch the evidence that a seat may see."""
     commitment, _, answer, results = standing
     parts = [commitment.detail]
     named = {f"S{number}" for number in steps_named(commitment.text) if commitment.objection}
-    for name, text, *_ in chosen.decision.commitments:
+    for (name, text, *_), state, row, _ in others:
         if name in named:
             parts.append(f"The approved plan's step {name[1:]}: {text}")
+            if state == "waived":
+                parts.append(
+                    "That step is waived, so a departure from it is no gap here. Judge only "
+                    f"whether the objection is still met. The waiver's reason: {row.note}"
+                )
     now = "; ".join(each.says for each in results if not hides(each.place.path))
     is_hidden = any(hides(each.path) for each in citations.find_citations(answer.evidence))
-    if chosen.base and now and not is_hidden:
+    if base and now and not is_hidden:
         parts.append(f"It was built before, on this evidence: {answer.evidence}\n\nNow: {now}.")
     return commitment._replace(detail="\n\n".join(parts).strip())
 
