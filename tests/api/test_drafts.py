@@ -56,3 +56,16 @@ def test_a_debate_in_the_work_tree_is_not_told_to_strand_a_paid_reply(shop, serv
     advice = shop.kon("cancel", "where", "--discard", code=2).err
     assert "kon resume where" in advice
     assert "kon reject" not in advice
+
+
+def test_a_namesake_on_another_branch_keeps_its_paid_reply(shop, server):
+    start = shop.git("rev-parse", "HEAD")
+    shop.git("switch", "--create", "first")
+    shop.kon(*DECIDE, "--id", "where", "--model", "manual")
+    shop.kon("steer", "where", "Keep it cheap.")
+    shop.kon("resume", "where", "--model", "opus", code=3)
+    shop.git("switch", "--create", "second", start)
+    assert "another branch" in shop.kon(*DECIDE, "--id", "where", code=2).err
+    shop.git("switch", "first")
+    shop.kon("resume", "where", "--model", "manual")
+    assert "migrating is free" in shop.read(".kon/decide-where.md")

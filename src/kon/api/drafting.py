@@ -307,6 +307,11 @@ class Draft:
                 discard(repo, path)
         spool = Spool(repo, record.path)
         with spool.held():
+            if spool.replies() or spool.directions():
+                raise UsageError(
+                    f"A debate {record.id} on another branch holds a reply or a direction that is "
+                    f"not committed. Choose another ID, or run `kon resume {record.id}` there."
+                )
             spool.clear()  # a namesake on another branch may have left its choice of seats
         spool.save_draft(SavedDraft(self.text, self.branch))
         debate = DebateStore(repo, record.path)
