@@ -107,4 +107,6 @@ def test_a_later_turn_gets_the_code_that_an_earlier_one_cites_or_names(shop):
 
 @pytest.mark.parametrize("start", [("design",), ("triad",), ("decide", "--option=a", "--option=b")])
 def test_a_dry_run_says_that_more_files_may_be_sent(shop, start):
-    assert "may also be sent files" in shop.kon(*start, "Cache prices", "--dry-run").out
+    dry_run = (*start, "Cache prices", "--dry-run")
+    assert "may also be sent files" in shop.kon(*dry_run).out
+    assert "may also be sent files" in shop.kon(*dry_run, "--json").json["note"]

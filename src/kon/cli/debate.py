@@ -121,8 +121,10 @@ def _wants_reuse(name: str, status: str, always: bool, asks: bool) -> bool:
 
 def print_dry_run(plan: drafting.DryRun) -> None:
     """Print the calls that a run would make, the files that it would send, and its cost."""
+    more = "A seat may also be sent files that the plan or an earlier turn names."
     if wants_json():
-        say_json({"calls": list(map(asdict, plan.calls)), "files": plan.files, "cost": plan.cost})
+        calls = list(map(asdict, plan.calls))
+        say_json({"calls": calls, "files": plan.files, "note": more, "cost": plan.cost})
         return
     if not plan.calls:
         say("There is nothing to ask, so there would be no call.")
@@ -136,7 +138,7 @@ def print_dry_run(plan: drafting.DryRun) -> None:
     say(
         "\nFiles sent as excerpts (a model with tools may read other tracked files):",
         *(f"  {path}" for path in plan.files or ["none"]),
-        "A seat may also be sent files that the plan or an earlier turn names.",
+        more,
         f"\nLikely cost: {money(plan.cost)}, before re-asks and tool calls.",
     )
 
