@@ -39,11 +39,11 @@ def branch_from(repo: Repo, ref: str) -> Branch:
     """Compare the work tree with `ref`. Raises UsageError, with the remedy, if git cannot."""
     if not ref.strip() or ref.startswith("-"):
         raise UsageError("--base takes a branch or a commit, such as origin/main.")
-    if not repo.commit_id():
-        raise UsageError("There is no commit yet, so there is nothing to compare with a base.")
     tip = repo.commit_id(ref)
     if tip and (base := repo.merge_base(tip)):
         return Branch(ref, base, repo.changed_since(base), repo)
+    if not repo.commit_id():
+        raise UsageError("There is no commit yet, so there is nothing to compare with a base.")
     raise UsageError(_why_no_base(repo, ref, exists=bool(tip)))
 
 

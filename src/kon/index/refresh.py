@@ -13,6 +13,7 @@ from kon.adr.paths import change_files, file_of, locate, split_name
 from kon.adr.vocabulary import Adr
 from kon.index.entry import ADR, Entry, Head
 from kon.index.tables import Tables, Texts
+from kon.proof import standings
 from kon.record import format
 from kon.record.format import verification_path
 from kon.storage import files
@@ -77,10 +78,12 @@ def _store_listing(tables: Tables) -> None:
     """The entries are stored by column, which is quickest to load."""
     heads = tables.heads()
     entries, verifications, warnings = link(heads)
-    # Each decision is found by the notes of its verification too.
-    for row, _ in verifications.items() ^ dict(tables.get("noted") or ()).items():
-        answers = tables.answers(verifications[row]).values() if row in verifications else ()
-        tables.set_notes(row, " ".join(each.note for each in answers if each.note).replace("`", ""))
+    # Each decision is found by the notes and the proofs of its verification too.
+    for row in dict(verifications.items() ^ dict(tables.get("noted") or ()).items()):
+        answers = tables.answers(verifications[row]) if row in verifications else {}
+        notes = filter(None, (each.note for each in answers.values()))
+        tables.set_notes(row, " ".join(notes).replace("`", ""))
+        tables.set_proofs(row, standings(tables.commitments(row), answers, None) if answers else ())
     tables.put("noted", list(verifications.items()))
     columns = [[entry[n] for entry in entries.values()] for n in range(len(Entry._fields))]
     verified = [(row, (own, heads[own]["path"])) for row, own in verifications.items()]

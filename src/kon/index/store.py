@@ -9,12 +9,12 @@ or written the same tables are built in memory.
 
 import contextlib
 import fnmatch
+import json
 import marshal
 import os
 import sqlite3
 import time
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
@@ -108,26 +108,26 @@ class Index:
         self,
         tree: Tree,
         paths: Collection[str],
-        lines: Iterable[str] = (),
+        lines: Collection[str] | None = None,
         sure: Collection[str] = (),
-    ) -> list[tuple[int, Proof]]:
-        """The proofs that these files of a tree concern, each with the row of its record or ADR.
+    ) -> list[tuple[int, Commitment, Proof]]:
+        """The proofs that these files of a tree concern, with their rows and commitments.
 
-        They rest on one of the files or on a folder above it, or have moved there. `lines` are
-        those that matter most, where a proof is found even under a renamed definition. One
+        They rest on one of the files or on a folder above it, or have moved there. If only some
+        `lines` matter, a proof is found there even under a renamed definition. One
         with a term that is `sure` counts wherever it is.
         """
-        decisions = {own: row for row, (own, _) in self.verifications.items()}
-        if not decisions:
+        if not self.verifications:
             return []
-        terms = {*words_in(chain(*map(tree.lines, paths))), *map(letters, lines)}
+        terms = words_in(chain(*map(tree.lines, paths)) if lines is None else lines)
+        terms.update(map(letters, lines or ()))
         found = []
         for name, kind in KINDS.items():
             resting = self.tables.proofs(name, with_folders(paths), sure)
             moved = kind.moved_to(tree, paths, self._adrift(name, terms))
-            for own, data in chain(resting, moved):
-                if own in decisions:
-                    found.append((decisions[own], kind.from_json(data)))
+            for (_, row, commitment), data in dict(chain(resting, moved)).items():
+                if self.entries[row].build and not self.entries[row].is_export:
+                    found.append((row, Commitment(*json.loads(commitment)), kind.from_json(data)))
         return found
 
     def _adrift(self, kind: str, terms: Iterable[str]) -> Iterator[Filed]:
@@ -138,16 +138,10 @@ class Index:
 
     def _results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
         """The proofs that hold or have failed in a file, or that cover it, from the top down."""
-        here = defaultdict(list)
-        for row, proof in self.proofs_in(tree, [path]):
-            if proof.seen_from(tree, path).place.path == path:
-                here[row].append(proof)
         found = [
-            (row, commitment, proof.seen_from(tree, path))
-            for row in here
-            for commitment, _, answer, _ in self.standings(row, None)
-            for proof in answer.proofs
-            if proof in here[row]  # to follow a decision's pins in other files would be slow
+            (row, commitment, result)
+            for row, commitment, proof in self.proofs_in(tree, [path])
+            if (result := proof.seen_from(tree, path)).place.path == path
         ]
         return sorted(found, key=lambda each: (each[2].place, each[0]))
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, cast
 from kon.index.entry import Head
 from kon.index.paths import Mention, Quoted, last_part
 from kon.index.ranking import WEIGHTS
-from kon.proof import Answer, Commitment
+from kon.proof import Answer, Commitment, Standing
 from kon.proof.base import Filed
 from kon.reports.model import ResultReport
 from kon.text.words import is_unspaced
@@ -35,9 +35,11 @@ _SCHEMA = (
     "INDEX by_name ON mentions (name, path)",
     "INDEX by_id ON mentions (id)",
     "INDEX by_word ON mentions (word, quote, `commit`, path) WHERE word != ''",
-    "TABLE proofs (id INTEGER, kind TEXT, is_path, term TEXT, proof TEXT)",  # the texts are JSON
+    "TABLE proofs (number INTEGER PRIMARY KEY, id INTEGER, commitment, proof)",  # both are JSON
     "INDEX proofs_by_id ON proofs (id)",
-    "INDEX proofs_by_term ON proofs (kind, is_path, term)",
+    "TABLE terms (id INTEGER, kind TEXT, is_path, term TEXT, number INTEGER)",  # a term is JSON
+    "INDEX terms_by_id ON terms (id)",
+    "INDEX by_term ON terms (kind, is_path, term, number)",
     "VIRTUAL TABLE words USING fts5 (title, gist, body, name, tokenize = "
     "\"porter unicode61 remove_diacritics 2 categories 'L* N* Co M* So'\")",
 )
@@ -142,27 +144,33 @@ class Tables:
 
     def forget(self, row: int) -> None:
         self._run("DELETE FROM words WHERE rowid = ?", (row,))
-        for table in ("files", "state", "mentions", "proofs"):
+        for table in ("files", "state", "mentions"):
             self._run(f"DELETE FROM {table} WHERE id = ?", (row,))
 
     def outcome(self, row: int) -> ResultReport:
         return cast(ResultReport, {**self.get("outcome", row)})
 
-    # A record or an ADR has commitments. A verification has answers, and proofs in them.
+    # A verification has answers. A record or an ADR has commitments, and their proofs.
 
     def commitments(self, row: int) -> list[Commitment]:
         return [Commitment(*each) for each in self.get("commitments", row)]
 
     def add_answers(self, row: int, answers: Mapping[str, Answer]) -> None:
         self.put("answers", {key: answer.to_json() for key, answer in answers.items()}, row)
-        values = {
-            (row, proof.kind, is_path, json.dumps(term), json.dumps(proof.to_json()))
-            for answer in answers.values()
-            for proof in answer.proofs
-            for is_path, terms in enumerate([proof.terms(), proof.files()])
-            for term in terms
-        }
-        self._run_many("INSERT INTO proofs VALUES (?, ?, ?, ?, ?)", values)
+
+    def set_proofs(self, row: int, standings: Iterable[Standing]) -> None:
+        for table in ("proofs", "terms"):
+            self._run(f"DELETE FROM {table} WHERE id = ?", (row,))
+        for commitment, _, answer, _ in standings:
+            for proof in answer.proofs:
+                texts = map(json.dumps, (commitment._replace(detail=""), proof.to_json()))
+                added = self._run("INSERT INTO proofs VALUES (NULL, ?, ?, ?)", (row, *texts))
+                values = {
+                    (row, proof.kind, is_path, json.dumps(term), added.lastrowid)
+                    for is_path, terms in enumerate([proof.terms(), proof.files()])
+                    for term in terms
+                }
+                self._run_many("INSERT INTO terms VALUES (?, ?, ?, ?, ?)", values)
 
     def answers(self, row: int) -> dict[str, Answer]:
         """By the commitment's key."""
@@ -170,19 +178,19 @@ class Tables:
 
     def proof_paths(self, kind: str) -> list[str]:
         """The files that any proof of a kind rests on."""
-        select = "SELECT DISTINCT term FROM proofs WHERE kind = ? AND is_path = 1"
+        select = "SELECT DISTINCT term FROM terms WHERE kind = ? AND is_path = 1"
         return list(map(json.loads, self._column(select, kind)))
 
     def proofs(self, kind: str, paths: Iterable[str], terms: Iterable[str]) -> Iterator[Filed]:
         """The proofs of a kind that have one of these paths, or one of these terms."""
         select = (
-            "SELECT DISTINCT id, proof FROM proofs"
-            " WHERE kind = ? AND is_path = ? AND term IN (SELECT value FROM json_each(?))"
+            "SELECT * FROM proofs WHERE number IN (SELECT number FROM terms"
+            " WHERE kind = ? AND is_path = ? AND term IN (SELECT value FROM json_each(?)))"
         )
         for is_path, among in (1, paths), (0, terms):
             wanted = json.dumps(list(map(json.dumps, among)))
-            for row, proof in self._run(select, (kind, is_path, wanted)):
-                yield row, json.loads(proof)
+            for found in self._run(select, (kind, is_path, wanted)):
+                yield found[:3], json.loads(found[3])
 
     # Mentions of paths. Each comes with the row of the record that makes it.
 

@@ -14,7 +14,7 @@ from kon.text.quotes import Place
 FAILED = {"edited": "changes", "broken": "breaks", "gone": "removes"}
 
 Quoted = tuple[Place, str]  # some lines, and the words that a row quotes from them
-Filed = tuple[int, Any]  # a verification's row in the index, and a proof of it as JSON
+Filed = tuple[Any, Any]  # a proof's number, decision and commitment, and the proof as JSON
 MayCopy = Callable[[str, str], bool]  # whether a record may hold this text from this file
 
 

@@ -18,6 +18,7 @@ from kon.proof.pins import (
     letters,
     longest_words,
     resemblance,
+    words_in,
 )
 from kon.text.blocks import Block, is_data, names_in
 from kon.text.code import language_of
@@ -28,6 +29,7 @@ _MOST_DEFINING_FILES = 5  # enough for a function with a version for each platfo
 _MOST_CALLERS = 20
 
 _identity = attrgetter("path", "around", "head")
+_content = attrgetter("around", "lines")
 
 
 class Edit(NamedTuple):
@@ -36,6 +38,11 @@ class Edit(NamedTuple):
     old: Block
     new: Block
     line: int
+
+    def names(self) -> set[str]:
+        """All whose meaning it may change."""
+        old, new, _ = self
+        return {old.name, new.name, *dict(old.fields ^ new.fields), *filter(new.origin, new.names)}
 
     def place_of(self, name: str) -> Place:
         """The changed line that has a name, or else the first that changed."""
@@ -48,7 +55,7 @@ class Edits:
     """The blocks that differ between two trees in more than layout, type hints and names."""
 
     def __init__(self, base: Tree, now: Tree, *paths: str) -> None:
-        self.base, self.now = base, now
+        self.base, self.now, self.paths = base, now, paths
         self._difference = cache(self._compare)
         self.lost, self.added = (
             [block for path in paths for block in tree.file(path).blocks] for tree in (base, now)
@@ -62,13 +69,45 @@ class Edits:
         self.edits = [
             Edit(*pair, line) for pair in self._pairs() if (line := self._difference(*pair))
         ]
+        self._used = {name for it in self.edits for name in it.old.names}
+        self._changed = {name for it in self.edits for name in it.names()}
 
     def terms(self) -> set[str]:
         """Those under which the index has the pins that these edits may touch from afar."""
         uses = {
             fingerprint(name) for it in self.edits for name in (it.old.name, *dict(it.old.fields))
         }
-        return uses.union(f"in {name}" for it in self.edits for name in it.old.names)
+        return uses.union(f"in {name}" for name in self._used)
+
+    def lines(self) -> Iterator[str]:
+        """Those of the base's changed files at which a pin may be undone or touched."""
+        for path in self.paths:
+            old, new = self.base.file(path), self.now.file(path)
+            yield from Counter(old.lines) - Counter(new.lines)
+            kept = set(map(_content, new.blocks))
+            for it in old.blocks:
+                if _content(it) not in kept or self._may_touch(it):
+                    yield from (*it.around, *it.lines, *old.lines[it.first - 1 : it.last])
+
+    def spares(self, pin: Pin) -> bool:
+        """Whether a pin is plainly in its place, and far from any edit. To follow it is slower."""
+        word, home = "".join(longest_words(pin.code)[:1]), tuple(pin.around.definition.split("."))
+        old, new = (
+            [it for it in tree.file(pin.path).blocks if word in it.text or home[-1] in it.head]
+            for tree in (self.base, self.now)
+        )
+        lines = (line for it in old if it.full_name == home for line in it.lines)
+        return (
+            list(map(_content, old)) == list(map(_content, new))
+            and not (pin.is_comment or any(map(self._may_touch, old)))
+            and letters(pin.code) in map(letters, lines)
+        )
+
+    def _may_touch(self, block: Block) -> bool:
+        """False only if `touches` has nothing to say of any line in a block that has stayed."""
+        return block.name in self._used or bool(
+            self._changed & {block.name, *words_in(block.lines)}
+        )
 
     def is_stand_in(self, was: Place, place: Place) -> bool:
         """Whether a pin only seems to hold.
@@ -164,7 +203,7 @@ class Edits:
 
     def _compare(self, old: Block, new: Block) -> int:
         """The first line of a block that differs from its earlier self, or 0."""
-        if (old.around, old.lines) == (new.around, new.lines):
+        if _content(old) == _content(new):
             return 0
         renames: dict[str, str] = {}
         for index, (was, now) in enumerate(zip_longest(old.spelling, new.spelling, fillvalue="")):
@@ -212,10 +251,11 @@ def site_of_change(pin: Pin, change: Change) -> tuple[str, Place]:
         same = SequenceMatcher(None, old, new).get_matching_blocks()
         above = max((b + min(size, gap - 1 - a) for a, b, size in same if a < gap), default=0)
         gap = min(above + 1, len(new) or 1)  # the line that stands where the pinned one stood
-    homes = now.files_with(longest_words(pin.around.definition or pin.code)[:1], path)
+    name = longest_words(pin.around.definition or pin.code)[:1]
+    others = map(now.file, change.paths) if change.base else now.files_with(name, path)
     likely = [
         each
-        for file in (now.file(path), *(map(now.file, change.paths) if change.base else homes))
+        for file in (now.file(path), *others)
         if language_of(file.path) is language_of(path)
         for each in _alike(pin, file, then, Place(path, gap))
     ]
@@ -226,19 +266,24 @@ def _alike(
     pin: Pin, file: SourceFile, then: Tree | None, gap: Place
 ) -> Iterator[tuple[float, Place]]:
     """A score and the place of each new line with enough of a pin's words, however wrapped."""
-    code = list(map(str.strip, file.code))
-    added = Counter(code) - Counter(map(str.strip, then.file(file.path).code if then else ()))
-    lines = [line if line in added else "" for line in code]
-    wanted, home = _pieces(pin.code), set(file.lines_of(pin.around.definition))
+    wanted, lines = _pieces(pin.code), _new_lines(file, then)
     for number, line in enumerate(lines, 1):
         if line and wanted & _pieces(line):
-            place = Place(file.path, number)
+            place, home = Place(file.path, number), file.lines_of(pin.around.definition)
             pieces = _pieces(" ".join(lines[number - 1 :][:_MOST_WRAPPED]))
             least = _ALIKE_IN_PLACE if number in home or place == gap else _ALIKE_ELSEWHERE
             starts_alike = place == gap and re.findall(r"\w+", line)[0] == pin.code.split()[0]
             # A stub such as `return True` or `if False:` is not like what it replaces.
             if (starts_alike and len(pieces) > 2) or len(wanted & pieces) >= least * len(wanted):
                 yield resemblance(pin.code, line) + (number in home) / 2, place
+
+
+@lru_cache
+def _new_lines(file: SourceFile, then: Tree | None) -> list[str]:
+    """A file's code, with a blank for each line that it had before."""
+    code = list(map(str.strip, file.code))
+    added = Counter(code) - Counter(map(str.strip, then.file(file.path).code if then else ()))
+    return [line if line in added else "" for line in code]
 
 
 def _pieces(code: str) -> set[str]:

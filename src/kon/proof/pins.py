@@ -333,6 +333,8 @@ def _likeness(then: Surroundings, now: Surroundings) -> float:
 
 # Follow a pinned or cited line through a repository: to another line, or to another file.
 
+_version = lru_cache(SourceFile)  # one for all the trees that have it
+
 
 class Tree:
     """The files of one commit, or of the work tree, in which lines are pinned and found again."""
@@ -340,10 +342,14 @@ class Tree:
     def __init__(self, sources: Sources, commit: str = WORK_TREE) -> None:
         self.sources = sources
         self.commit = commit
-        self.file = lru_cache(1024)(lambda path: SourceFile(path, sources.lines(commit, path)))
+        self.file = lru_cache(1024)(self._file)
         self.find = cache(self._find)
         self._files_with = lru_cache(256)(sources.files_with_words)
         self._successors = cache(self._namesakes)  # where a lost file may have gone
+
+    def _file(self, path: str) -> SourceFile:
+        lines = self.sources.lines(self.commit, path)
+        return _version(path, None if lines is None else tuple(lines))
 
     @property
     def is_lost(self) -> bool:

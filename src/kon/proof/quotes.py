@@ -166,6 +166,8 @@ class Quote(Proof):
 
     def changes(self, change: Change) -> Iterator[Result]:
         pin, now, base = self.pin, change.now, change.base
+        if base and edits_of(change).spares(pin):
+            return
         was, place = base and base.find(pin), now.find(pin)
         if base and not was:
             return

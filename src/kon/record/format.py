@@ -155,6 +155,7 @@ BUILT_ON = [kind for kind, row in TURN_KINDS.items() if row.is_built_on]
 # The IDs of debates, and the paths of their records and plans.
 
 FOLDER = ".kon"
+REPOSITORY_FILE = f"{FOLDER}/config.yaml"
 _PROTOCOL_OF = {row.prefix: name for name, row in PROTOCOL_FORMATS.items()}
 # The longest prefix is tried first, since one prefix may begin with another.
 _PREFIXES = "|".join(map(re.escape, sorted(_PROTOCOL_OF, key=len, reverse=True)))

@@ -17,12 +17,11 @@ from kon.errors import UsageError, notify
 from kon.protocols.seats import ON_BUDGET, Panel, nearest
 from kon.providers.base import Access
 from kon.providers.table import AGENTS, APIS, PROVIDERS, RESERVED
+from kon.record.format import REPOSITORY_FILE as REPOSITORY_FILE
 from kon.storage import files
 from kon.storage.repo import Repo
 from kon.text import yaml
 from kon.text.strings import MAX_FRONT_MATTER, MAX_TASK, decode, tidy
-
-REPOSITORY_FILE = ".kon/config.yaml"
 
 SETTINGS: dict[str, type] = {
     "model": str,

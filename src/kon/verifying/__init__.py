@@ -6,10 +6,9 @@ With a warm index and no change in `.kon/`, this loads no parser.
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from kon.adr.paths import is_candidate
+from kon.adr.paths import SUFFIXES, is_candidate
 from kon.history.branch import Branch, text_at
 from kon.index.entry import Entry
 from kon.index.paths import debates_in
@@ -57,18 +56,19 @@ def survey(
 def handovers(branch: Branch) -> list["Handover"]:
     """The commitments whose proofs a branch replaces or drops, or lets lapse."""
 
+    in_records = any(path.startswith(f"{FOLDER}/") for path in branch.changed)
+    documents = [path for path in branch.changed if path.lower().endswith(SUFFIXES)]
+
     def compare(index: Index) -> list["Handover"]:
-        concerns = (
-            p.startswith(f"{FOLDER}/") or is_candidate(p, index.folders) for p in branch.changed
-        )
-        if not (any(concerns) and any(map(is_verification, branch.had))):
+        concerns = in_records or any(is_candidate(path, index.folders) for path in documents)
+        if not (concerns and any(map(is_verification, branch.had))):
             return []
         from kon.verifying.lapses import Comparison
 
         with GitSources(branch.repo) as sources:
             return list(Comparison(index, sources, branch).handovers())
 
-    return query(branch.repo, compare)
+    return query(branch.repo, compare) if in_records or documents else []
 
 
 class _Survey:
@@ -113,10 +113,8 @@ class _Survey:
         """The decisions with a proof that the changed files concern, and that the branch alters."""
         change = Change(self.now, [self.before], self.before, self.paths)
         edits = edits_of(change)
-        lines = (self.before.lines(it.path)[it.first - 1 :][: len(it.lines)] for it in edits.lost)
-        for row, proof in self.index.proofs_in(
-            self.before, self.paths, chain(*lines), edits.terms()
-        ):
+        lines = set(edits.lines())
+        for row, _, proof in self.index.proofs_in(self.before, self.paths, lines, edits.terms()):
             if any(proof.changes(change)):
                 yield row
 

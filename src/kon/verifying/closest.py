@@ -42,7 +42,7 @@ def closest(index: Index, now: Tree, diffs: Mapping[str, str]) -> list[str]:
     places = {path for path in with_folders(paths) if "/" in path}.union(paths)
     naming = {row for row, files in files_by_row(index).items() if files & places}
     for row in naming.union(
-        row for row, it in index.proofs_in(now, paths) if "." not in it.files()
+        row for row, _, it in index.proofs_in(now, paths) if "." not in it.files()
     ):
         scores[row] += bonus
     rows = sorted(scores.keys() & index.entries, key=lambda row: (-scores[row], row))

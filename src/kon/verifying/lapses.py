@@ -20,9 +20,8 @@ from kon.index.store import Index
 from kon.index.summary import Summarised, Summary, summarise
 from kon.proof import Answer, Commitment, Standing, dropped, heir_of, standings
 from kon.proof.pins import Tree
-from kon.record.format import files_of, identify, is_verification
+from kon.record.format import REPOSITORY_FILE, files_of, identify, is_verification
 from kon.storage import files
-from kon.storage.config import REPOSITORY_FILE, load_config
 from kon.storage.sources import GitSources
 
 
@@ -65,9 +64,12 @@ class Comparison:
 
         with TemporaryDirectory() as base.root:
             base.git_dir, base.prefix = base.root, ""
-            check_out([REPOSITORY_FILE])
-            with suppress(KonError):  # the branch may be the one that mends it
-                folders = list(load_config(base).adr)
+            if REPOSITORY_FILE in branch.changed:
+                from kon.storage.config import load_config
+
+                check_out([REPOSITORY_FILE])
+                with suppress(KonError):  # the branch may be the one that mends it
+                    folders = list(load_config(base).adr)
             for path in sorted(had):
                 is_wanted: object
                 if path in branch.had:
