@@ -365,3 +365,113 @@ def test_the_command_finds_a_constant_that_reaches_a_pin_through_a_variable(shop
     shop.edit("limits.py", "5", "1")
     (found,) = shop.kon("check", "--base", "HEAD", "--json").json["findings"]
     assert (found["rule"], found["path"]) == ("commitment-touched", "limits.py")
+
+
+SUBCLASS = {**FILES, "lru.py": "class Lru(Cache):\n    def clear(self):\n        pass\n"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "results"),
+    [
+        ("Cache", "dict", ["touched lru.py:1"]),
+        ("", "\n    def put(self, key):\n        pass\n", ["touched lru.py:5"]),
+        ("", "\n    def peek(self, key):\n        pass\n", []),
+        ("", "\n\nclass Queue:\n    def put(self, key):\n        pass\n", []),
+    ],
+)
+def test_a_subclass_that_leaves_or_overrides(old, new, results):
+    assert outcome(CAP, ("lru.py", old, new), files=SUBCLASS) == (results, True)
+
+
+def test_another_base_class_is_no_rename():
+    code = "class Tls(Safe):\n    def send(self):\n        check(self)\n"
+    assert one("a.py", code, "check", "Safe", "Plain")[0] == ["touched a.py:2"]
+    code = "def add(it):\n    assert isinstance(it, Table)\n\n\nclass View(Query):\n    pass\n"
+    assert one("a.py", code, "assert", "Query", "Table")[0] == ["touched a.py:5"]
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        (
+            "a.py",
+            "TTL = 60\nclass A:\n  def __init__(self, ttl=TTL):\n    self.age = ttl\n"
+            "  def put(self):\n    expire(self.age)\n",
+        ),
+        (
+            "a.go",
+            "const ttl = 60\nfunc New() A {\n\treturn A{age: ttl}\n}\n"
+            "func (a A) Put() {\n\texpire(a.age)\n}\n",
+        ),
+        (
+            "a.rs",
+            "const TTL: u8 = 60;\nimpl A {\n  fn new() -> A {\n    A { age: TTL }\n  }\n"
+            "  fn put(&self) {\n    expire(self.age);\n  }\n}\n",
+        ),
+    ],
+)
+def test_a_default_that_reaches_a_pin_through_a_field(path, code):
+    assert one(path, code, "expire", "60", "0")[0] == [f"touched {path}:1"]
+
+
+def test_a_call_of_the_only_caller_counts_as_a_call():
+    code = "def check(p):\n  refuse(p)\ndef follow(p):\n  check(p)\ndef walk(p):\n  follow(p)\n"
+    edit = "  follow(p)", "  read(p)"
+    assert one("a.py", code, "refuse", *edit)[0] == ["touched a.py:6"]
+    assert one("a.py", f"{code}def scan(p):\n  check(p)\n", "refuse", *edit)[0] == []
+
+
+def test_a_method_with_a_built_in_name_counts_where_its_class_is_mentioned():
+    files = {
+        "cache.py": "class Cache:\n    def get(self, key):\n        return fresh(key)\n",
+        "shop.py": "def price(cache):\n    cache.get(1)\ndef home():\n    return env.get(2)\n",
+    }
+    assert outcome("fresh", ("shop.py", "1", "3"), files=files)[0] == ["touched shop.py:2"]
+    assert outcome("fresh", ("shop.py", "2", "3"), files=files)[0] == []
+    files = dict(reversed(files.items()))
+    assert outcome("cache.get", ("cache.py", "fresh", "old"), files=files)[0] != []
+    assert outcome("env.get", ("cache.py", "fresh", "old"), files=files)[0] == []
+
+
+def test_a_variable_is_renamed_though_a_method_has_its_name():
+    files = edited(FILES, ("cache.py", "def count", "def size"))
+    edits = ("cache.py", "size =", "held ="), ("cache.py", "if size", "if held")
+    assert outcome(CAP, *edits, files=files) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("new", "level"),
+    [
+        ("most = MAX * 1000\n        if size >= most:", "touched"),
+        ("is_full = size >= MAX * 1000\n        if is_full:", "touched"),
+        ("most = MAX * 9000\n        if size >= most:", "edited"),
+        ("most = MAX * 1000\n        most *= 9\n        if size >= most:", "edited"),
+        ("is_full = size >= MAX * 1000\n        if not is_full:", "edited"),
+    ],
+)
+def test_a_part_of_the_line_becomes_a_variable(new, level):
+    (result,), holds = outcome(CAP, ("cache.py", CAP, new))
+    assert (result.split()[0], holds) == (level, level == "touched")
+
+
+def test_an_extracted_constant_holds_until_its_value_is_edited():
+    (proof,) = Quote.of_lines(Place("cache.py", 12, 12), Tree(Files({}, FILES)), lambda *_: True)
+    before = edited(FILES, ("cache.py", "1000", "KILO"), ("cache.py", "", "KILO = 1000\n"))
+    sources = Files(before, edited(before, ("cache.py", "1000", "1024")))
+    base = Tree(sources, "base")
+    assert proof.check(base).holds
+    (result,) = proof.changes(Change(Tree(sources), [base], base, ["cache.py"]))
+    assert (result.level, result.place.start) == ("edited", "cache.py:12")
+
+
+def test_the_command_finds_a_subclass_that_leaves_or_overrides(shop):
+    for path, text in SUBCLASS.items():
+        shop.write(path, text)
+    shop.commit("Add the caches")
+    shop.kon("record", "Bound the cache", "-m", "Memory.")
+    shop.kon("verify", "0001", "--pin", "R1=cache.py:12")
+    for old, new in (("clear", "put"), ("Cache", "dict")):
+        shop.edit("lru.py", old, new)
+        (found,) = shop.kon("check", "--base", "HEAD", "--json").json["findings"]
+        assert (found["rule"], found["path"]) == ("commitment-touched", "lru.py")
+        shop.commit()
