@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from io import StringIO
 from itertools import islice, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from kon.text.quotes import Place
 # Past these, a name stands for too many things, or for one that too much else depends on.
 _MOST_DEFINING_FILES = 5  # enough for a function with a version for each platform
 _MOST_CALLERS = 20
+_BUILT_IN = {name for kind in (dict, list, set, str, StringIO) for name in dir(kind)}
 
 _identity = attrgetter("path", "around", "head")
 _content = attrgetter("around", "lines")
@@ -38,11 +40,14 @@ class Edit(NamedTuple):
     old: Block
     new: Block
     line: int
+    fed: set[tuple[str, str]]  # if it is a constant, the fields of its file that are set from it
+    behind: set[str]  # bases gained or lost, or functions whose sole caller it calls otherwise
 
     def names(self) -> set[str]:
         """All whose meaning it may change."""
-        old, new, _ = self
-        return {old.name, new.name, *dict(old.fields ^ new.fields), *filter(new.origin, new.names)}
+        old, new = self[:2]
+        fields = dict(old.fields ^ new.fields | self.fed)
+        return {old.name, new.name, *fields, *self.behind, *filter(new.origin, new.names)}
 
     def place_of(self, name: str) -> Place:
         """The changed line that has a name, or else the first that changed."""
@@ -67,10 +72,25 @@ class Edits:
             self.lost = [block for block in self.lost if key(block) not in kept]
             self.added = [block for block in self.added if key(block) not in kept]
         self.edits = [
-            Edit(*pair, line) for pair in self._pairs() if (line := self._difference(*pair))
+            self._edit(*pair, line) for pair in self._pairs() if (line := self._difference(*pair))
         ]
-        self._used = {name for it in self.edits for name in it.old.names}
-        self._changed = {name for it in self.edits for name in it.names()}
+        self._used = {name for it in self.edits for name in (*it.old.names, it.new.name)}
+        self._changed = {name for it in self.edits for name in it.names() if name}
+
+    def _edit(self, old: Block, new: Block, line: int) -> Edit:
+        """An edit, with what it reaches in its own file one step further on."""
+        blocks = self.base.file(old.path).blocks if old.lines and new.lines else ()
+        fed = {field for it in blocks if not old.variables for field in it.fields_from(old.name)}
+        behind = {
+            name
+            for via in blocks
+            if via.name in old.names and via != old and old.calls(via.name) - new.calls(via.name)
+            for name in via.names
+            if [it for it in blocks if f"{name}(" in it.text and it.name != name] == [via]
+        }
+        if blocks and "class" in old.head.split():
+            behind = old.names ^ new.names
+        return Edit(old, new, line, fed, behind)
 
     def terms(self) -> set[str]:
         """Those under which the index has the pins that these edits may touch from afar."""
@@ -106,7 +126,7 @@ class Edits:
     def _may_touch(self, block: Block) -> bool:
         """False only if `touches` has nothing to say of any line in a block that has stayed."""
         return block.name in self._used or bool(
-            self._changed & {block.name, *words_in(block.lines)}
+            self._changed & {block.name, block.owner, *words_in(block.lines)}
         )
 
     def is_stand_in(self, was: Place, place: Place) -> bool:
@@ -147,19 +167,26 @@ class Edits:
             settings = other.fields ^ edit.new.fields if is_near else other.fields - edit.new.fields
             for name in sorted(names):
                 is_changed = (
-                    name in dict(settings)
+                    name in dict(settings | edit.fed)
+                    or name in edit.behind
                     or (name == other.name and (other.lines or is_near))
                     or (is_near and self._changes_import(name, edit.new))
                 )
-                if is_changed and not self._is_ambiguous(name, old, other):
+                if is_changed and not self._is_ambiguous(name, other, old):
                     yield (
                         edit.place_of(name),
                         f"This changes `{name}`, on which a pinned line depends",
                     )
-            if _identity(edit.new) == _identity(new):
+            overrides = not other.lines and old.owner in names_in(" ".join(edit.new.around))
+            if _identity(edit.new) == _identity(new) or (overrides and edit.new.name == old.name):
                 yield edit.place_of(new.name), f"This defines `{home}` again"
-            if old.name in other.names and self._changes_call(other, old):
-                says = f"This changes how `{other.name}` uses `{home}`, which holds a pinned line"
+            if (
+                (old.name in other.names and self._changes_call(other, old))
+                or (is_near and old.name in edit.behind)
+                or old.owner in edit.behind
+            ):
+                user = "an import" if other.origin(old.name) else f"`{other.name}`"
+                says = f"This changes how {user} uses `{home}`, which holds a pinned line"
                 yield edit.place_of(old.name), says
 
     def _changes_import(self, name: str, new: Block) -> bool:
@@ -179,7 +206,13 @@ class Edits:
         return not (any(beyond) or self._is_ambiguous(name, called, caller))
 
     def _is_ambiguous(self, name: str, one: Block, other: Block) -> bool:
-        """Whether a name is too common to tell that two files mean the same thing by it."""
+        """Whether a name is too common to tell that `other` means `one` by it.
+
+        A method named as a built-in one, such as `get`, counts only where its class is mentioned.
+        """
+        mentions = " ".join([*other.around, other.text]).lower()
+        if name == one.name in _BUILT_IN and one.owner.lower() not in mentions:
+            return True
         beyond = islice(self.base.defining(name, one.path), _MOST_DEFINING_FILES, None)
         return one.path != other.path and any(beyond)
 
@@ -250,7 +283,10 @@ def site_of_change(pin: Pin, change: Change) -> tuple[str, Place]:
         old, new = (list(map(str.strip, tree.lines(path))) for tree in (then, now))
         same = SequenceMatcher(None, old, new).get_matching_blocks()
         above = max((b + min(size, gap - 1 - a) for a, b, size in same if a < gap), default=0)
+        stood = then.file(path).code[gap - 1]
         gap = min(above + 1, len(new) or 1)  # the line that stands where the pinned one stood
+        if stood in now.file(path).code[gap - 1 : gap] and letters(pin.code) not in letters(stood):
+            return "edited", Place(path, gap)  # what changed is a part that was extracted from it
     name = longest_words(pin.around.definition or pin.code)[:1]
     others = map(now.file, change.paths) if change.base else now.files_with(name, path)
     likely = [

@@ -175,6 +175,18 @@ class SourceFile:
                 if place := self._plain.find(pin._replace(code=" ".join(found), around=around)):
                     yield place, renames
 
+    def find_extracted(self, pin: Pin) -> Place | None:
+        """Where a pin is now, if a part of it has become a variable or a constant, set once."""
+        home = set(self.lines_of(pin.around.definition))
+        lines = (it for n, it in enumerate(self._plain.lines, 1) if n in home or not indent(it))
+        settings = re.findall(r"(?m)(?<![\w.])(\w+) *(?::?=(?!=)(.*)|[-+*/]=)", "\n".join(lines))
+        for name, value in settings:
+            code = f" {pin.code} ".replace(f" {' '.join(tokenize([value]).texts)} ", f" {name} ")
+            is_part = code.strip() != pin.code and sum(it[0] == name for it in settings) == 1
+            if is_part and (place := self.find(pin._replace(code=code.strip()))):
+                return place
+        return None
+
     def has_edited(self, pin: Pin) -> bool:
         """Whether a line that is nearly the pin's stands among its neighbours."""
         return any(
@@ -381,6 +393,8 @@ class Tree:
             for place, renames in file.respellings(pin):
                 if all(self.is_renamed(self.block_at(place), *pair) for pair in renames.items()):
                     return place
+        if not is_data(pin.path) and (place := own.find_extracted(pin)):
+            return place
         if own.has_edited(pin):
             return None
         if not is_data(pin.path) and (place := own.find_anywhere(pin)):
@@ -399,7 +413,8 @@ class Tree:
         if is_data(block.path) or re.search(rf"(?<![\w.\"'{SPACE}]){old}\b(?!=|: )", block.text):
             return False
         if new in block.variables:
-            return all(each.name != old for each in self.file(block.path).blocks)
+            blocks = self.file(block.path).blocks  # a member would be named through `self`
+            return all(it.name != old or (it.owner and "self" in block.text) for it in blocks)
         if not any(self.defining(new, block.path)) or any(self.defining(old, block.path)):
             return False
         # Nothing here uses it, so a framework may have known it by the old name.

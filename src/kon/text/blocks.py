@@ -131,6 +131,11 @@ class Block:
         return tuple(_name(line) for line in (*self.around, self.head) if line.lstrip()[:1] != "#")
 
     @cached_property
+    def owner(self) -> str:
+        """The name of its class, if it has one."""
+        return "".join(self.full_name[-2:-1])
+
+    @cached_property
     def text(self) -> str:
         return "\n".join(self.lines)
 
@@ -153,7 +158,7 @@ class Block:
         signature = re.match(
             rf"[^=({{]*(?:(?=\(){_ENCLOSED}[ \w]*)+", self.text[self.text.find(self.head) :]
         )
-        if not signature:
+        if not signature or self.head.startswith("class "):
             return set()
         parameters = re.sub(r"=[^,]*", "", signature[0])
         return names_in(" ".join([parameters, *re.findall(_BINDING, self.text)])) - {self.name}
@@ -185,6 +190,11 @@ class Block:
         """The names from outside that some of its lines use, directly or through a variable."""
         code = self._context(place.first, self.part(place))
         return names_in(code) - self.variables | set(re.findall(r"\.(\w+)", code))
+
+    def fields_from(self, name: str) -> set[tuple[str, str]]:
+        """The fields that it sets from a name, directly or through a variable."""
+        fields = self.fields if name in self.names else ()
+        return {it for it in fields if name in names_in(self._context(self.first, it[1]))}
 
     def origin(self, name: str) -> set[str]:
         """If it imports a name, the words that say from where. Its other names do not count."""
