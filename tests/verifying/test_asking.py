@@ -33,6 +33,7 @@ def test_a_model_answers_and_only_the_gaps_are_asked_again(built, serve):
     assert "Nothing serves a stale price" not in server.requests[1].text
     built.kon("waive", "cache", "S2", "D1", "-m", "Later.")
     assert built.kon("verify", "cache", *OPUS, "--json").json["build"] == "built"
+    assert built.kon("verify", "--every", *OPUS).out.split()[:2] == ["holds", "cache"]
     assert len(server.requests) == 2
     built.kon("verify", "cache", *OPUS, "--all")
     assert "### S1" in server.requests[2].text and "### S2" not in server.requests[2].text

@@ -122,7 +122,7 @@ def verify(
         sys.exit(1)
 
 
-# What the table calls a decision, by the worst state of its commitments.
+# What the table calls a decision, by the worst state of the commitments that are not waived.
 _VERDICTS = {"built": "holds", "fact": "not about code"} | dict.fromkeys(OWED, "left")
 
 
@@ -131,7 +131,8 @@ def _table(reports: Sequence[VerificationReport]) -> Iterator[str]:
     counts: Counter[str] = Counter()
     for report in reports:
         commitments = worst_first(report["commitments"])
-        word = _VERDICTS.get(commitments[0]["state"], commitments[0]["state"])
+        state = next((it["state"] for it in commitments if it["state"] != "waived"), "waived")
+        word = _VERDICTS.get(state, state)
         if report["waiting_for"]:
             word = "failed" if report["error"] else "waiting"
         counts[word] += 1
