@@ -215,7 +215,7 @@ class Rule(Proof):
         old, paths = list(self.old), paths if base else tree.sources.files(tree.commit)
         try:
             if base and self.verb == "require":  # the fault is where its last match was
-                covered = filter(self.covers, paths)
+                covered = filter(self.covers, paths if self._faults(tree, paths) else ())
                 new = [each for path in covered for each in self._matches(base, path) or ()][:1]
                 if new and not self._faults(tree, [*paths, *tree.sources.files(tree.commit)]):
                     return
