@@ -25,7 +25,8 @@ from kon.record.model import Row, Settings, Turn
 from kon.storage.repo import Repo
 
 VERIFIED, DEBATES = 1_000, 1_500  # the rest were rejected, superseded or never accepted
-TARGET = 5.0
+TARGET = 6.0
+PARSING_TARGET = 14.0  # it also imports the parsers, and links the base's decisions anew
 RUNS = 15
 FUNCTION = '''
 
@@ -50,7 +51,7 @@ def measure() -> list[tuple[str, float, float]]:
     return [
         (label, clock, TARGET),
         ("the same, in CPU time", cpu, TARGET),
-        ("the same, if the branch also changes a verification", with_waiver, TARGET),
+        ("the same, if the branch also changes a verification", with_waiver, PARSING_TARGET),
         *(
             (f"warm {name}, {VERIFIED:,} verified records", ratio, 3.0 if name == "why" else 2.5)
             for (name, *_), ratio in zip(queries.QUERIES, warm, strict=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from corpus import make_repository
 
-TARGETS = {1_000: (2.5, 3.5), 10_000: (6.0, 7.0)}  # for list and search, and for why
+TARGETS = {1_000: (2.5, 3.0), 10_000: (6.0, 7.0)}  # for list and search, and for why
 QUERIES = (
     ("list",),
     ("search", "invoice", "stale"),

@@ -9,6 +9,7 @@ import kon
 from fixtures import reviewing
 from fixtures.reviewing import TABLE, clone
 from fixtures.verifying import FILE, build, by_hand, states, table
+from kon.proof.pins import SourceFile
 
 CODE = "src/cache.py"
 CAP = "    if len(_cache) >= MAX_ENTRIES:\n        del _cache[next(iter(_cache))]\n"
@@ -306,3 +307,13 @@ def test_why_names_a_decision_whose_only_pin_in_the_file_is_undone(shop):
         (answer,) = shop.kon("why", place, "--json").json
         assert answer["build"] == "undone"
         assert answer["because"][0] == "its pin for R1 here is undone"
+
+
+def test_a_branch_that_edits_other_functions_follows_no_pin(branch, monkeypatch):
+    branch.write(CODE, branch.read(CODE) + "\n\ndef greet(name):\n    return name.title()\n")
+    followed, find = [], SourceFile.find
+    monkeypatch.setattr(SourceFile, "find", lambda *args: followed.append(args) or find(*args))
+    assert kon.check(repo=branch.root, base="main") == [] == followed
+
+    branch.edit(CODE, CAP, "")
+    assert [each.rule for each in kon.check(repo=branch.root, base="main")] and followed

@@ -49,6 +49,12 @@ class Edit(NamedTuple):
         fields = dict(old.fields ^ new.fields | self.fed)
         return {old.name, new.name, *fields, *self.behind, *filter(new.origin, new.names)}
 
+    def used(self) -> set[str]:
+        """The names whose use it may change. Its own is one only if that line changes."""
+        old, new = self[:2]
+        is_same = old.name in old.names and old.calls(old.name) == new.calls(old.name)
+        return {*old.names, new.name} - ({old.name} if is_same else set())
+
     def place_of(self, name: str) -> Place:
         """The changed line that has a name, or else the first that changed."""
         lines = enumerate(self.new.lines, self.new.first)
@@ -74,7 +80,7 @@ class Edits:
         self.edits = [
             self._edit(*pair, line) for pair in self._pairs() if (line := self._difference(*pair))
         ]
-        self._used = {name for it in self.edits for name in (*it.old.names, it.new.name)}
+        self._used = {name for it in self.edits for name in it.used()}
         self._changed = {name for it in self.edits for name in it.names() if name}
 
     def _edit(self, old: Block, new: Block, line: int) -> Edit:
