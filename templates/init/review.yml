@@ -11,7 +11,7 @@
           # A pull request does not brief its own reviewer, so the prompts and config are the base's.
           patch=$(mktemp)
           git diff --binary HEAD "$BASE" -- .kon/templates .kon/config.yaml > "$patch"
-          git apply --allow-empty "$patch"
+          [ ! -s "$patch" ] || git apply "$patch"
           code=0
           kon verify --base "$BASE" --model __SEAT__ --max-cost 5 --no-commit || code=$?
           # Nor can its .gitignore or its config hide an answer from the check.
@@ -19,7 +19,7 @@
           if [ -s "$patch" ] && [ "$code" != 0 ]; then
             kon check --base "$BASE" --format github || code=2
           fi
-          git apply --allow-empty --reverse "$patch"
+          [ ! -s "$patch" ] || git apply --reverse "$patch"
           # The answers are never committed, so the proofs that they replace stay on record.
           after=$(kon check --base "$BASE" --format github) || true
           settled() { [[ $before == *",title=$1::"* && $after != *",title=$1::"* ]]; }

@@ -31,6 +31,7 @@ def test_every_row_names_a_function():
 def test_every_finding_in_the_source_has_a_row():
     source = "".join(path.read_text() for path in Path(kon.__file__).parent.rglob("*.py"))
     made = set(re.findall(r'(?:Finding|Stricter)\(\s*"([a-z-]+)"', source))
+    made.update(re.findall(r'self\.warn\(\w+, "([a-z-]+)"', source))
     assert made - NAMES == ONLY_FOR_REPLIES
 
 

@@ -273,7 +273,7 @@ def test_the_advice_for_reverting_a_pull_request_works(shop, turns_before):
     [(_, _, advice)] = messages(shop, *BASE)
     restore, reject = re.search(r"`git (checkout .*?)`, then run `kon (.*?)`", advice).groups()
     shop.git(*restore.split())
-    shop.kon(*reject.split())
+    shop.kon(*reject.replace("WHY", "Reverted.").split())
     assert messages(shop, *GATE) == [] and not shop.git("status", "--short")
     assert shop.status("cache")["status"] == "rejected"
     assert "Warning" not in shop.kon("summary", *BASE).out

@@ -100,7 +100,7 @@ def test_only_touched_records_count_and_only_from_the_merge_base(branch):
     branch.git("switch", "-q", "main")
     branch.kon("challenge", "cache", "Why?")
     branch.git("switch", "-q", "work")
-    assert "0 records" in branch.kon("check", *BASE, "--require-decided").out
+    assert "touches no guarded commitment" in branch.kon("check", *BASE, "--require-decided").out
     branch.edit(PLAN, "60 seconds", "6 seconds")
     assert branch.errors(*BASE, "--require-decided") == ["plan-edited", "undecided"]
     branch.git("checkout", PLAN)

@@ -40,7 +40,7 @@ PROTOCOL = MemoProtocol()
 
 COMMAND = '''
 
-@click.command()
+@command()
 @_question
 @start_flags
 def memo(**given):
