@@ -23,7 +23,7 @@ local | local:*)
     cat <<'TEXT'
 
 The model runs on your processor, and is downloaded the first time, which is up to 6 GB.
-Expect up to half an hour on two cores. `make demo MODEL=local:360M` is smaller and quicker.
+Expect about a quarter of an hour on two cores. `make demo MODEL=local:360M` is smaller and quicker.
 It is a weak model: expect shallow or wrong arguments. The demo shows how a debate is run and kept.
 For arguments worth reading, set ANTHROPIC_API_KEY or give another MODEL.
 TEXT
