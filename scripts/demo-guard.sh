@@ -13,7 +13,7 @@ say "A rule holds the decision against any new code."
 cat >.git/rules.yaml <<'YAML'
 rules:
   - for: R1
-    forbid: urlopen($$$)
+    forbid: {any: [{pattern: urlopen($$$)}, {pattern: $M.urlopen($$$)}]}
     language: python
     in: [src/]
     except: [src/prices.py]

@@ -307,7 +307,7 @@ class Draft:
                 discard(repo, path)
         spool = Spool(repo, record.path)
         with spool.held():
-            if spool.replies() or spool.directions():
+            if spool.holds_work():
                 raise UsageError(
                     f"A debate {record.id} on another branch holds a reply or a direction that is "
                     f"not committed. Choose another ID, or run `kon resume {record.id}` there."
@@ -347,7 +347,7 @@ def discard(repo: Repo, path: str) -> None:
     name = files.id_of(path)
     saved = Spool(repo, path)
     with saved.held():
-        if saved.replies() or saved.directions():
+        if saved.holds_work():
             raise UsageError(
                 f"The unfinished debate {name} holds a reply or a direction. Go on with "
                 f"`kon resume {name}`, and add --model if one of its seats cannot be mended."

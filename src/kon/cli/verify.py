@@ -36,7 +36,7 @@ from kon.cli.session import (
     text_from,
 )
 from kon.errors import UsageError
-from kon.reports.model import OWED, verdict, worst_first
+from kon.reports.model import GAPS, OWED, verdict, worst_first
 from kon.text.strings import MAX_FRONT_MATTER, plural
 
 
@@ -118,7 +118,7 @@ def verify(
         raise failure
     over = (each for each in reports if not (each["waiting_for"] or each["unaffected"]))
     states = {it["state"] for each in over for it in each["commitments"]}
-    if states & {"missing", "differs"} and not run["background"]:
+    if states.intersection(GAPS) and not run["background"]:
         sys.exit(1)
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict, cast
 
-from kon.proof import KINDS, Commitment, Standing, build_of
+from kon.proof import GAPS as GAPS, KINDS, Commitment, Standing, build_of
 from kon.proof.base import FAILED
 
 # A debate and its parts.

@@ -216,6 +216,10 @@ class Spool:
         """Leave a direction for the process that runs the debate. This needs no lock."""
         self._put(f"inbox-{time.time_ns()}", direction)
 
+    def holds_work(self) -> bool:
+        """Whether to clear it would lose a reply or a direction."""
+        return bool(self.replies() or self.directions())
+
     def drop_written(self, turn_ids: Collection[str]) -> None:
         """Drop the replies and directions that have become the turns with these IDs."""
         replies = self._load_all("reply-", _saved_reply)

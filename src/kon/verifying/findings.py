@@ -31,12 +31,16 @@ _OF_PIN = (
 
 def changes(build: DecisionBuild, branch: Branch | None, strict: bool) -> Iterator[Finding]:
     """Yield what the code does to the proofs. `strict` makes the warnings errors."""
+    entry = build.entry
     for commitment, (proof, level, _, place, _), sentence in told(build):
         rule, severity = _LEVELS[level]
         if severity == "warning" or not branch:
             severity = "error" if strict else "warning"
         hint = (_OF_RULE if proof.stays else _OF_PIN) * (level in FAILED)
-        text = _message(sentence, build.entry, commitment, branch, level == "broken", hint=hint)
+        advice = _to_verify(entry, branch)
+        if level == "broken":
+            advice = _to_waive(entry, commitment)
+        text = _message(sentence, entry, commitment, hint, advice)
         yield Finding(rule, text, place.first or 1, place.path, severity)
 
 
@@ -68,7 +72,10 @@ def gaps(build: DecisionBuild, branch: Branch | None, strict: bool) -> Iterator[
         if state in GAPS and (not branch or build.is_named or commitment in build.answered):
             sentence = f"{commitment.id} {verdict(commitment_report(gap))}"
             cause = build.answered.get(commitment)
-            text = _message(sentence, entry, commitment, branch, bool(cause) or state == "differs")
+            advice = [_to_verify(entry, branch)]
+            if cause or state == "differs":
+                advice = ["Change the code, and verify it again.", _to_waive(entry, commitment)]
+            text = _message(sentence, entry, commitment, *advice)
             if cause:
                 yield Finding("unbuilt", text, cause.first or 1, cause.path)
             else:  # a plan may take several pull requests, so a `missing` stops none
@@ -77,7 +84,8 @@ def gaps(build: DecisionBuild, branch: Branch | None, strict: bool) -> Iterator[
     unverified = [each.commitment.id for each in build.standings if each.state == "unverified"]
     if unverified and build.is_named:
         sentence = f"This branch builds a decision, and leaves {', '.join(unverified)} unverified"
-        yield Finding("unbuilt", _message(sentence, entry, None, branch), 1, entry.file, usual)
+        text = _message(sentence, entry, None, _to_verify(entry, branch))
+        yield Finding("unbuilt", text, 1, entry.file, usual)
 
 
 def lapses(branch: Branch) -> Iterator[Finding]:
@@ -85,27 +93,27 @@ def lapses(branch: Branch) -> Iterator[Finding]:
     for entry, old, new, files in handovers(branch):
         if new.state == "lapsed":
             sentence = f"Nothing guards {old.commitment.id} any more: {new.answer.note}"
-            text = _message(sentence, entry, old.commitment, branch, restore=files)
+            advice = _to_verify(entry, branch)
+            if files:
+                restore = shlex.join(["git", "checkout", branch.base[:12], "--", *files])
+                advice = f"Only a waiver or a new status retires it. To bring it back: {restore}"
+            text = _message(sentence, entry, old.commitment, advice)
             yield Finding("commitment-lapsed", text, 1, next(iter(files), entry.file))
 
 
-def _message(
-    sentence: str,
-    entry: Entry,
-    commitment: Commitment | None,
-    branch: Branch | None,
-    may_be_meant: bool = False,
-    restore: list[str] | None = None,
-    hint: str = "",
-) -> str:
-    """What happened, and under that the decision, the commitment and the command to settle it."""
+def _to_verify(entry: Entry, branch: Branch | None) -> str:
+    base = ["--base", branch.ref] if branch else []
+    return f"To have it verified: kon verify {shlex.join([entry.id, *base])}"
+
+
+def _to_waive(entry: Entry, commitment: Commitment) -> str:
+    command = f"kon waive {shlex.join([entry.id, commitment.id])} -m WHY"
+    return f"To stop guarding {commitment.id} in the whole repository: {command}"
+
+
+def _message(sentence: str, entry: Entry, commitment: Commitment | None, *advice: str) -> str:
+    """What happened, and under that the decision, the commitment and how to settle it."""
     lines = [f"{sentence.rstrip('.')}.", f"Decision: {shorten(entry.title, 120)} ({entry.id})"]
-    advice, command = "To have it verified", ["kon", "verify", entry.id]
-    if branch:
-        command += ["--base", branch.ref]
-        if restore:
-            advice = "Only a waiver or a new status retires it. To bring it back"
-            command = ["git", "checkout", branch.base[:12], "--", *restore]
     if commitment:
         name, text, objection, *_ = commitment
         words = re.split(" (?:Files|Acceptance):", text)[0].removeprefix(f'"{entry.title}". ')
@@ -113,9 +121,4 @@ def _message(
             lines.append(f"{name}: {shorten_with_code(words, 200)}")
         if objection not in text:
             lines.append(f"Objection: {shorten_with_code(objection, 200)}")
-        if may_be_meant:
-            hint = hint or "Change the code, and verify it again."
-            advice = f"To stop guarding {name} in the whole repository"
-            command = ["kon", "waive", entry.id, name, "-m", "WHY"]
-    lines += [hint, f"{advice}: {shlex.join(command)}"]
-    return "\n  ".join(one_line(line) for line in lines if line)
+    return "\n  ".join(one_line(line) for line in (*lines, *advice) if line)
