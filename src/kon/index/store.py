@@ -15,7 +15,7 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from itertools import chain
 from typing import TypeVar
@@ -26,7 +26,7 @@ from kon.errors import KonError, UsageError, notify
 from kon.index.entry import Entry
 from kon.index.tables import Tables
 from kon.proof import KINDS, Answer, Commitment, Standing, standings
-from kon.proof.base import Filed, Proof, Result, with_folders
+from kon.proof.base import Proof, Result, with_folders
 from kon.proof.pins import Tree, letters, words_in
 from kon.record.format import FOLDER, is_verification, verification_path
 from kon.storage.repo import Repo
@@ -114,27 +114,45 @@ class Index:
         """The proofs that these files of a tree concern, with their rows and commitments.
 
         They rest on one of the files or on a folder above it, or have moved there. If only some
-        `lines` matter, a proof is found there even under a renamed definition. One
+        `lines` matter, one that is in its place counts only if they hold a term of its own. One
         with a term that is `sure` counts wherever it is.
         """
         if not self.verifications:
             return []
         terms = words_in(chain(*map(tree.lines, paths)) if lines is None else lines)
         terms.update(map(letters, lines or ()))
-        found = []
+        found, numbers, proofs = [], self.tables.proof_numbers, self.tables.proofs
         for name, kind in KINDS.items():
-            resting = self.tables.proofs(name, with_folders(paths), sure)
-            moved = kind.moved_to(tree, paths, self._adrift(name, terms))
-            for (_, row, commitment), data in dict(chain(resting, moved)).items():
+            stamps = {it: stamp(f"{self.repo.root}/{it}") for it in self.tables.proof_paths(name)}
+            lost = numbers(name, (path for path in stamps if not stamps[path]))
+            resting, named = numbers(name, with_folders(paths)), numbers(name, terms, is_path=False)
+            placed = self._in_place(kind, tree, stamps)
+            if lines is not None:
+                resting -= placed - named
+            moved = kind.moved_to(tree, paths, proofs((named | lost) - placed))
+            resting |= numbers(name, sure, is_path=False)
+            for (_, row, commitment), data in dict(chain(proofs(resting), moved)).items():
                 if self.entries[row].build and not self.entries[row].is_export:
                     found.append((row, Commitment(*json.loads(commitment)), kind.from_json(data)))
         return found
 
-    def _adrift(self, kind: str, terms: Iterable[str]) -> Iterator[Filed]:
-        """The proofs of a kind that have one of these terms, or whose file is gone."""
-        paths = self.tables.proof_paths(kind)
-        gone = [path for path in paths if not os.path.lexists(f"{self.repo.root}/{path}")]
-        yield from self.tables.proofs(kind, gone, terms)
+    def _in_place(self, kind: type[Proof], tree: Tree, stamps: dict[str, Stamp]) -> set[int]:
+        """The proofs that are plainly in their own files. It is kept until a file changes."""
+        name, settled, placed = f"in place {kind.kind}", settled_before(), set()
+        kept = dict(before := self.tables.get(name) or {})
+        for path, mark in stamps.items():
+            then, numbers = kept.get(path, ("", []))
+            if not mark:
+                continue
+            if then != repr(mark):
+                resting = self.tables.proofs(self.tables.proof_numbers(kind.kind, [path]))
+                numbers = [row[0] for row, _ in kind.in_place(tree, path, resting)]
+                if is_settled(mark, settled):
+                    kept[path] = repr(mark), numbers
+            placed.update(numbers)
+        if kept != before:
+            self.tables.put(name, kept)
+        return placed
 
     def _results_in(self, tree: Tree, path: str) -> list[tuple[int, Commitment, Result]]:
         """The proofs that hold or have failed in a file, or that cover it, from the top down."""

@@ -27,6 +27,7 @@ _NOTES = GAP * 3  # between a body and the notes of its verification
 MARK = "\x02"  # before and after each match in a snippet
 
 _WORD = re.compile(r"\w+")
+_AMONG = "IN (SELECT value FROM json_each(?))"
 _SCHEMA = (
     "TABLE state (id INTEGER, name TEXT, value BLOB, PRIMARY KEY (id, name))",
     "TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp, digest, head)",
@@ -159,6 +160,7 @@ class Tables:
         self.put("answers", {key: answer.to_json() for key, answer in answers.items()}, row)
 
     def set_proofs(self, row: int, standings: Iterable[Standing]) -> None:
+        self._run("DELETE FROM state WHERE id = 0 AND name LIKE 'in place %'")
         for table in ("proofs", "terms"):
             self._run(f"DELETE FROM {table} WHERE id = ?", (row,))
         for commitment, _, answer, _ in standings:
@@ -181,16 +183,15 @@ class Tables:
         select = "SELECT DISTINCT term FROM terms WHERE kind = ? AND is_path = 1"
         return list(map(json.loads, self._column(select, kind)))
 
-    def proofs(self, kind: str, paths: Iterable[str], terms: Iterable[str]) -> Iterator[Filed]:
-        """The proofs of a kind that have one of these paths, or one of these terms."""
-        select = (
-            "SELECT * FROM proofs WHERE number IN (SELECT number FROM terms"
-            " WHERE kind = ? AND is_path = ? AND term IN (SELECT value FROM json_each(?)))"
-        )
-        for is_path, among in (1, paths), (0, terms):
-            wanted = json.dumps(list(map(json.dumps, among)))
-            for found in self._run(select, (kind, is_path, wanted)):
-                yield found[:3], json.loads(found[3])
+    def proof_numbers(self, kind: str, terms: Iterable[str], is_path: bool = True) -> set[int]:
+        """The proofs of a kind that have one of these paths, or one of these other terms."""
+        select = f"SELECT number FROM terms WHERE kind = ? AND is_path = ? AND term {_AMONG}"
+        return set(self._column(select, kind, is_path, json.dumps(list(map(json.dumps, terms)))))
+
+    def proofs(self, numbers: Iterable[int]) -> Iterator[Filed]:
+        select = f"SELECT * FROM proofs WHERE number {_AMONG}"
+        for found in self._run(select, (json.dumps(sorted(numbers)),)):
+            yield found[:3], json.loads(found[3])
 
     # Mentions of paths. Each comes with the row of the record that makes it.
 
@@ -213,8 +214,7 @@ class Tables:
         """The quotes, from any file, that are in this code. Each is given once."""
         select = (
             "SELECT path, quote, `commit` FROM mentions"
-            " WHERE word != '' AND word IN (SELECT value FROM json_each(?))"
-            " GROUP BY word, quote, `commit`, path"
+            f" WHERE word != '' AND word {_AMONG} GROUP BY word, quote, `commit`, path"
         )
         found = self._run(select, (json.dumps(_WORD.findall(code)),))
         return [Quoted(*each) for each in found if each[1] in code]

@@ -117,10 +117,15 @@ class Proof:
         return ()
 
     @classmethod
+    def in_place(cls, tree: Tree, path: str, resting: Iterable[Filed]) -> Iterable[Filed]:
+        """Those of a file's proofs that are plainly still in it, in the work tree."""
+        return ()
+
+    @classmethod
     def moved_to(
         cls, tree: Tree, paths: Collection[str], likely: Iterable[Filed]
     ) -> Iterable[Filed]:
-        """Which are in these files, among those that have a term there or whose file is gone."""
+        """Which are in these files, among the others that have a term there or have lost theirs."""
         return ()
 
     # Checking
@@ -132,6 +137,9 @@ class Proof:
     def seen_from(self, tree: Tree, path: str) -> Result:
         """Its result for a query about one path. A rule only says whether it `covers` that."""
         return self.check(tree)
+
+    def prepare(self, change: Change) -> None:
+        """Start what `changes` would have to wait for. Other proofs are checked meanwhile."""
 
     def changes(self, change: Change) -> Iterator[Result]:
         """What a change has done to it, each result on the line of the change."""

@@ -280,8 +280,14 @@ def site_of_change(pin: Pin, change: Change) -> tuple[str, Place]:
     Only a line that is new since the first of the earlier commits where the pin held can be. If
     there is none, as in a shallow clone, any line can.
     """
-    now = change.now
     then = next((each for each in change.earlier if each.find(pin)), None)
+    return _site(pin, then, change.now, tuple(change.paths) if change.base else None)
+
+
+@lru_cache
+def _site(
+    pin: Pin, then: Tree | None, now: Tree, changed: tuple[str, ...] | None
+) -> tuple[str, Place]:
     path, gap, _ = (then and then.find(pin)) or Place(pin.path, pin.line)
     if then:
         from difflib import SequenceMatcher  # every query imports this module
@@ -294,7 +300,7 @@ def site_of_change(pin: Pin, change: Change) -> tuple[str, Place]:
         if stood in now.file(path).code[gap - 1 : gap] and letters(pin.code) not in letters(stood):
             return "edited", Place(path, gap)  # what changed is a part that was extracted from it
     name = longest_words(pin.around.definition or pin.code)[:1]
-    others = map(now.file, change.paths) if change.base else now.files_with(name, path)
+    others = now.files_with(name, path) if changed is None else map(now.file, changed)
     likely = [
         each
         for file in (now.file(path), *others)

@@ -130,25 +130,26 @@ class Quote(Proof):
         ]
 
     @classmethod
+    def in_place(cls, tree: Tree, path: str, resting: Iterable[Filed]) -> Iterator[Filed]:
+        """A search of the file's bare text finds most, far sooner than following them."""
+        lines = tree.sources.lines(WORK_TREE, path) or ()
+        text = "\n\n".join(["", *lines, ""]).translate(_LAYOUT)
+        for row, data in resting:
+            if text.count(f"\n{data['code']}\n".translate(_LAYOUT)) > len(data.get("twins", ())):
+                yield row, data
+
+    @classmethod
     def moved_to(
         cls, tree: Tree, paths: Collection[str], likely: Iterable[Filed]
     ) -> Iterator[Filed]:
-        """A search of their own files' bare text rules out most, far sooner than following them."""
-
-        @cache
-        def bare_text(path: str) -> str:
-            lines = tree.sources.lines(WORK_TREE, path) or ()  # quicker to read than a commit
-            return "\n\n".join(["", *lines, ""]).translate(_LAYOUT)
-
-        homes = [(file, words_in(file.lines)) for file in map(tree.file, paths)]
+        words = cache(lambda file: words_in(file.lines))
         names = {path.rpartition("/")[2] for path in paths}
         for row, data in likely:
-            path, line = data["path"], f"\n{data['code']}\n".translate(_LAYOUT)
-            if path not in paths and bare_text(path).count(line) <= len(data.get("twins", ())):
+            if (path := data["path"]) not in paths:
                 pin = Pin.from_json(data)
                 needed = words_in([pin.code])
                 if (path.rpartition("/")[2] in names and not tree.file(path)) or any(
-                    needed <= words and file.find_anywhere(pin) for file, words in homes
+                    needed <= words(it) and it.find_anywhere(pin) for it in map(tree.file, paths)
                 ):
                     yield row, data
 

@@ -6,13 +6,13 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from posixpath import basename
 from typing import Any, NamedTuple, Self
 
 from kon.errors import Refused
 from kon.proof.base import Change, Claim, MayCopy, Proof, Result
-from kon.proof.pins import Tree
+from kon.proof.pins import Tree, words_in
 from kon.text.code import tokenize, without_comments
 from kon.text.quotes import Place
 from kon.text.strings import code_span, one_line, shorten
@@ -85,16 +85,16 @@ class Rule(Proof):
     def ids(self) -> list[str]:
         return [name.upper() for name in self._all("for")]
 
-    @property
+    @cached_property
     def verb(self) -> str:
         return min(self.given.keys() & _VERBS)
 
-    @property
+    @cached_property
     def pattern(self) -> Any:
         value = self.given[self.verb]
         return value.strip("\n") if isinstance(value, str) else value
 
-    @property
+    @cached_property
     def language(self) -> str:
         return str(self.given.get("language", "")).lower()
 
@@ -184,13 +184,20 @@ class Rule(Proof):
         kept = f" (old matches: {len(self.old)})" * bool(self.old)
         return self._result("holds", Place(""), kept)
 
+    def _must_search(self, change: Change) -> bool:
+        return self.verb != "forbid" or self._may_match(_joined(change.now, *change.paths))
+
+    def prepare(self, change: Change) -> None:
+        if self._must_search(change):
+            change.now.sources.expect_search()
+
     def changes(self, change: Change) -> Iterator[Result]:
         now, base, paths = change.now, change.base, change.paths
         if not base:
             yield from self._broken(now)
-        elif self.verb != "forbid" or any(self._may_match(now, path) for path in paths):
+        elif self._must_search(change):
             yield from self._broken(now, paths, base)
-        gone = (path for path in paths if not now.file(path) and self.covers(path))
+        gone = filter(self.covers, _gone(now, *paths))
         if (path := next(gone, "")) and (idle := self._idle(now, path)):
             yield idle
 
@@ -256,7 +263,7 @@ class Rule(Proof):
             text = tree.sources.text(tree.commit, path)
             if text is None or (path.endswith(".md") and "\nkon-export: " in text):
                 return None
-            if not self._may_match(tree, path):
+            if not self._may_match(text):
                 return []
             is_tsx = self.language and path.endswith(".tsx")
             found = tree.sources.search("tsx" if is_tsx else self.language, self.pattern, text)
@@ -275,13 +282,9 @@ class Rule(Proof):
             for line, code in found
         ]
 
-    def _may_match(self, tree: Tree, path: str) -> bool:
-        """False if a file lacks a word of the pattern, which is far quicker than to parse it."""
-        try:
-            text = tree.sources.text(tree.commit, path) or ""
-        except ValueError:
-            return True
-        return all(word in text for word in self._words)
+    def _may_match(self, text: str | None) -> bool:
+        """False if a text lacks a word of the pattern, which is far quicker than to parse it."""
+        return text is None or all(word in text for word in self._words)
 
     @cached_property
     def _words(self) -> list[str]:
@@ -328,6 +331,20 @@ def _require_keys(data: Any, keys: str) -> None:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
+
+
+@lru_cache(2)
+def _joined(tree: Tree, *paths: str) -> str | None:
+    """The distinct words of some files, or None if one cannot be read."""
+    try:
+        return " ".join(words_in(tree.sources.text(tree.commit, path) or "" for path in paths))
+    except ValueError:
+        return None
+
+
+@lru_cache(2)
+def _gone(tree: Tree, *paths: str) -> list[str]:
+    return [path for path in paths if not tree.file(path)]
 
 
 def _is_among(path: str, patterns: Sequence[str]) -> bool:

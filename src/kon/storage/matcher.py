@@ -27,14 +27,18 @@ class Matcher:
         self._worker: Any = None
         self._spent: dict[str, float] = {}
 
-    def search(self, language: str, pattern: Any, text: str) -> list[tuple[int, str]]:
-        """The line and text of each match. Raises ValueError with the cause if it cannot tell."""
+    def start(self) -> None:
+        """Start the worker without waiting for it, if it is not running."""
         from subprocess import DEVNULL, PIPE, Popen
 
+        command = [sys.executable, "-P", __file__]
+        self._worker = self._worker or Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+
+    def search(self, language: str, pattern: Any, text: str) -> list[tuple[int, str]]:
+        """The line and text of each match. Raises ValueError with the cause if it cannot tell."""
         spent, start = self._spent.get(repr(pattern), 0), time.monotonic()
         if spent < SECONDS and sum(self._spent.values()) < _SECONDS_IN_ALL:
-            command = [sys.executable, "-P", __file__]
-            self._worker = self._worker or Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+            self.start()
             request = json.dumps([SECONDS - spent, language, pattern, text])
             self._worker.stdin.write(f"{request}\n".encode())
             self._worker.stdin.flush()

@@ -261,8 +261,9 @@ class Repo:
 
     def changed_since(self, commit: str) -> frozenset[str]:
         """The files that differ from a commit, committed or not, new ones too."""
-        tracked = self.paths("diff", "--name-only", "--no-renames", "-z", commit, "--")
-        return frozenset(tracked + self.paths("ls-files", "-zo", "--exclude-standard"))
+        with self.start("ls-files", "-zo", "--exclude-standard") as untracked:
+            tracked = self.paths("diff", "--name-only", "--no-renames", "-z", commit, "--")
+            return frozenset(tracked + output_of(untracked, "ls-files").split("\0")[:-1])
 
     def has_uncommitted_code(self) -> bool:
         """Whether a tracked file outside `.kon/` has changes that are not committed."""

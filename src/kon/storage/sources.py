@@ -117,6 +117,9 @@ class GitSources:
         paths = self.repo.files_at(commit) if commit else self.repo.work_tree_files()
         return sorted({path for path in paths if not path.startswith(f"{FOLDER}/")})
 
+    def expect_search(self) -> None:
+        self._matcher.start()
+
     def search(self, language: str, pattern: Any, text: str) -> Sequence[tuple[int, str]]:
         with self._lock:
             return self._matcher.search(language, pattern, text)

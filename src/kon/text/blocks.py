@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from kon.text.code import (
     CLOSING,
@@ -22,7 +22,7 @@ from kon.text.quotes import Place
 # One spelling for what means the same. The patterns also read a pin's tokens, which are spaced.
 
 _NUMBER = (
-    r'("[^"\s]*")|(?<![\w.])(0[xXoObB][\da-fA-F_]+|0[0-7_]+'
+    r'("[^"\s]*")|(?=\d)(?<![\w.])(0[xXoObB][\da-fA-F_]+|0[0-7_]+'
     r"|\d[\d_]*(?: ?\. ?\d[\d_]*)?(?:[eE] ?[-+]? ?\d+)?)(?!\w| ?\. ?\d)"
 )
 # What stands between brackets, up to a comma. Brackets in it may be four deep.
@@ -42,6 +42,7 @@ _PARAMETER_HINT = rf"(=(?:[^,()\[\]{{}}]|{_ENCLOSED})*)|:(?:[^,=()\[\]{{}}]|{_EN
 _FAR_RIGHT = "\n" + " " * 99
 
 
+@lru_cache
 def is_data(path: str) -> bool:
     """Whether a file holds keys or prose, in which no word is a name that could be another."""
     return language_of(path) is DOCUMENT or bool(re.search(r"\.(ya?ml|json|toml|ini|cfg)$", path))
@@ -49,16 +50,25 @@ def is_data(path: str) -> bool:
 
 def plainly(path: str, lines: Sequence[str]) -> list[str]:
     """The lines of `without_comments`, with no type hints and with one spelling of each number."""
-    language, text = language_of(path), "\n".join(lines)
+    text = "\n".join(lines)
     if not is_data(path):
         # A long string may begin at the margin, and would seem to end its function.
-        text = re.sub(language.long_string, lambda it: it[0].replace("\n", _FAR_RIGHT), text)
+        long_string = language_of(path).long_string
+        text = re.sub(long_string, lambda it: it[0].replace("\n", _FAR_RIGHT), text)
+    parts = re.split(r"\n\n(?=\w)", text)  # two versions of a file share most of these
+    return "\n\n".join(_plain_part(path, part) for part in parts).split("\n")
+
+
+@lru_cache(4096)
+def _plain_part(path: str, text: str) -> str:
+    language = language_of(path)
+    if not is_data(path):
         text = re.sub(_SIGNATURE, _without_hints, text)
         if language.name == "go":
             text = re.sub(_GO_HINT, r"\1\2 :=", text)
         elif language is not SCRIPT:
             text = re.sub(_HINT, lambda it: _in_place_of(it, f"{it[1]} ="), text)
-    return re.sub(_NUMBER, _plain_number, text).split("\n")
+    return re.sub(_NUMBER, _plain_number, text)
 
 
 def _without_hints(signature: re.Match[str]) -> str:
@@ -72,9 +82,9 @@ def _in_place_of(match: re.Match[str], text: str) -> str:
 
 
 def _plain_number(match: re.Match[str]) -> str:
-    digits = re.sub(r"^0(?=[0-7]+$)", "0o", re.sub("[ _]", "", match[2] or ""))
+    digits = (match[2] or "").replace(" ", "").replace("_", "")
     try:
-        return str(int(digits, 0))
+        return str(int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0))
     except ValueError:
         is_fraction = re.fullmatch(r"\d+(\.\d+)?([eE][-+]?\d+)?", digits)
         return f"{float(digits):.16g}" if is_fraction else match[0]
@@ -133,7 +143,7 @@ class Block:
     @cached_property
     def owner(self) -> str:
         """The name of its class, if it has one."""
-        return "".join(self.full_name[-2:-1])
+        return "".join(self.full_name[-2:-1]) if self.around else ""
 
     @cached_property
     def text(self) -> str:
@@ -241,7 +251,7 @@ def find_blocks(path: str, lines: Sequence[str]) -> list[Block]:
         if has_keys and re.match(TABLE, line):
             directives = [line]
         is_decorated = depth == margin and blocks[-1].head.startswith(("@", "#["))
-        is_label = re.fullmatch(r"\w+:", text) and re.search(r"\.(go|c|cc|cpp)$", path)
+        is_label = path.endswith((".go", ".c", ".cc", ".cpp")) and re.fullmatch(r"\w+:", text)
         opens_body = text in ("{", "where") and not has_keys
         if (
             0 <= margin < depth
@@ -273,6 +283,7 @@ def _squeezed(code: str) -> str:
     return " ".join(tokenize(code.split("\n")).texts)
 
 
+@lru_cache(4096)
 def _name(line: str) -> str:
-    found = re.findall(_SETTING, line[:300])
-    return name_of(line.strip()) or next((it[n] for n in range(3) for it in found if it[n]), "")
+    found = (it[n] for n in range(3) for it in re.findall(_SETTING, line[:300]) if it[n])
+    return name_of(line.strip()) or next(found, "")

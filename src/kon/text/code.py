@@ -85,6 +85,7 @@ def without_comments(path: str, lines: Sequence[str]) -> list[str]:
     language = language_of(path)
     text = "\n".join(lines)
     pattern = f"(?P<long>{language.long_string})|(?P<string>{language.string})|{language.comment}"
+    pattern = rf"(?=r?[^\w\s.,()])(?:{pattern})"  # most characters can begin none of them
 
     def replace(match: re.Match[str]) -> str:
         if match["string"]:

@@ -45,6 +45,9 @@ class Sources(Protocol):
     def files(self, commit: str) -> Sequence[str]:
         """Every file outside `.kon/`, in the work tree even if it is untracked."""
 
+    def expect_search(self) -> None:
+        """Get ready for `search`, while the caller does other work."""
+
     def search(self, language: str, pattern: Any, text: str) -> Sequence[tuple[int, str]]:
         """The line and text of each match of a rule. Raises ValueError if it cannot tell."""
 

@@ -114,9 +114,10 @@ class _Survey:
         change = Change(self.now, [self.before], self.before, self.paths)
         edits = edits_of(change)
         lines = set(edits.lines())
-        for row, _, proof in self.index.proofs_in(self.before, self.paths, lines, edits.terms()):
-            if any(proof.changes(change)):
-                yield row
+        found = self.index.proofs_in(self.before, self.paths, lines, edits.terms())
+        for _, _, proof in found:
+            proof.prepare(change)
+        return (row for row, _, proof in found if any(proof.changes(change)))
 
     def _build(self, row: int, path: str, is_named: bool, quick: bool) -> DecisionBuild:
         now, base = (None, None) if quick else (self.now, self.before)
