@@ -147,8 +147,12 @@ _STATUS = {
 def render(summary: BranchSummary) -> str:
     """Write as much as fits in `LIMIT`: lists are cut shorter first, then debates are left out."""
     for max_debates, max_items in _SIZES:
-        page = "\n\n".join(filter(None, _page(summary, max_debates, max_items)))
-        if len(page.encode()) <= LIMIT:
+        page = ""
+        for block in filter(None, _page(summary, max_debates, max_items)):
+            page += f"\n\n{block}" if page else block
+            if len(page.encode()) > LIMIT and (max_debates, max_items) != _SIZES[-1]:
+                break
+        else:
             break
     return page
 

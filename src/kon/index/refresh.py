@@ -56,9 +56,11 @@ def refresh(
             tables.restamp(row, stamp)
         kept.add(path)
     # Each entry of a decision log has a row too, which lasts as long as the log's own.
-    for path, (row, _, _) in known.items():
-        if file_of(path) not in kept:
-            tables.forget(row)
+    stale = [row for path, (row, _, _) in known.items() if file_of(path) not in kept]
+    if known and not (stale or unread):
+        return
+    for row in stale:
+        tables.forget(row)
     _add(repo, tables, unread, folders, series=())
 
     # Some files are ADRs only beside numbered ones, which may just have come or gone.

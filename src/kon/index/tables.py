@@ -141,7 +141,7 @@ class Tables:
         self._run_many("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def restamp(self, row: int, stamp: str) -> None:
-        self._run("UPDATE files SET stamp = ? WHERE id = ?", (stamp, row))
+        self._run("UPDATE files SET stamp = ?1 WHERE id = ?2 AND stamp != ?1", (stamp, row))
 
     def forget(self, row: int) -> None:
         self._run("DELETE FROM words WHERE rowid = ?", (row,))

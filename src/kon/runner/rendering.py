@@ -36,13 +36,12 @@ class Renderer:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._is_overridden = any(Path(repo.root, OVERRIDES).glob("*.j2"))
-        self._shipped = _environment(None)
         self._worker: Popen[str] | None = None
 
     def render(self, name: str, /, **values: Any) -> str:
         """Return a template's text. Raises UsageError if a repository's template is at fault."""
         if not self._is_overridden:
-            return self._shipped.get_template(name).render(values).strip()
+            return _SHIPPED.get_template(name).render(values).strip()
         if self._worker is None:
             # -P keeps the repository off the import path, where its files could stand in for kon's.
             self._worker = Popen(
@@ -93,6 +92,9 @@ def _environment(repo: QueryRepo | None, instead: Mapping[str, str] = {}) -> Env
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+_SHIPPED = _environment(None)  # one for all prompts, since it keeps what it has compiled
 
 
 # The worker.
