@@ -1,9 +1,11 @@
 """Every test gets its own HOME and git config, and no credentials."""
 
+import contextlib
 import gc
 import os
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,13 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # The embedded model's threads would spin while another worker has their processor.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(RAYON_NUM_THREADS="1", CANDLE_NUM_THREADS="1")
+
+# Each turn is synced to its disk, so the tests' repositories go in memory if there is room.
+with contextlib.suppress(OSError):
+    _memory = os.statvfs("/dev/shm")
+    if _memory.f_bavail * _memory.f_frsize > 4e9 and not _memory.f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("TMPDIR", "/dev/shm")
+        tempfile.tempdir = None  # pytest has already looked it up
 
 # A shell starts a background job with Ctrl-C ignored, and each kon would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -7,6 +7,7 @@ import pytest
 from kon.providers.base import Reply
 from kon.runner.cost import cost_of, price_of
 from kon.storage.config import load_config
+from kon.text import markdown
 from scripted import design
 from scripted.server import Cut, Say, Status
 from system.scene import DESIGN, configure
@@ -109,8 +110,9 @@ def test_every_short_name_has_a_price(provider, name):
     assert cost_of(Reply("", 1, 1), price_of(f"{provider}:{name}", load_config(None))) > 0
 
 
-def test_replies_that_fit_alone_and_not_together_go_in_one_at_a_time(shop, serve):
-    long = "See.\n\n" + ("|a" * 20 + "|\n" + "|-" * 20 + "|\n" + "|x|\n" * 1500 + "\nSo.\n\n") * 3
+def test_replies_that_fit_alone_and_not_together_go_in_one_at_a_time(shop, serve, monkeypatch):
+    monkeypatch.setattr(markdown, "MAX_TOKENS", markdown.MAX_TOKENS // 50)
+    long = "See.\n\n" + ("|a" * 20 + "|\n" + "|-" * 20 + "|\n" + "|x|\n" * 30 + "\nSo.\n\n") * 3
     server = serve([long, long, "Brief."])
     facts = shop.kon(*PANEL, "--seat", "opus", "--seat", "haiku", "--json").json
     assert (facts["status"], facts["absent"]) == ("proposed", {})

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from kon.forms import base, challenges, plan
 from kon.forms.challenges import BOUNDS
 from project import turn
 from scripted.server import ScriptedServer
@@ -126,7 +127,12 @@ def test_an_advocate_who_skips_a_topic_or_changes_sides_is_asked_again(shop, ser
 
 
 @pytest.mark.model
-def test_a_whole_debate_on_a_real_small_model(shop):
+def test_a_whole_debate_on_a_real_small_model(shop, monkeypatch):
+    def brief(most, *rest, line=base.line, **named):  # each character takes the model 10 ms
+        return line(min(most, 70), *rest, **named)
+
+    for form in (base, challenges, plan):
+        monkeypatch.setattr(form, "line", brief)
     shop.kon(*DESIGN, "--model", "local:135M", "--yolo")
     status = shop.status("cache")
     assert (status["status"], sum(status["challenges"].values())) == ("accepted", 3)
