@@ -17,6 +17,7 @@ from kon import protocols
 from kon.api import audit, drafting, lookup, turns, verify
 from kon.errors import UsageError, notify
 from kon.index.entry import ADR, Entry
+from kon.index.store import query
 from kon.index.summary import adr_text
 from kon.protocols.people import open_questions
 from kon.record import format, model, writer
@@ -140,8 +141,11 @@ class Debate(Subject):
         return store
 
     def status(self) -> StatusReport:
+        turns.require_readable(self.store)
+        return query(self.repo, lambda _: self._status())  # one index for all of its parts
+
+    def _status(self) -> StatusReport:
         store, saved = self.store, self.store.spool
-        turns.require_readable(store)
         superseded = audit.status_of(self.repo, store.path) == "superseded"
         self._warn_of_untruths()
         report = status_report(
@@ -355,7 +359,7 @@ class Verification(Subject):
         waiting_for = [ask.seat.name for ask in protocols.waiting(store.record)]
         uncommitted = store.spool.pending() is not None
         return {
-            **self._decided().status(),
+            **query(self.repo, lambda _: self._decided().status()),
             "verification": store.path if store.record.turns else None,
             "unaffected": store.is_unaffected,
             "waiting_for": waiting_for,

@@ -39,6 +39,7 @@ T = TypeVar("T")
 _DAMAGE = (sqlite3.Error, zlib.error, ValueError, TypeError, LookupError, OSError)
 # Errors that say that the file is sound, but that this process may not write it now.
 _WITHHELD = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL")
+_OPEN: dict[Repo, "Index"] = {}  # while a query is being answered
 
 
 class Index:
@@ -191,8 +192,11 @@ class Index:
 def query(repo: Repo, ask: Callable[[Index], T]) -> T:
     """Call `ask` with an index that is up to date.
 
-    Damage can show halfway through `ask`, which is then called again.
+    Damage can show halfway through `ask`, which is then called again. A query that `ask` makes
+    gets the same index, with no second look at the files.
     """
+    if repo in _OPEN:
+        return ask(_OPEN[repo])
     path = f"{repo.private}/index.sqlite"
     try:
         return _answer(repo, _open(path), ask)
@@ -209,10 +213,11 @@ def query(repo: Repo, ask: Callable[[Index], T]) -> T:
 
 def _answer(repo: Repo, db: sqlite3.Connection, ask: Callable[[Index], T]) -> T:
     with contextlib.closing(db):
-        index = Index(repo, db)
+        index = _OPEN[repo] = Index(repo, db)
         try:
             return ask(index)
         finally:
+            del _OPEN[repo]
             with contextlib.suppress(sqlite3.Error):
                 db.commit()
 

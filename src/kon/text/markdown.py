@@ -142,12 +142,20 @@ class Block(NamedTuple):
         return (token for token in self.tokens if token.type == "inline")
 
 
+_parse_short = lru_cache(BLOCKS.parse)
+
+
+def _parse(text: str) -> Sequence[Token]:
+    """A command reads one text many times, so the tokens are shared. Do not change them."""
+    return _parse_short(text) if len(text) < 30_000 else BLOCKS.parse(text)
+
+
 class Page:
     """A markdown text, with its lines and its top-level blocks."""
 
     def __init__(self, text: str) -> None:
         self.text, self.lines = text, text.split("\n")
-        self.blocks = group(BLOCKS.parse(text))
+        self.blocks = group(_parse(text))
 
     def source(self, blocks: Sequence[Block]) -> str:
         """The markdown of these blocks, with what lies between neighbours kept as it is."""
@@ -257,7 +265,7 @@ def canonical(text: str) -> list[str]:
     Amendments store hashes of this output, so it is part of format 1 and must not change.
     """
     parts = []
-    for token in BLOCKS.parse(text):
+    for token in _parse(text):
         if token.type == "inline":
             pieces = _PIECE.findall(token.content)
             parts.append(" ".join("".join(map(_respelled, pieces)).split()))
