@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from jinja2 import FileSystemBytecodeCache
 
+from kon.export import site
 from project import Project
 
 pytest_plugins = ["fixtures.browser", "fixtures.models", "fixtures.records"]
@@ -23,6 +25,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+gc.set_threshold(200_000, 100)  # the SDKs define classes for seconds, and few are garbage
 
 # Models stay in the real cache, which would otherwise move with HOME.
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -40,6 +44,11 @@ with contextlib.suppress(OSError):
         os.environ.setdefault("TMPDIR", "/dev/shm")
         tempfile.tempdir = None  # pytest has already looked it up
 
+# What `Project.once` has made. The workers inherit it.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _saved = tempfile.TemporaryDirectory(prefix="kon-tests-")
+    os.environ["TESTS_SAVED"] = _saved.name
+
 # A shell starts a background job with Ctrl-C ignored, and each kon would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -53,7 +62,6 @@ def pytest_collection_modifyitems(items):
     """Start the longest test first, and keep the collector from walking all the modules."""
     items.sort(key=lambda item: not item.get_closest_marker("model"))
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +82,15 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("NO_GCE_CHECK", "true")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_templates():
+    """Each export would compile the site's templates again."""
+    make, cache = site._templates, FileSystemBytecodeCache(os.environ["TESTS_SAVED"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(site, "_templates", lambda: make().overlay(bytecode_cache=cache))
+        yield
 
 
 @pytest.fixture

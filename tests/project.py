@@ -1,12 +1,13 @@
 """A real git repository, and kon run in it."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
 import shutil
 import subprocess
-import tempfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from click.testing import CliRunner
 from kon.cli import cli
 
 SAMPLES = Path(__file__).parent / "samples"
-_SAVED = tempfile.TemporaryDirectory(prefix="kon-tests-")
 _SETTINGS = ("GIT_", "KON_")
 
 
@@ -25,9 +25,30 @@ def turn(name):
 
 
 def _contents(folder):
-    """Each file's name and bytes, but for git's index, which holds time stamps."""
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != "index")
-    return [(path.relative_to(folder), path.read_bytes()) for path in files]
+    """Each file's name and bytes, but for git's index and kon's, which hold time stamps."""
+    walk = sorted(os.walk(folder))
+    files = (f"{above}/{name}" for above, _, names in walk for name in sorted(names))
+    return [
+        (path.removeprefix(str(folder)), zlib.crc32(Path(path).read_bytes()))
+        for path in files
+        if not path.endswith(("/index", "/index.sqlite")) and Path(path).is_file()
+    ]
+
+
+def _copy(source, target):
+    subprocess.run(["cp", "-a", source, target], check=True)
+
+
+def reused(arrange):
+    """For a function that only arranges a project: tests share its result. See `Project.once`."""
+
+    @functools.wraps(arrange)
+    def shared(*args, **named):
+        project, *rest = *args, *named.values()
+        project.once(functools.wraps(arrange)(lambda: arrange(*args, **named)), *rest)
+        return project
+
+    return shared
 
 
 @dataclass
@@ -63,17 +84,20 @@ class Project:
         """Do some work, or copy the result of the same work on the same files and settings."""
         settings = [item for item in os.environ.items() if item[0].startswith(_SETTINGS)]
         files = [_contents(folder) for folder in (self.root, Path.home())]
-        digest = hashlib.sha1(repr((work.__qualname__, key, settings, files)).encode())
-        saved = Path(_SAVED.name, digest.hexdigest())
+        name = work.__module__, work.__qualname__
+        digest = hashlib.sha1(repr((name, key, settings, files)).encode())
+        saved = Path(os.environ["TESTS_SAVED"], digest.hexdigest())
         if (self.root / ".git").is_file() or Path.cwd().is_relative_to(self.root):
             work()  # its repository is elsewhere, or its folder cannot be replaced
         elif saved.exists():
             shutil.rmtree(self.root)
-            shutil.copytree(saved, self.root, symlinks=True)
+            _copy(saved, self.root)
             self.git("update-index", "-q", "--refresh", check=False)  # for the new time stamps
         else:
             work()
-            shutil.copytree(self.root, saved, symlinks=True)
+            _copy(self.root, draft := f"{saved}.{os.getpid()}")
+            with contextlib.suppress(OSError):  # another worker may have been quicker
+                Path(draft).rename(saved)
 
     def git(self, *args, check=True):
         done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, text=True)

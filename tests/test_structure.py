@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -18,7 +19,12 @@ def module_name(path):
     return ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__")
 
 
-MODULES = {module_name(path): ast.parse(path.read_text()) for path in SOURCE.rglob("*.py")}
+MODULES = {module_name(path): path for path in SOURCE.rglob("*.py")}
+
+
+@cache
+def trees():
+    return {name: ast.parse(path.read_text()) for name, path in MODULES.items()}
 
 
 def is_protocol_name(node):
@@ -74,7 +80,7 @@ def import_cycle(modules):
 def test_only_protocols_and_record_tell_protocols_apart_by_name():
     found = [
         f"{name}:{line}"
-        for name, tree in MODULES.items()
+        for name, tree in trees().items()
         if not name.startswith(("kon.protocols", "kon.record"))
         for line in lines_that_tell_protocols_apart(tree)
     ]
@@ -100,7 +106,7 @@ def test_each_way_of_comparing_a_name_is_seen(code):
 
 def test_no_modules_import_each_other():
     # The top package only lists the public names, which it loads on first use.
-    assert import_cycle({name: tree for name, tree in MODULES.items() if name != "kon"}) == []
+    assert import_cycle({name: tree for name, tree in trees().items() if name != "kon"}) == []
 
 
 def test_no_module_hides_a_public_name():

@@ -10,6 +10,7 @@ from kon import protocols
 from kon.api.subject import locate
 from kon.forms.accept import as_markdown
 from kon.storage.repo import Repo
+from project import reused
 
 RFC = """\
 ---
@@ -58,6 +59,7 @@ ACCEPT = f"{HEADER}| C1 | accepted | It is true. | A cap |\n\n"
 
 
 @pytest.fixture
+@reused
 def challenged(shop):
     shop.write("rfc.md", RFC)
     shop.commit()

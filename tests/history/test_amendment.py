@@ -2,7 +2,7 @@ import pytest
 
 from fixtures.reviewing import PLAN, RECORD, TABLE, answer, decide
 from kon.record.plan import from_file
-from project import turn
+from project import reused, turn
 
 BASE = ("--base", "main")
 SECRET = "hunter2xyz"
@@ -48,6 +48,7 @@ def test_an_amended_plan_is_a_new_version_to_approve(branch):
 
 
 @pytest.fixture
+@reused
 def leaked(shop):
     """A secret in the first draft, in a diff's context, and in a line that a diff changes."""
     shop.design(turns=1)

@@ -9,7 +9,7 @@ from fixtures.reviewing import PLAN, RECORD, TABLE, answer, decide
 from kon.protocols.standing import plan_file
 from kon.record.plan import current_plan, diff
 from kon.record.reader import parse
-from project import SAMPLES
+from project import SAMPLES, reused
 
 BASE = ("--base", "main")
 GATE = (*BASE, "--require-decided")
@@ -19,6 +19,7 @@ MARKER = '<!-- kon:turn {"by": "Bob", "id": "f0", "how": "terminal"} -->'
 
 
 @pytest.fixture
+@reused
 def accepted(debated):
     debated.kon("approve", "cache", "--by", "Bob")
     debated.git("switch", "-qc", "work")

@@ -1,12 +1,13 @@
 import pytest
 
-from project import turn
+from project import reused, turn
 
 DECIDE = ("decide", "Where do prices go?", "--model", "manual", "--id", "where")
 OPTIONS = ("--option", "In-process cache", "--option", "Redis")
 RECORD = ".kon/decide-where.md"
 
 
+@reused
 def argue(shop, *flags):
     shop.kon(*DECIDE, *OPTIONS, *flags)
     shop.submit("where", "A dictionary needs no service.", "--seat", "Advocate")

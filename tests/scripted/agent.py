@@ -32,6 +32,7 @@ Events: start (env), child (child), prompt (text, cwd, files), permission (kind,
 option (id, value), mode (id), model (id), cancel.
 """
 
+import gc
 import json
 import os
 import sys
@@ -226,6 +227,7 @@ def _serve(script: _Script) -> None:
 
 
 def main(path: str) -> None:
+    gc.disable()  # a fifth of the SDK's import
     script = _Script(path)
     script.log("start", env=dict(os.environ))
     print(script.get("stderr", ""), end="", file=sys.stderr, flush=True)
@@ -241,3 +243,4 @@ def main(path: str) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1])
+    gc.freeze()

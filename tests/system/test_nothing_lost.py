@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from fixtures.reviewing import PLAN, RECORD, TABLE
-from project import turn
+from project import reused, turn
 
 REJECTED = "| C2 | rejected | It is rare. | none |\n| C3 | rejected | It is cheap. | none |\n"
 ACCEPTED = f"{TABLE}| C1 | accepted | True. | Risks says so |\n{REJECTED}"
@@ -17,6 +17,7 @@ QUESTION = (
 
 
 @pytest.fixture
+@reused
 def challenged(shop):
     """The planner is to answer, and the plan has one risk and one open question."""
     shop.design(turns=1)

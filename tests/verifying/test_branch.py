@@ -10,6 +10,7 @@ from fixtures import reviewing
 from fixtures.reviewing import TABLE, clone
 from fixtures.verifying import FILE, build, by_hand, states, table
 from kon.proof.pins import SourceFile
+from project import reused
 
 CODE = "src/cache.py"
 CAP = "    if len(_cache) >= MAX_ENTRIES:\n        del _cache[next(iter(_cache))]\n"
@@ -32,6 +33,7 @@ Chosen option: "A dictionary", because it needs no server.
 
 
 @pytest.fixture
+@reused
 def verified(decided):
     """S1 and C1 are built, S2 differs and D1 is missing."""
     by_hand(build(decided), table())

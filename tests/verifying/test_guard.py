@@ -4,6 +4,7 @@ import pytest
 
 from fixtures.reviewing import clone
 from fixtures.verifying import by_hand, states, table
+from project import reused
 
 CODE = "src/memo.py"
 GUARD = "    if len(memo) >= 10:\n        memo.clear()\n"
@@ -383,6 +384,7 @@ def test_a_verifier_that_repeats_a_rule_does_not_excuse_the_branch(guarded):
 
 
 @pytest.fixture
+@reused
 def broken(guarded):
     """A branch that breaks a rule of main's."""
     assert "Saved the rule `maxsize=None` for R1." in rule(guarded, "maxsize=None").err
