@@ -23,11 +23,12 @@ if ! command -v actionlint >/dev/null && [ ! -x .tools/bin/actionlint ]; then
 fi
 
 # System packages are installed only for root, as in a container; nobody is asked for a password.
-if ! command -v chromium >/dev/null; then
+if ! command -v chromium-headless-shell >/dev/null; then
     if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
         apt-get update -qq
-        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium >/dev/null
-    else
+        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium-headless-shell >/dev/null ||
+            command -v chromium >/dev/null
+    elif ! command -v chromium >/dev/null; then
         echo "chromium is not installed: the tests of the site are skipped."
     fi
 fi
