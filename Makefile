@@ -11,10 +11,10 @@ demo: .venv/.base
 
 test: .venv/.dev .tools/.installed lint
 	$(BIN)/kon check --require-decided --require-built
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 test-lowest: .tools/.installed
-	PYTHON="$(PYTHON)" scripts/test-lowest.sh -n 2 --dist worksteal
+	PYTHON="$(PYTHON)" scripts/test-lowest.sh -n 3 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

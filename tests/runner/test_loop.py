@@ -133,6 +133,8 @@ def test_a_whole_debate_on_a_real_small_model(shop, monkeypatch):
 
     for form in (base, challenges, plan):
         monkeypatch.setattr(form, "line", brief)
+    step = base.shape(action=brief(70), acceptance=brief(70, opening="Test that "))
+    monkeypatch.setattr(plan, "_STEP", step)
     shop.kon(*DESIGN, "--model", "local:135M", "--yolo")
     status = shop.status("cache")
     assert (status["status"], sum(status["challenges"].values())) == ("accepted", 3)

@@ -27,7 +27,7 @@ def assert_nothing_is_left(shop, agent):
 
 
 def test_ctrl_c(shop, hire):
-    agent = hire("slow", delay=60, child="session")
+    agent = hire("slow", delay=60, child="session", bare=True)
     with shop.spawn(*PANEL, start_new_session=True) as process:
         until(lambda: len(agent.events("prompt")) == 2)
         os.killpg(process.pid, signal.SIGINT)

@@ -50,7 +50,8 @@ def test_design_keeps_one_conversation_a_seat_in_a_clean_export(shop, hire):
 
 def test_decide_has_blind_advocates_and_a_cold_judge(shop, hire):
     paper = "PAPER: this one is best. A concrete example is checkout; the cost of migrating is low."
-    advocate, judge = hire("adv", replies=[paper]), hire("judge", replies=[turn("ruling")])
+    advocate = hire("adv", replies=[paper], bare=True)
+    judge = hire("judge", replies=[turn("ruling")], bare=True)
     options = ("--option", "In-process cache", "--option", "Redis")
     facts = shop.kon("decide", TASK, *options, "--model", "adv", "--judge", "judge", "--json").json
     assert (facts["status"], shop.errors()) == ("proposed", [])
@@ -62,10 +63,10 @@ def test_decide_has_blind_advocates_and_a_cold_judge(shop, hire):
 
 def test_triad_numbers_the_findings_of_both_analysts(shop, hire):
     finding = turn("challenges").split("\n\n###")[0]
-    analyst = hire("analyst", replies=[finding])
+    analyst = hire("analyst", replies=[finding], bare=True)
     rows = "".join(f"| F{n} | accepted | True enough. | Step 1 caps it |\n" for n in (1, 2))
     table = f"| ID | Verdict | Response | Plan change |\n|-|-|-|-|\n{rows}"
-    judge = hire("judge", replies=[f"{table}\n{turn('plan')}"])
+    judge = hire("judge", replies=[f"{table}\n{turn('plan')}"], bare=True)
     facts = shop.kon("triad", TASK, "--model", "analyst", "--judge", "judge", "--json").json
     assert (facts["status"], facts["challenges"], shop.errors()) == (
         "proposed",
@@ -129,7 +130,7 @@ def test_a_refused_reply_is_asked_again_in_the_same_conversation(shop, hire):
 
 def test_a_crash_of_the_dissenting_agent_is_not_convergence(shop, hire):
     hire("a", replies=["For it.\n\nVerdict: yes"], bare=True)
-    hire("b", replies=["Against it.\n\nVerdict: no"], crash_at=2, stderr="out of cheese")
+    hire("b", replies=["Against it.\n\nVerdict: no"], crash_at=2, stderr="out of cheese", bare=True)
     facts = shop.kon(*PANEL, "--seat", "a", "--converge").json
     assert facts["outcome"] == "unresolved"
     assert list(facts["absent"]) == ["Seat B"] and "out of cheese" in facts["absent"]["Seat B"]
