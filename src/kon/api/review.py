@@ -249,6 +249,7 @@ def record(
         if commits:
             commit.require_committable(repo, [path])
         files.write_text(repo.root, path, write_minutes(path, minutes))
+        repo.remembered.clear()  # it has one more document
     if commits:
         try:
             commit.commit(repo, [path], f"Record: {shorten(minutes.title, 200)}", repo.branch())

@@ -73,7 +73,7 @@ def locked(debate: DebateStore, *, amending: bool = False) -> Iterator[GitSource
         debate.reload()
         debate.require_writable(amending=amending)
         if debate.commits and not amending:
-            require_unedited(debate.repo, debate.path, debate.stored.text)
+            require_unedited(sources, debate.path, debate.stored.text)
         debate.settle()
         if debate.stored.plan_status is not None and not amending:
             debate.restore_plan_status(_successor(debate.repo, debate.path))

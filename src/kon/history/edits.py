@@ -20,7 +20,6 @@ from kon.record.challenges import severity_of
 from kon.record.headings import title_of
 from kon.record.model import VERDICTS, Turn
 from kon.record.ruling import read_ruling
-from kon.storage.repo import Repo
 from kon.storage.sources import GitSources
 from kon.text import yaml
 from kon.text.markdown import canonical, gist, plain
@@ -215,10 +214,9 @@ def unrecorded(copies: Sequence[Snapshot], new: Snapshot) -> list[Edit]:
     return _first_of_each(edit for copy in copies for edit in edits(copy, new) if not edit.excused)
 
 
-def require_unedited(repo: Repo, path: str, text: str) -> None:
+def require_unedited(sources: GitSources, path: str, text: str) -> None:
     """Refuse a record with a hand edit, which would be committed under the next turn's name."""
-    with GitSources(repo) as sources:
-        head = text_at(sources, "HEAD", path)
+    head = text_at(sources, "HEAD", path)
     if not head or head == text:
         return
     copy = Snapshot(text, path)

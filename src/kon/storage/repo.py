@@ -65,7 +65,7 @@ class Rename(NamedTuple):
 class Repo:
     """A work tree. Paths inside it are strings, relative to `root`, with forward slashes.
 
-    Make one for each command, since it remembers the identity and the branch.
+    Make one for each command, since it remembers the identity, the branch and the documents.
     """
 
     def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
@@ -224,10 +224,14 @@ class Repo:
     def listing_files(self, suffixes: Sequence[str]) -> Iterator[Callable[[], list[str]]]:
         """Start to list the `work_tree_files` with these endings, and yield a function to get them.
 
-        The caller can do other work while git runs.
+        The caller can do other work while git runs. git is asked once.
         """
-        with self.start(*_UNIGNORED, *(f":(icase)*{suffix}" for suffix in suffixes)) as process:
-            yield lambda: output_of(process, "ls-files").split("\0")
+        args, known = (*_UNIGNORED, *(f":(icase)*{it}" for it in suffixes)), self.remembered
+        if args in known:
+            yield lambda: known[args].split("\0")
+        else:
+            with self.start(*args) as process:
+                yield lambda: known.setdefault(args, output_of(process, "ls-files")).split("\0")
 
     def is_sparse(self) -> bool:
         """Whether this may be a sparse checkout. It starts no process."""
