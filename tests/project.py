@@ -71,12 +71,13 @@ class Project:
         project = cls(root)
 
         def create():
+            shutil.copytree(SAMPLES / "shop" / "src", project.root / "src")
             project.git("init", "-q", "--template=", *init_flags)
             for folder in ("hooks", "info"):
                 (project.root / ".git" / folder).mkdir()
             project.commit("Add the shop")
 
-        shutil.copytree(SAMPLES / "shop" / "src", project.root / "src")
+        project.root.mkdir(parents=True, exist_ok=True)
         project.once(create, *init_flags)
         return project
 

@@ -18,9 +18,11 @@ from pathlib import Path
 from project import Result
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["anthropic", "genai_prices.data", "git", "project", "kon.cli.debate", "kon.cli.turns"]
-)
+_PRELOADED = """
+    kon.cli.debate kon.cli.turns kon.index.refresh kon.providers.anthropic kon.runner.rendering
+    anthropic anyio._backends._asyncio filelock genai_prices.data git httpcore2 pathspec
+"""
+_FORKS.set_forkserver_preload(_PRELOADED.split())  # one that is missing is passed over
 
 
 class Driven:
