@@ -497,3 +497,29 @@ def test_pins_that_are_taken_out_by_hand_fail_and_show(guarded):
     guarded.edit(CODE, GUARD, "")
     assert "history-rewritten" in guarded.errors("--base", "main")
     assert "`if len(memo) >= 10:`" in summary(guarded)
+
+
+def test_a_warm_index_follows_a_pin_that_leaves_its_file_and_comes_back(guarded, monkeypatch):
+    def held(path):
+        return "R1" in guarded.kon("why", f"{path}:2", code=None).out
+
+    monkeypatch.setattr("kon.index.store._CLOCK_STEP", 0)  # so that every file is remembered
+    guarded.write("src/other.py", "def other():\n    pass\n")
+    assert (held(CODE), held("src/other.py")) == (True, False)
+    guarded.write("src/other.py", MEMO)
+    assert (held(CODE), held("src/other.py")) == (True, False)
+    guarded.write(CODE, "from other import put\n\n")
+    assert (held(CODE), held("src/other.py")) == (False, True)
+    assert [level for _, level in levels(guarded) if level != "notice"] == []
+    guarded.write(CODE, MEMO)
+    assert (held(CODE), held("src/other.py")) == (True, False)
+
+
+def test_a_warm_index_knows_a_new_pin_in_a_file_that_has_not_changed(guarded, monkeypatch):
+    monkeypatch.setattr("kon.index.store._CLOCK_STEP", 0)
+    assert "R1" in guarded.kon("why", f"{CODE}:2").out
+    guarded.kon("verify", NAME, "--pin", f"R1={CODE}:4")
+    merged(guarded)
+    assert "R1" in guarded.kon("why", f"{CODE}:4").out
+    guarded.edit(CODE, "    memo[key] = 1\n", "")
+    assert levels(guarded) == REMOVED
