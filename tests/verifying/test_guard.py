@@ -523,3 +523,19 @@ def test_a_warm_index_knows_a_new_pin_in_a_file_that_has_not_changed(guarded, mo
     assert "R1" in guarded.kon("why", f"{CODE}:4").out
     guarded.edit(CODE, "    memo[key] = 1\n", "")
     assert levels(guarded) == REMOVED
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "rest"),
+    [
+        ("src/app.js", "app.use(requireAuth);\n", "app.get(admin);\napp.use(requireAuth);\n"),
+        ("src/app.c", "#if HARD\n", "#endif\nint cap = 10;\n"),
+    ],
+)
+def test_a_comment_around_a_pinned_line_removes_it(guarded, path, line, rest):
+    guarded.write(path, line + rest)
+    guarded.commit()
+    guarded.kon("verify", NAME, "--pin", f"R1={path}:1")
+    merged(guarded)
+    guarded.write(path, f"/*\n{line}*/\n{rest}")
+    assert levels(guarded) == REMOVED

@@ -110,6 +110,7 @@ class Edits:
         for path in self.paths:
             old, new = self.base.file(path), self.now.file(path)
             yield from Counter(old.lines) - Counter(new.lines)
+            yield from Counter(old.code) - Counter(new.code)  # as when a comment encloses one
             kept = set(map(_content, new.blocks))
             for it in old.blocks:
                 if _content(it) not in kept or self._may_touch(it):
