@@ -539,3 +539,37 @@ def test_a_comment_around_a_pinned_line_removes_it(guarded, path, line, rest):
     merged(guarded)
     guarded.write(path, f"/*\n{line}*/\n{rest}")
     assert levels(guarded) == REMOVED
+
+
+ROUTE = "app.get(home, {} {{\n  res.send(req.user);\n}});\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line", "old", "new", "is_alarm"),
+    [
+        ("src/app.js", "app.use(requireAuth);\n", 1, "requireAuth", "logger", True),
+        ("src/app.js", "if (isSafe(env)) {\n  listen();\n}\n", 1, "isSafe", "isDebug", True),
+        ("src/app.py", "register(Strict)\n", 1, "Strict", "Lax", True),
+        ("src/app.py", "if is_safe(env):\n    serve()\n", 1, "is_safe", "is_debug", True),
+        (
+            "src/app.js",
+            "app.get(a, (q, s) => {\n  s.send(clean(q));\n});\n",
+            2,
+            "clean",
+            "raw",
+            True,
+        ),
+        ("src/app.js", ROUTE.format("(req, res) =>"), 2, "req", "request", False),
+        ("src/app.js", ROUTE.format("function (req, res)"), 2, "req", "request", False),
+        ("src/A.cs", "Cache(int cap)\n{\n  Check(cap);\n}\n", 3, "cap", "most", False),
+    ],
+)
+def test_only_a_parameter_or_a_variable_is_freely_renamed(
+    guarded, path, text, line, old, new, is_alarm
+):
+    guarded.write(path, text)
+    guarded.commit()
+    guarded.kon("verify", NAME, "--pin", f"R1={path}:{line}")
+    merged(guarded)
+    guarded.edit(path, old, new)
+    assert any(rule == "commitment-undone" for rule, _ in levels(guarded)) == is_alarm

@@ -10,6 +10,7 @@ from kon.text.code import (
     DOCUMENT,
     PYTHON,
     SCRIPT,
+    STATEMENTS,
     TABLE,
     Tokens,
     indent,
@@ -102,7 +103,7 @@ _SETTING = r"#define +(\w+)|`.*|([\w$-]+)['\"]? *(?::(?!:)|=)|(\w+)"
 # The parts of a function that give names to its variables, after its parameters.
 _BINDING = (
     r"(?m)^[\w \t,()]+?(?= =[^=])|[\w, ]+:=|\b(?:let|var|const|val) [^=;\n]+|\bfor [^:\n]+? in\b"
-    r"|\b(?:as|def|fn|function) \w+|\blambda [^:\n]*|\bfunc ?\([^)]*|\|[a-z_\d, &()]+\|"
+    r"|\b(?:as|def|fn|function) \w+|\blambda [^:\n]*|\bfunc(?:tion)? ?\([^)]*|\|[a-z_\d, &()]+\|"
     r"|[( ][a-z][\w, ]*\)* =>"
 )
 _VALUE = rf"(?:[^,;\n()\[\]{{}}]|{_ENCLOSED})*"
@@ -170,7 +171,9 @@ class Block:
         )
         if not signature or self.head.startswith("class "):
             return set()
-        parameters = re.sub(r"=[^,]*", "", signature[0])
+        # What a call passes, or a condition tests, is no parameter.
+        has_body = self.text.endswith("}") and not re.match(rf"(?:{STATEMENTS})\b", self.head)
+        parameters = re.sub(r"=[^,]*", "", signature[0]) if has_body or name_of(self.head) else ""
         return names_in(" ".join([parameters, *re.findall(_BINDING, self.text)])) - {self.name}
 
     @cached_property

@@ -206,7 +206,7 @@ _KEYWORDS = (
     "def|defp|defmodule|class|function|func|fn|fun|sub|struct|enum|union|interface|trait|impl"
     "|module|mod|namespace|object|record|type|message|service"
 )
-_STATEMENTS = (
+STATEMENTS = (
     "if|elif|else|for|foreach|while|do|switch|match|case|catch|except|with|return|await|yield"
     "|throw|raise|assert|new|not|and|or|in|using|lock|synchronized|defer|go|from|import|try"
 )
@@ -222,7 +222,7 @@ _OPENINGS = (
     # test("keeps prices", () => {
     r"(?:describe|context|it|test)[( ]+['\"]([^'\"]+)",
 )
-_OPENING = rf"(?!(?:{_STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})"
+_OPENING = rf"(?!(?:{STATEMENTS})\b)(?:{'|'.join(_OPENINGS)})"
 _CONSTANT = r"(?:[a-z]+ ){0,3}([\w$.-]+) *(?::[^=]*)?=(?!=)"
 _KEY = r"['\"]?([\w$./@-]+)['\"]? *:"
 _HEADING = r"#{1,6} +(.+)"
