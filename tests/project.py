@@ -25,7 +25,7 @@ def turn(name):
 
 
 def _contents(folder):
-    """Each file's name and bytes, but for git's index and kon's, which hold time stamps."""
+    """Each file's name and checksum, but for git's index and kon's, which hold time stamps."""
     walk = sorted(os.walk(folder))
     files = (f"{above}/{name}" for above, _, names in walk for name in sorted(names))
     return [
@@ -40,7 +40,7 @@ def _copy(source, target):
 
 
 def reused(arrange):
-    """For a function that only arranges a project: tests share its result. See `Project.once`."""
+    """Make a function that only arranges a project do so by `Project.once`, and return it."""
 
     @functools.wraps(arrange)
     def shared(*args, **named):

@@ -5,6 +5,7 @@ from fixtures.reviewing import RECORD
 from kon.history.merge import replay
 from kon.record.listing import WHOLE_DESIGN, listed
 from kon.record.plan import END
+from project import reused
 
 RFC = "# Cache\n\n## Expiry\n\nIt lasts 60 seconds.\n\n## Size\n\nIt holds 500 prices.\n"
 LIST = """\
@@ -25,16 +26,13 @@ def proposed(project):
     return {each["id"]: each["text"] for each in project.status("cache")["proposed_commitments"]}
 
 
+@reused
 def debate(shop, *replies):
-    def work():
-        shop.write("rfc.md", RFC)
-        shop.commit()
-        shop.kon(*START, "manual")
-        for reply in replies:
-            shop.submit("cache", reply)
-
-    shop.once(work, replies)
-    return shop
+    shop.write("rfc.md", RFC)
+    shop.commit()
+    shop.kon(*START, "manual")
+    for reply in replies:
+        shop.submit("cache", reply)
 
 
 def test_the_list_is_shown_before_approval_and_is_what_is_approved(shop):

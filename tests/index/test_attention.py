@@ -10,17 +10,17 @@ import kon
 from fixtures.verifying import CACHE, build, by_hand, table
 from kon.index import store
 from kon.proof import Commitment, build_of
-from project import SAMPLES, turn
+from project import SAMPLES, reused, turn
 
 GUARD = "if len(_cache) >= MAX_ENTRIES:"
 IDS = ("S1", "S2", "C1", "D1")
 
 
 @pytest.fixture
+@reused
 def built(decided):
     pins = [f"--pin={each}=src/cache.py:10" for each in IDS]
-    decided.once(lambda: build(decided).kon("verify", "cache", *pins))
-    return decided
+    build(decided).kon("verify", "cache", *pins)
 
 
 @pytest.fixture

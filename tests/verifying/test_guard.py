@@ -21,18 +21,14 @@ REMOVED = [("commitment-undone", "error")]
 
 
 @pytest.fixture
+@reused
 def guarded(shop):
     """A branch from a main on which R1 of an ADR is pinned."""
-
-    def verify():
-        shop.write(CODE, MEMO)
-        shop.write(ADR, TEXT)
-        shop.commit()
-        shop.kon("verify", NAME, "--pin", f"R1={CODE}:2")
-        shop.git("checkout", "-qb", "work")
-
-    shop.once(verify, "guarded")
-    return shop
+    shop.write(CODE, MEMO)
+    shop.write(ADR, TEXT)
+    shop.commit()
+    shop.kon("verify", NAME, "--pin", f"R1={CODE}:2")
+    shop.git("checkout", "-qb", "work")
 
 
 def findings(project, *flags, base="main"):

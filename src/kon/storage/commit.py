@@ -43,7 +43,7 @@ def require_committable(repo: Repo, paths: Sequence[str]) -> None:
 
 def under_way(repo: Repo) -> str:
     """The operation that git has begun and not finished, such as "merge". Empty if none."""
-    # Both belong to the work tree's own git directory, in a linked work tree too.
+    # The signs are in the work tree's own git directory, in a linked work tree too.
     signs = os.listdir(repo.git_dir)  # noqa: PTH208
     if "reftable" in signs:  # where a ref is not a file
         asked = "".join(f"{sign} {sign}\n" for sign in _UNDER_WAY if sign.endswith("_HEAD"))
