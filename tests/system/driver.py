@@ -79,9 +79,9 @@ def _watch(at, nth, fault):
     def wrap(owner, name, before, after):
         real = getattr(owner, name)
 
-        def watched(first, second):
+        def watched(first, second, *rest):
             step(before(second))
-            result = real(first, second)
+            result = real(first, second, *rest)
             step(after(second))
             return result
 

@@ -2,9 +2,11 @@
 
 import os
 import signal
+import time
 
 import pytest
 
+from kon.storage.repo import Repo
 from project import SAMPLES
 from scripted import design
 from scripted.design import FORMS
@@ -48,6 +50,19 @@ def test_a_kill_that_takes_git_too_leaves_no_lock_in_the_way(shop, model):
     assert_finished(shop)
     assert model.forms == FORMS
     assert not list(shop.root.glob(".git/*.lock"))
+
+
+def test_git_takes_no_lock_before_a_slow_kon_has_noted_its_process(shop, monkeypatch):
+    def start(repo, *args, real=Repo.start, **options):
+        running = real(repo, *args, **options)
+        time.sleep(0.1 * (args[0] == "commit"))
+        return running
+
+    shop.design(turns=1)
+    monkeypatch.setattr(Repo, "start", start)
+    hook(shop, "pre-commit", 'test "$(cat .git/kon/locks/committer)" = $PPID')
+    shop.kon("steer", "cache", "Prices change hourly.")
+    assert shop.git("status", "--porcelain") == ""
 
 
 def test_a_kill_during_a_re_ask_keeps_the_refused_reply(shop, model):

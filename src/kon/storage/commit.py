@@ -98,7 +98,9 @@ def _commit_once(repo: Repo, paths: Sequence[str], message: str) -> None:
     try:
         stage(repo, paths)
         if repo.git("diff", "--cached", "--name-only", "--", *specs):
-            _run(repo, "commit", "--only", "--cleanup=whitespace", "-qm", message, "--", *specs)
+            # git reads the paths before it takes a lock, so it waits until its ID is noted.
+            only = ("--only", "--pathspec-from-file=-", "--pathspec-file-nul")
+            _run(repo, "commit", *only, "--cleanup=whitespace", "-qm", message, stdin=specs)
     except GitError as error:
         locked = "/index.lock. " in str(error)
         raise
@@ -129,12 +131,12 @@ def _contents(repo: Repo, paths: Sequence[str]) -> list[bytes]:
     return [file.read_bytes() for file in files if file.exists()]
 
 
-def _run(repo: Repo, *args: str) -> None:
+def _run(repo: Repo, *args: str, stdin: Sequence[str] = ()) -> None:
     """Run git, and wait a moment for another process to let go of its lock."""
     deadline = time.monotonic() + _LOCK_WAIT
     while True:
         _clear_own_lock(repo)
-        status, said = _execute(repo, args)
+        status, said = _execute(repo, args, stdin)
         if not status:
             return
         if status < 0:
@@ -149,7 +151,7 @@ def _run(repo: Repo, *args: str) -> None:
         time.sleep(0.05)
 
 
-def _execute(repo: Repo, args: Sequence[str]) -> tuple[int, str]:
+def _execute(repo: Repo, args: Sequence[str], stdin: Sequence[str]) -> tuple[int, str]:
     """Run git once, and return its exit status and what it said."""
     running = repo.start(*args, writes=True)
     note = Path(repo.private, _COMMITTER)
@@ -157,7 +159,7 @@ def _execute(repo: Repo, args: Sequence[str]) -> tuple[int, str]:
         with suppress(OSError):
             note.write_text(str(running.pid))
     try:
-        out, err = running.communicate()
+        out, err = running.communicate(os.fsencode("\0".join(stdin)))
     finally:
         running.terminate()  # if kon is interrupted, git still gives up its locks
         running.wait()
