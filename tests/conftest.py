@@ -15,7 +15,7 @@ from jinja2 import FileSystemBytecodeCache
 from kon.export import site
 from project import Project
 
-pytest_plugins = ["fixtures.browser", "fixtures.models", "fixtures.records"]
+pytest_plugins = ["fixtures.browser", "fixtures.models", "fixtures.package", "fixtures.records"]
 
 settings.register_profile(
     "seeded",

@@ -93,7 +93,6 @@ class Project:
         elif saved.exists():
             shutil.rmtree(self.root)
             _copy(saved, self.root)
-            self.git("update-index", "-q", "--refresh", check=False)  # for the new time stamps
         else:
             work()
             _copy(self.root, draft := f"{saved}.{os.getpid()}")

@@ -208,7 +208,7 @@ def test_a_branch_is_reviewed_in_the_background(shop, adr, serve):
     serve([differs, reply.format("unaffected", ""), differs])
 
     async def conversation(call):
-        begun = await call("verify", base="HEAD~", model="sonnet", max_cost=5)
+        begun = await call("verify", base="HEAD~", model="openai:gpt-5", max_cost=5)
         return [await call("status", id=each["id"], wait=60) for each in begun["verifications"]]
 
     reports = talk(build(str(shop.root)), conversation)

@@ -94,7 +94,7 @@ def test_an_agent_runs_only_if_the_user_names_it(shop, mine, tmp_path):
 
 
 def test_a_logged_out_agent_is_named_with_its_stderr(shop, mine, tmp_path):
-    agent = ScriptedAgent(tmp_path, logged_out=True, stderr="Run fake login.")
+    agent = ScriptedAgent(tmp_path, bare=True, logged_out=True, stderr="Run fake login.")
     mine.write_text(json.dumps({"model": "fake", "agents": {"fake": agent.command}}))
     (problem,) = doctor(shop, code=1)["problems"]
     assert "fake is not logged in" in problem and "Run fake login." in problem

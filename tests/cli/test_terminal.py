@@ -6,6 +6,7 @@ import select
 
 from scripted import design
 from scripted.server import ScriptedServer
+from system.scene import QUICK
 
 
 def converse(shop, args, exchanges, env=None):
@@ -37,7 +38,7 @@ def test_a_branch_is_offered_the_questions_are_asked_and_go_accepts(shop):
     shop.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
     talk = [("Commit on kon/c?", "y"), ("SKUs?", "About 300"), ("often?", ""), ("`go`", "go")]
     with ScriptedServer(answer) as server:
-        screen = converse(shop, ("design", "Cache prices", "--id", "c"), talk, server.env)
+        screen = converse(shop, ("design", "Cache prices", "--id", "c", *QUICK), talk, server.env)
     record = shop.read(".kon/design-debate-c.md")
     assert "Azusa is exploring" in screen
     assert "How many SKUs?\n**Answer:** About 300\n\n<!--" in record

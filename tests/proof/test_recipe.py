@@ -1,15 +1,10 @@
 """A third kind of proof, added to a copy of the package: one class, one line and its prompt."""
 
 import json
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
-import kon
 from fixtures.verifying import FILE, build, table
-from kon.storage.config import SHIPPED
 
 MODULE = """
 import re
@@ -61,11 +56,8 @@ def replace_once(path, old, new):
 
 
 @pytest.fixture
-def run(shop, tmp_path):
+def run(package, changed_kon):
     """Run the command of a copy that has the new kind, and return what it prints."""
-    package = tmp_path / "site" / "kon"
-    shutil.copytree(Path(kon.__file__).parent, package)
-    shutil.copytree(SHIPPED, package / "templates", dirs_exist_ok=True)
     (package / "proof/exists.py").write_text(MODULE)
     kinds = package / "proof/__init__.py"
     replace_once(kinds, "from kon.proof import ", "from kon.proof import exists, ")
@@ -73,12 +65,9 @@ def run(shop, tmp_path):
     anchor = "Outside documents,"
     replace_once(package / "templates/verification.j2", anchor, f"{PROMPT}\n\n{anchor}")
 
-    def run(*args, stdin="", code=0):
-        env = {"PYTHONPATH": str(package.parent)}
-        process = shop.spawn(*args, env=env, stdin=subprocess.PIPE)
-        out, err = process.communicate(stdin, timeout=120)
-        assert process.returncode == code, out + err
-        return out + err
+    def run(*args, **options):
+        done = changed_kon(*args, **options)
+        return done.out + done.err
 
     return run
 

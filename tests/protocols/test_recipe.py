@@ -1,14 +1,8 @@
 """The recipes of docs/architecture.md, followed on a copy of the package."""
 
 import json
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
-
-import kon
-from kon.storage.config import SHIPPED
 
 ROW = """
     "memo": ProtocolFormat("memo", "Memo", "Exploration — Author"),"""
@@ -94,26 +88,9 @@ def add_turn_kind(package):
 
 
 @pytest.fixture
-def package(tmp_path):
-    """A copy of kon's source, to add to."""
-    copy = tmp_path / "site" / "kon"
-    shutil.copytree(Path(kon.__file__).parent, copy)
-    shutil.copytree(SHIPPED, copy / "templates", dirs_exist_ok=True)
-    return copy
-
-
-@pytest.fixture
-def run(shop, package):
+def run(changed_kon):
     """Run the copy's command in the shop, and return what it prints."""
-
-    def run(*args, stdin=""):
-        env = {"PYTHONPATH": str(package.parent)}
-        process = shop.spawn(*args, env=env, stdin=subprocess.PIPE)
-        out, err = process.communicate(stdin, timeout=120)
-        assert process.returncode == 0, out + err
-        return out
-
-    return run
+    return lambda *args, **options: changed_kon(*args, **options).out
 
 
 def test_a_new_protocol_is_started_listed_filtered_challenged_and_checked(shop, package, run):
@@ -138,8 +115,7 @@ def test_a_new_protocol_is_started_listed_filtered_challenged_and_checked(shop, 
     run("check", "prices")
 
     shop.edit(".kon/memo-prices.md", RESPONSES.splitlines()[-1], "")
-    with pytest.raises(AssertionError, match="unanswered-challenge"):
-        run("check", "prices")
+    assert "unanswered-challenge" in run("check", "prices", code=1)
 
 
 def test_a_new_turn_kind_is_asked_for_written_and_read_back(shop, package, run):

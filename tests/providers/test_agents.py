@@ -187,7 +187,7 @@ def test_only_the_users_own_config_passes_more(shop, mine, tmp_path, monkeypatch
     assert "only in your own config" in shop.kon("design", "Cache", "--model", "codex", code=2).err
 
 
-@pytest.mark.parametrize("script", [{"crash_at": 0}, {"logged_out": True}])
+@pytest.mark.parametrize("script", [{"crash_at": 0}, {"logged_out": True, "bare": True}])
 def test_one_that_cannot_start_or_log_in_says_how_to_pass_a_variable(tmp_path, script):
     with pytest.raises(ModelError, match=r"agents: \{fake: \{env: \[NAME\]\}\}"):
         ask(ScriptedAgent(tmp_path, **script), FIRST)
@@ -351,7 +351,7 @@ def test_an_agent_that_times_out_is_named_with_its_stderr(shop, hire, command, c
 
 
 def test_a_logged_out_gemini_is_told_to_use_a_key(shop, hire):
-    hire("gemini", logged_out=True)
+    hire("gemini", bare=True, logged_out=True)
     assert (
         "not logged in: set GEMINI_API_KEY" in shop.kon("doctor", "--model", "gemini", code=1).out
     )

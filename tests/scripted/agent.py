@@ -25,7 +25,8 @@
     models, efforts, modes   the values that it offers; it starts on the first
     listed_models  models that it offers as Gemini CLI does, by `session/set_model`; only if bare
     bare         speak the protocol without the SDK, whose import costs 0.7 s of CPU a process.
-                 For timing and for large panels; honours replies, delay, crash_at and stderr
+                 For timing and for large panels; honours replies, delay, crash_at, stderr
+                 and logged_out
     log          a file that gets a JSON line for each event; every event has `pid` and `time`
 
 Events: start (env), child (child), prompt (text, cwd, files), permission (kind, outcome),
@@ -145,7 +146,9 @@ def _serve_bare(script: _Script) -> None:
                 error = {"code": -32603, "message": f"Internal error: {script.get('error')}"}
                 send(id=message["id"], error=error)
                 continue
-        if "id" in message:
+        if message["method"] == "session/new" and script.get("logged_out"):
+            send(id=message["id"], error={"code": -32000, "message": "Authentication required"})
+        elif "id" in message:
             send(id=message["id"], result=results[message["method"]])
 
 

@@ -6,6 +6,7 @@ from kon.record.reader import parse
 from scripted.design import FORMS
 
 DESIGN = ("design", "Cache price lookups", "--id", "cache")
+QUICK = ("--model", "openai:gpt-5")  # a new process loads this SDK in under half the time
 RECORD, PLAN = ".kon/design-debate-cache.md", ".kon/plan-cache.md"
 
 

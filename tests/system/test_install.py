@@ -37,8 +37,8 @@ def test_from_a_wheel(shop, model, home, tmp_path):
         assert done.returncode == code, done.stderr
         return done.stdout + done.stderr
 
-    run("kon", *DESIGN, "--pause")
-    run("git", "kon", "resume")
+    run("kon", *DESIGN, "--model", "manual")
+    run("git", "kon", "resume", "--model", "opus")
     assert_finished(shop)
     run("git", "kon", "export", "site", tmp_path / "site")
     run("kon", "init", "--templates")

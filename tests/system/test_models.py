@@ -31,7 +31,7 @@ PRICES = "prices: {claude-opus-5-6: {input: 10, output: 50}}"
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_lasting_fault_stops_the_run_and_leaves_no_partial_turn(shop, model, seat, fault, cause):
-    shop.kon(*DESIGN, "--model", seat, "--pause")
+    shop.once(lambda: shop.kon(*DESIGN, "--model", seat, "--pause"), seat)
     before = shop.git("rev-parse", "HEAD")
     model.instead["plan"] = fault
     error = shop.kon("resume", *(("--timeout", 0.3) if fault == Hang() else ()), code=3).err

@@ -11,7 +11,16 @@ from scripted.agent import ScriptedAgent
 from scripted.design import FORMS
 from scripted.server import KEY, Status
 from system.driver import Driven
-from system.scene import DESIGN, assert_finished, configure, everything_kept, hook, kinds, until
+from system.scene import (
+    DESIGN,
+    QUICK,
+    assert_finished,
+    configure,
+    everything_kept,
+    hook,
+    kinds,
+    until,
+)
 
 
 def test_one_process_holds_a_debate_and_takes_a_direction_from_another(shop, model):
@@ -113,7 +122,7 @@ def test_cancel_ends_a_background_job_and_its_agents(shop, home, tmp_path):
 def test_waiting_for_a_job_that_fails_gives_its_cause(shop, model):
     gate = threading.Event()
     model.instead["plan"] = lambda body: gate.wait() and Status(401, f"{KEY} is wrong")
-    shop.kon(*DESIGN, "--background")
+    shop.kon(*DESIGN, *QUICK, "--background")
     gate.set()
     done = shop.kon("status", "--wait", code=3)
     assert all(part in done.out for part in ("Mugi", "401", "kon resume cache"))

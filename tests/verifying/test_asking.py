@@ -5,6 +5,7 @@ import pytest
 import kon
 from fixtures.verifying import FILE, ROWS, build, by_hand, states, table
 from scripted.server import Hang, Say, Status
+from system.scene import QUICK
 
 GAPS = {"S1": "built", "S2": "differs", "C1": "built", "D1": "missing"}
 OPUS = ("--model", "opus")
@@ -135,7 +136,7 @@ def test_a_reply_outlives_a_failed_commit(built, serve, again, code):
 
 def test_a_background_run_is_cancelled_and_resumed(built, serve):
     server = serve([Hang(), table()])
-    assert built.kon("verify", "cache", *OPUS, "--background").out == "cache\n"
+    assert built.kon("verify", "cache", *QUICK, "--background").out == "cache\n"
     assert built.status("cache")["running"]
     while not server.requests:
         assert built.status("cache")["running"]

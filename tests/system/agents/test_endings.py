@@ -64,7 +64,7 @@ def test_a_timeout(shop, hire):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ({"logged_out": True}, "is not logged in"),
+        ({"logged_out": True, "bare": True}, "is not logged in"),
         ({"crash_at": 0}, "exited with code 1"),
         ({"replies": [""], "bare": True}, "gave an empty reply"),
     ],
