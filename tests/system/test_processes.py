@@ -37,6 +37,16 @@ def test_one_process_holds_a_debate_and_takes_a_direction_from_another(shop, mod
     assert all("Prices change hourly." in request.text for request in model.requests[2:])
 
 
+def test_a_debate_that_waits_for_its_first_reply_is_not_discarded(shop, model):
+    gate = model.hold("exploration")
+    run = Driven(shop, *DESIGN, "--pause")
+    until(lambda: model.requests)
+    assert f"process {run.pid}" in shop.kon("cancel", "cache", "--discard", code=2).err
+    gate.set()
+    assert run.result().code == 0
+    assert kinds(shop) == ("exploration",)
+
+
 def test_a_direction_given_just_before_a_pause_is_written(shop, model):
     gate = model.hold("exploration")
     run = Driven(shop, *DESIGN, "--pause")
