@@ -59,8 +59,10 @@ def test_a_namesake_does_not_stand_in_for_it():
 
 
 CLASS = "{}class TestPool:\n    def test_a(self): ...\n{}    def waits(self):\n{}        assert 1\n"
+MODULE = "{}class A:\n    a = 1\n{}    def b(self):\n        pass\n{}def waits():\n    assert 1\n"
 RUST = "{}fn a() {{\n}}\n#[test]\n{}fn waits() {{\n}}\n{}fn b() {{}}\n"
 GO = "func A(t *T) {{\n{}}}\nfunc waits(t *T) {{\n{}}}\nfunc B(t *T) {{\n{}}}\n"
+AFTER = "{}func waits(t *T) {{\n}}\n"
 JAVA = "{}class A {{\n{}  @Test void waits() {{\n  }}\n{}  @Test void b() {{}}\n}}\n"
 
 
@@ -74,6 +76,20 @@ JAVA = "{}class A {{\n{}  @Test void waits() {{\n  }}\n{}  @Test void b() {{}}\n
         ("t.py", CLASS, 1, "    # @pytest.mark.skip\n", None),
         ("t.py", CLASS, 1, '    @pytest.mark.parametrize("skip", [1])\n', None),
         ("t.py", CLASS, 2, "        reader.skip(1)\n", None),
+        ("t.py", CLASS, 0, "pytestmark = pytest.mark.skipif(WINDOWS)\n", 1),
+        ("t.py", CLASS, 0, "pytestmark = [\n    mark.x([1]),\n\n    mark.xfail,\n]\n", 1),
+        ("t.py", CLASS, 1, "    pytestmark = pytest.mark.skip\n", 3),
+        ("t.py", CLASS, 0, 'pytest.skip("Slow", allow_module_level=True)\n', 1),
+        ("t.py", CLASS, 0, 'redis = pytest.importorskip("redis")\n', 1),
+        ("t.py", CLASS, 0, "if WINDOWS:\n    raise unittest.SkipTest\n", 2),
+        ("t.py", CLASS, 2, '        pytest.xfail("Slow")\n', 4),
+        ("t.py", CLASS, 0, "pytestmark = pytest.mark.slow\nrare = pytest.mark.skip\n", None),
+        ("t.py", CLASS, 0, "from unittest import SkipTest\n", None),
+        ("t.py", MODULE, 1, "    pytestmark = pytest.mark.skip\n", None),
+        ("t.py", MODULE, 2, '        pytest.importorskip("redis")\n', None),
+        ("t.py", MODULE, 0, "def c(): pytest.skip()\n", None),
+        ("a_test.go", AFTER, 0, "func C(t *T) { t.Skip() }\n", None),
+        ("a_test.go", AFTER, 0, "var c = func(t *T) {\n\tt.Skip()\n}\n", None),
         ("a.rs", RUST, 1, '#[ignore = "Slow"]\n', 4),
         ("a.rs", RUST, 0, "#[ignore]\n", None),
         ("a.rs", RUST, 2, "#[ignore]\n", None),

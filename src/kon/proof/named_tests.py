@@ -7,7 +7,7 @@ from typing import Self
 
 from kon.proof.base import Change, Claim, Filed, MayCopy, Proof, Result
 from kon.proof.pins import Tree
-from kon.text.code import SPACE, find_definitions, without_comments
+from kon.text.code import SPACE, find_definitions, name_of, without_comments
 from kon.text.quotes import Place
 
 _NAMED = r"\bTests?\**:\** *((?:`[^`]+`(?:,| and)? *)+)"
@@ -18,10 +18,12 @@ _TITLE = (
     r"(?m)(?:[\w)`](?<!skip)(?<!todo)(?<!\bxit)\(\s*|^[ \t]*(?:it|test|fun|scenario|specify) )"
     r"([\"'`])(.+?)(?<!\\)\1"
 )
-# A mark on the definition that follows, or a call in the body.
+# A mark on the definition that follows, or a statement that skips all that it stands in.
 _SKIP = (
-    r"^\s*(?:@\w+ )*(@[\w.]*\b(?:skip\w*|xfail|Disabled|Ignore)\b|#\[ignore\]?)"
-    r"|\b(t\.Skip\w*|pytest\.skip|self\.skipTest)\("
+    r"(?m)^[ \t]*(?:@\w+ )*(@[\w.]*\b(?:skip\w*|xfail|Disabled|Ignore)\b|#\[ignore\]?)"
+    r"|\b(t\.Skip\w*|pytest\.(?:skip|importorskip|xfail)|self\.skipTest)\("
+    r"|\b(raise [\w.]*SkipTest)"
+    r"|^([ \t]*)pytestmark\b(?:.*\n+\4[ \t])*?.*\b(mark\.(?:skip\w*|xfail))"
 )
 
 
@@ -80,17 +82,19 @@ class NamedTest(Proof):
         return 0
 
     def _skips(self, tree: Tree) -> dict[str, Place]:
-        """The marks that skip it or its class."""
+        """The marks that skip it, its class or its module."""
         result = self.check(tree)
         path, line, _ = result.place
         code, marks = without_comments(path, tree.lines(path)) * result.holds, {}
         found = find_definitions(path, _bare(code))
         own = [each for each in found if each.first <= line <= each.last]
-        for number, text in enumerate(code, 1):
-            if own and (mark := re.search(_SKIP, text)):
-                marked = next((each for each in found if each.first >= number), None)
-                if marked in own if mark[1] else line <= number <= own[-1].last:
-                    marks[mark[1] or mark[2]] = Place(path, number)
+        for mark in re.finditer(_SKIP, "\n".join(code)) if own else ():
+            number = mark.string.count("\n", 0, mark.start()) + 1
+            marked = next((each for each in found if each.first >= number), None)
+            is_shared = all(each in own for each in found if each.first < number <= each.last)
+            is_shared &= not name_of(code[number - 1].strip())  # a function of one line
+            if marked in own if mark[1] else is_shared or line <= number <= own[-1].last:
+                marks[mark[mark.lastindex or 0]] = Place(path, number)
         return marks
 
     def _others(self, tree: Tree) -> Iterator[Place]:
