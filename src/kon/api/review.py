@@ -166,7 +166,7 @@ def approve(
         turn = debate.add(people.approval(record, who, how, scrubbed, why), who)
         options.listener.line(base.line(debate.record, turn))
         if turn.kind == "direction":
-            run(debate, options)
+            run(debate, options, sources)
         elif not record.has_plan and DebateView(debate.record).upheld:
             advice = f'To have the result itself changed, run `kon steer {record.id} "…"`.'
             options.listener.line(f"The upheld challenge goes into the handoff. {advice}")

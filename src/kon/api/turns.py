@@ -122,8 +122,8 @@ def resume(debate: DebateStore, options: RunOptions) -> None:
     if options.background:
         detach(debate, options)
         return
-    with locked(debate):
-        run(debate, options)
+    with locked(debate) as sources:
+        run(debate, options, sources)
 
 
 def take_over(debate: DebateStore, model: str | None, trust_seats: bool = False) -> Seat | None:
@@ -220,7 +220,7 @@ def submit(
     repeated = _is_last_turn(debate, debate.scrub(text), seat)
     with locked(debate) as sources:
         if repeated:  # its commit failed or was cut short, and it must not become the next turn too
-            run(debate, replace(options, calls=options.calls and not paused(debate)))
+            run(debate, replace(options, calls=options.calls and not paused(debate)), sources)
             return
         ask = whose_turn(debate, seat)
         reply = _reply_by_hand(debate, ask, text, debate.author(by))
@@ -235,7 +235,7 @@ def submit(
         # With a model in its wave it waits outside the work tree, where that model cannot read it.
         if any(each.name != ask.seat.name for each in models_awaited(debate)):
             options.listener.line("Saved. It is committed with the rest of its wave.")
-        run(debate, options)
+        run(debate, options, sources)
 
 
 def _reply_by_hand(debate: DebateStore, ask: Ask, text: str, by: str) -> SavedReply:
@@ -289,9 +289,9 @@ def steer(debate: DebateStore, text: str, options: RunOptions, by: str | None) -
     if not _is_given_already(debate, text):
         debate.spool.queue_direction(QueuedDirection(provenance(debate.author(by)), text))
     try:
-        with locked(debate):
+        with locked(debate) as sources:
             # With no plan or verdict to revise, the person may well have more to say first.
-            run(debate, replace(options, calls=debate.record.has_result))
+            run(debate, replace(options, calls=debate.record.has_result), sources)
     except Busy:
         return False
     return True

@@ -177,9 +177,9 @@ def dry_run(repo: Repo, chosen: Sequence[Chosen], scope: Scope) -> drafting.DryR
 def _inquire(store: VerificationStore, chosen: Chosen, scope: Scope, options: RunOptions) -> bool:
     """Put an inquiry in the spool, if there is something to ask. Return whether a model is due."""
     spool, interrupted = store.spool, store.record.inquiry
-    with turns.locked(store):
-        if spool.replies():
-            loop.run(store, replace(options, calls=False))  # a reply that is paid for is not lost
+    with turns.locked(store) as sources:
+        if spool.replies():  # a reply that is paid for is not lost
+            loop.run(store, replace(options, calls=False), sources)
         saved, waiting = _inquiry(store, chosen, scope), store.record.inquiry
         if saved and interrupted and not waiting:  # the interrupted run has just been answered
             ids = {each.id for each in interrupted.commitments}
@@ -378,7 +378,7 @@ def _answer(
     store: VerificationStore, kind: format.Kind, rows: list[Row], by: str | None, closing: str = ""
 ) -> VerificationStore:
     """Check a person's turn as `kon check` would, and commit it."""
-    with turns.locked(store), GitSources(store.repo) as sources:
+    with turns.locked(store) as sources:
         name, record = store.author(by), store.record
         for last in record.turns[-1:]:
             if (last.kind, last.name, [*last.rows], last.closing) == (kind, name, rows, closing):

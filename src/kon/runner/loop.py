@@ -35,13 +35,12 @@ def prompts_for(debate: DebateStore, sources: GitSources, commit: str) -> Prompt
     return Prompts(debate.repo, debate.visible(sources, commit), debate.record)
 
 
-def run(debate: DebateStore, options: RunOptions) -> None:
+def run(debate: DebateStore, options: RunOptions, sources: GitSources) -> None:
     """Go on until the debate is over or waits for a person. The caller holds the debate's lock."""
     how_to_resume = f"`{debate.resume_command}` goes on from here."
     debate.spool.drop_error()
     try:
-        with GitSources(debate.repo) as sources:
-            asyncio.run(_Loop(debate, options, sources).run())
+        asyncio.run(_Loop(debate, options, sources).run())
     except (KeyboardInterrupt, asyncio.CancelledError):
         raise KeyboardInterrupt(how_to_resume) from None
     except BrokenPipeError:

@@ -3,6 +3,7 @@
 import os
 import stat
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from kon.errors import UsageError, WriteFailed
@@ -11,11 +12,13 @@ from kon.record.format import FOLDER
 from kon.storage.repo import Repo
 from kon.text.strings import MAX_FILE, decode, size_in_words
 
+_real_root = cache(os.path.realpath)
+
 
 def inside(root: str, path: str) -> Path:
     """Where a path really leads. Raises ValueError if that is outside the work tree."""
     # Strings, since `check` comes here for every file and pathlib's comparisons are slow.
-    base = os.path.realpath(root).rstrip(os.sep) + os.sep
+    base = _real_root(root).rstrip(os.sep) + os.sep
     target = os.path.realpath(os.path.join(base, path))  # noqa: PTH118
     parts = target[len(base) :].split(os.sep)  # noqa: PTH206
     if not (target + os.sep).startswith(base) or ".git" in map(str.lower, parts):
