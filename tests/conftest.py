@@ -3,10 +3,12 @@
 import contextlib
 import gc
 import os
+import shutil
 import signal
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -52,10 +54,13 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
 # A shell starts a background job with Ctrl-C ignored, and each kon would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# `GIT_DEFAULT_REF_FORMAT=reftable pytest` tests with reftable, on git 2.45 or later.
-_REF_FORMAT = "GIT_DEFAULT_REF_FORMAT"
-_VENDORS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "DEEPSEEK_", "GEMINI_", "GOOGLE_", "OLLAMA_")
-_VENDORS += ("AWS_", "CLOUD_ML_", "CLOUDSDK_")
+# The variables that reach a test, by how their names begin. No key or setting of the user's does.
+_KEPT = (
+    *("PATH", "HOME", "TMPDIR", "TERM", "CI", "LD_", "DYLD_", "PYTHON", "PYTEST_", "TESTS_"),
+    *("HF_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),  # to fetch a model
+    *("RAYON_", "CANDLE_"),
+    "GIT_DEFAULT_REF_FORMAT",  # set it to `reftable` to test that, on git 2.45 or later
+)
 
 
 def pytest_collection_modifyitems(items):
@@ -64,23 +69,32 @@ def pytest_collection_modifyitems(items):
     gc.freeze()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    """It is small, and git is first on its PATH, since the tests start git some 50,000 times."""
+    first = tmp_path_factory.mktemp("bin")
+    (first / "git").symlink_to(shutil.which("git"))
+    variables = {name: it for name, it in os.environ.items() if name.upper().startswith(_KEPT)} | {
+        "PATH": os.pathsep.join([str(first), str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "LC_CTYPE": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        # With no credentials, the clouds' SDKs would ask for some at a metadata address.
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_GCE_CHECK": "true",
+    }
+    with mock.patch.dict(os.environ, variables, clear=True):
+        yield
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("home")
-    for name in list(os.environ):
-        if name.startswith(("GIT_", "KON_", "XDG_", "GITHUB_", *_VENDORS)) and name != _REF_FORMAT:
-            monkeypatch.delenv(name)
+    folder = Path(tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
     (folder / ".gitconfig").write_text(
         "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n"
         "[maintenance]\nauto = false\n"  # or each commit starts a second git
     )
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / ".config"))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    # With no credentials, the clouds' SDKs would ask for some at a metadata address.
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("NO_GCE_CHECK", "true")
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return folder
 
 

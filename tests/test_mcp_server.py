@@ -5,23 +5,31 @@ import json
 import os
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from fixtures.verifying import build as build_cache, table
-from kon.mcp_server import build
 from project import turn
 from scripted.agent import ScriptedAgent
 
 RESPONSES = turn("responses") + "\n" + turn("plan-revised").split("\n\n", 1)[1]
 
 
+def build(root):
+    from kon import mcp_server  # here, so that only the worker with these tests loads the SDK
+
+    return mcp_server.build(root)
+
+
 def over_stdio(folder, *flags):
+    from mcp import StdioServerParameters
+
     arguments = ["mcp", *flags]
     return StdioServerParameters(command="kon", args=arguments, cwd=folder, env=dict(os.environ))
 
 
 def talk(server, conversation):
     """Run `conversation(call)`. A call gives the result, or with `fails` the error's text."""
+    from mcp import Client
+
     stray = []
 
     async def hear(message):

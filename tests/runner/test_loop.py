@@ -7,7 +7,6 @@ import pytest
 from kon.forms import base, challenges, plan
 from kon.forms.challenges import BOUNDS
 from project import turn
-from scripted.server import ScriptedServer
 
 RECORD, PLAN = ".kon/design-debate-cache.md", ".kon/plan-cache.md"
 DESIGN = ("design", "Cache price lookups", "--id", "cache")
@@ -45,18 +44,8 @@ ANSWERS = turn("responses") + "\n" + turn("plan-revised").split("\n\n", 1)[1]
 
 
 @pytest.fixture
-def serve(monkeypatch):
-    servers = []
-
-    def start(*script):
-        servers.append(ScriptedServer(list(script)).__enter__())
-        for name, value in servers[-1].env.items():
-            monkeypatch.setenv(name, value)
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.__exit__(None, None, None)
+def serve(serve):
+    return lambda *script: serve(script)
 
 
 @pytest.mark.parametrize("model", ["anthropic:small", "openai:small"])
@@ -129,12 +118,14 @@ def test_an_advocate_who_skips_a_topic_or_changes_sides_is_asked_again(shop, ser
 @pytest.mark.model
 def test_a_whole_debate_on_a_real_small_model(shop, monkeypatch):
     def brief(most, *rest, line=base.line, **named):  # each character takes the model 10 ms
-        return line(min(most, 70), *rest, **named)
+        return line(min(most, 45), *rest, **named)
 
     for form in (base, challenges, plan):
         monkeypatch.setattr(form, "line", brief)
-    step = base.shape(action=brief(70), acceptance=brief(70, opening="Test that "))
+    step = base.shape(action=brief(45), acceptance=brief(45, opening="Test that "))
     monkeypatch.setattr(plan, "_STEP", step)
+    # The same weights as 16-bit floats, which a CPU without VNNI reads a prompt with far sooner.
+    monkeypatch.setenv("CANDLE_DEQUANTIZE_ALL_F16", "1")
     shop.kon(*DESIGN, "--model", "local:135M", "--yolo")
     status = shop.status("cache")
     assert (status["status"], sum(status["challenges"].values())) == ("accepted", 3)

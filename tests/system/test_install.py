@@ -4,9 +4,12 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from kon.errors import install_line
 from scripted.agent import ScriptedAgent
@@ -22,10 +25,24 @@ def install(*command, **options):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def installed_files(requirements, extras=()):
+    """The files and folders of these packages in this environment, and of all that they need."""
+    for wanted in map(Requirement, requirements):
+        marker = wanted.marker
+        if not marker or any(marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+            package = distribution(wanted.name)
+            tops = {file.parts[0] for file in package.files} - {"..", "__pycache__"}
+            yield from map(package.locate_file, tops)
+            yield from installed_files(package.requires or (), wanted.extras)
+
+
 def test_from_a_wheel(shop, model, home, tmp_path):
     pip, venv = (sys.executable, "-m", "pip"), tmp_path / "a venv"
-    install(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT)
+    install(sys.executable, "-m", "hatchling", "build", "-twheel", "-d", tmp_path, cwd=CHECKOUT)
     install(sys.executable, "-m", "venv", "--without-pip", venv)
+    # The declared dependencies, and no others, are copied: that spares fetching and compiling them.
+    declared = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
+    install("cp", "-a", *set(installed_files(declared)), *venv.glob("lib/*/site-packages"))
     (wheel,) = tmp_path.glob("*.whl")
     install(*pip, "--python", venv / "bin/python", "install", "--no-compile", wheel)
     wheel.unlink()
