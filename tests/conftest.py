@@ -69,6 +69,10 @@ def pytest_collection_modifyitems(items):
     gc.freeze()
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # or Python spends seconds taking the SDKs' classes apart
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     """It is small, and git is first on its PATH, since the tests start git some 50,000 times."""

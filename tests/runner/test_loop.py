@@ -124,7 +124,7 @@ def test_a_whole_debate_on_a_real_small_model(shop, monkeypatch):
         monkeypatch.setattr(form, "line", brief)
     step = base.shape(action=brief(45), acceptance=brief(45, opening="Test that "))
     monkeypatch.setattr(plan, "_STEP", step)
-    # The same weights as 16-bit floats, which a CPU without VNNI reads a prompt with far sooner.
+    # Unpacked to 16-bit floats, the weights read a prompt in under half the time on plain AVX2.
     monkeypatch.setenv("CANDLE_DEQUANTIZE_ALL_F16", "1")
     shop.kon(*DESIGN, "--model", "local:135M", "--yolo")
     status = shop.status("cache")

@@ -11,6 +11,7 @@ from fixtures.reviewing import tool
 from fixtures.verifying import CACHE, FILE, build, by_hand, states, table
 from kon.runner.prompts import write_diff
 from scripted.server import Say, Status
+from system.scene import QUICK
 
 OPUS = ("--model", "opus")
 MANUAL = ("--model", "manual")
@@ -265,9 +266,9 @@ def test_the_python_api_reviews_a_branch(branch, serve):
 # The workflow of `kon init --github --model`, whose steps are run in a shell.
 
 
-def steps_of(project, tmp_path):
+def steps_of(project, tmp_path, seat=("--model", "sonnet")):
     """A function that runs the step whose name starts with some words."""
-    project.kon("init", "--github", "--model", "sonnet", "--requirement", "https://git.example/k")
+    project.kon("init", "--github", *seat, "--requirement", "https://git.example/k")
     text = project.read(".github/workflows/kon.yml")
     project.commit()
     steps = yaml.safe_load(text)["jobs"]["check"]["steps"]
@@ -316,7 +317,7 @@ def test_an_answer_that_is_not_committed_clears_no_rule_and_no_pin_in_silence(
 ):
     team.kon("verify", "1", "--pin", "R1=src/db.py:1")
     team.kon("verify", "1", "--rules", "-", stdin=RULES.format("redis"))
-    run = steps_of(team, tmp_path)
+    run = steps_of(team, tmp_path, QUICK)
     team.git("switch", "-qc", "work")
     team.edit("src/db.py", "import sqlite3", "orders = redis()")
     team.commit()

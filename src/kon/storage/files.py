@@ -12,7 +12,7 @@ from kon.record.format import FOLDER
 from kon.storage.repo import Repo
 from kon.text.strings import MAX_FILE, decode, size_in_words
 
-_real_root = cache(os.path.realpath)
+_real_root = cache(os.path.realpath)  # git has resolved its links, so it cannot go stale
 
 
 def inside(root: str, path: str) -> Path:
