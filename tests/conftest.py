@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import re
 import shutil
 import signal
 import sys
@@ -54,12 +55,11 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
 # A shell starts a background job with Ctrl-C ignored, and each kon would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# The variables that reach a test, by how their names begin. No key or setting of the user's does.
-_KEPT = (
-    *("PATH", "HOME", "TMPDIR", "TERM", "CI", "LD_", "DYLD_", "PYTHON", "PYTEST_", "TESTS_"),
-    *("HF_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),  # to fetch a model
-    *("RAYON_", "CANDLE_"),
-    "GIT_DEFAULT_REF_FORMAT",  # set it to `reftable` to test that, on git 2.45 or later
+# Only these variables reach a test.
+_KEPT = re.compile(
+    r"PATH|HOME|TMPDIR|TERM|CI|(LD_|DYLD_|PYTHON|PYTEST_|TESTS_).*|(RAYON|CANDLE)_NUM_THREADS"
+    r"|HF_(HOME|ENDPOINT|HUB_.*)|SSL_CERT_.*|(?i:(https?|all|no)_proxy)"  # to fetch a model
+    r"|GIT_DEFAULT_REF_FORMAT"  # set it to `reftable` to test that, on git 2.45 or later
 )
 
 
@@ -76,9 +76,10 @@ def pytest_sessionfinish():
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     """It is small, and git is first on its PATH, since the tests start git some 50,000 times."""
-    first = tmp_path_factory.mktemp("bin")
-    (first / "git").symlink_to(shutil.which("git"))
-    variables = {name: it for name, it in os.environ.items() if name.upper().startswith(_KEPT)} | {
+    first, git = tmp_path_factory.mktemp("bin"), Path(shutil.which("git"))
+    if not git.read_bytes().startswith(b"#!"):  # a wrapper may look for git beside itself
+        (first / "git").symlink_to(git)
+    variables = {name: it for name, it in os.environ.items() if _KEPT.fullmatch(name)} | {
         "PATH": os.pathsep.join([str(first), str(Path(sys.executable).parent), os.environ["PATH"]]),
         "LC_CTYPE": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",

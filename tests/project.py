@@ -36,7 +36,7 @@ def _contents(folder):
 
 
 def _copy(source, target):
-    """Copy a folder with its links and modes, in half the time of `cp` or `copytree`."""
+    """Copy a folder with its links and its files' modes, in half the time of `cp` or `copytree`."""
     os.mkdir(target)  # noqa: PTH102
     for entry in os.scandir(source):
         copy = f"{target}/{entry.name}"
