@@ -6,7 +6,9 @@ from project import turn
 from system.scene import DESIGN, assert_finished
 
 LIKE_WINDOWS = """
-import asyncio, os, signal, subprocess, sys, filelock
+import asyncio, os, signal, subprocess, sys, types, filelock, platformdirs
+if locks := sys.modules.get("filelock._unix"):  # filelock 3.16 calls fchmod there
+    locks.os = types.SimpleNamespace(**vars(os))
 subprocess.Popen.kill = lambda process: process.send_signal(9)
 sys.modules.update(dict.fromkeys(["resource", "fcntl", "termios", "tty", "pty", "pwd", "grp"]))
 for name in ("SIGHUP", "SIGKILL", "SIGPIPE", "SIGALRM", "setitimer", "ITIMER_PROF", "alarm"):
